@@ -1,0 +1,1 @@
+"""Commands typed in pull request comments."""

@@ -1,0 +1,1 @@
+"""The repository config file, and readers for the files of other bots."""

@@ -1,0 +1,1 @@
+"""Pure detection: a diff in, affected backends and their evidence out."""

@@ -1,0 +1,98 @@
+"""The CI of one commit: workflow runs, jobs from every provider, and why each failure failed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    PENDING = "pending"
+    AWAITING_APPROVAL = "awaiting approval"
+    PASSED = "passed"
+    FAILED = "failed"  # also timed out, and failed to start
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"  # also neutral
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A GitHub Actions workflow run, at its newest attempt."""
+
+    id: int
+    name: str
+    # The file's name alone, such as "ci.yml".
+    workflow: str
+    title: str
+    event: str
+    head_sha: str
+    head_branch: str | None
+    outcome: Outcome
+    attempt: int
+    url: str
+    created_at: float
+    updated_at: float
+    actor: str = ""
+    check_suite_id: int | None = None
+    # The base branches of the pull requests that GitHub lists for it; empty for a fork.
+    bases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """The newest attempt of an Actions job, another app's check run or a commit status."""
+
+    # Unique in a CiState: app, workflow, event and name.
+    key: str
+    name: str
+    outcome: Outcome
+    url: str
+    # None for a commit status.
+    id: int | None = None
+    # None outside GitHub Actions.
+    run: Run | None = None
+    started_at: float | None = None
+    completed_at: float | None = None
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.run.name} / {self.name}" if self.run else self.name
+
+
+class FailureClass(StrEnum):
+    NEW = "New failure"
+    BROKEN_TRUNK = "Broken trunk"
+    FLAKY = "Flaky"
+    UNSTABLE = "Unstable"
+    INFRASTRUCTURE = "Infrastructure"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    kind: FailureClass = FailureClass.NEW
+    # The failing test or first real error; text from a log.
+    detail: str = ""
+    evidence_url: str | None = None
+
+    @property
+    def excused(self) -> bool:
+        return self.kind is not FailureClass.NEW
+
+
+@dataclass(frozen=True, slots=True)
+class CiState:
+    """Never holds the bot's own check."""
+
+    sha: str
+    runs: tuple[Run, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    # By job key. A failed job without an entry is a new failure.
+    failures: Mapping[str, Failure] = field(default_factory=dict)
+    # False when CI could not be read in full: nothing passes on it.
+    complete: bool = True
+
+    @property
+    def finished(self) -> bool:
+        waiting = (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
+        return not any(run.outcome in waiting for run in self.runs) and not any(
+            job.outcome in waiting for job in self.jobs
+        )

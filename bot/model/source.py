@@ -1,0 +1,33 @@
+"""Where files come from: a git repository or GitHub's API."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+MAX_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class TreeEntry:
+    blob: str
+    size: int
+    mode: str = "100644"
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    id: str
+    # Every file by its full path. A submodule has mode 160000 and size 0.
+    files: Mapping[str, TreeEntry]
+    truncated: bool = False
+
+
+class Source(Protocol):
+    async def tree(self, commit: str) -> Tree:
+        """Every file of a commit."""
+
+    async def blob(self, blob: str) -> bytes | None:
+        """A blob's content; None when it is missing or larger than MAX_FILE_BYTES."""
+
+    async def file(self, commit: str, path: str) -> bytes | None:
+        """A file's content at a commit; None when it does not exist."""

@@ -1,0 +1,19 @@
+"""What a handler or a job needs from the running process."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.clock import Clock
+from bot.github.app import GitHubApp
+from bot.settings import Settings
+from bot.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    settings: Settings
+    clock: Clock
+    store: Store
+    github: GitHubApp
+    # A feature keeps its in-memory cache here, under the cache's own type.
+    caches: dict[type, Any] = field(default_factory=dict)

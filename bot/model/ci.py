@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+ACTIONS_APP = "github-actions"
+
 
 class Outcome(StrEnum):
     PENDING = "pending"
@@ -35,6 +37,8 @@ class Run:
     check_suite_id: int | None = None
     # The base branches of the pull requests that GitHub lists for it; empty for a fork.
     bases: tuple[str, ...] = ()
+    # When the newest attempt began.
+    started_at: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +50,19 @@ class Job:
     name: str
     outcome: Outcome
     url: str
-    # None for a commit status.
+    # None for a commit status, and for the stand-in of a run that failed without a job.
     id: int | None = None
     # None outside GitHub Actions.
     run: Run | None = None
     started_at: float | None = None
     completed_at: float | None = None
+    # The slug of the app that reported it; empty for a commit status.
+    app: str = ""
+    # What the provider says of it: a status's description or a check's title. Outside text.
+    summary: str = ""
+    timed_out: bool = False
+    # An earlier attempt on this commit that failed.
+    failed_attempt: "Job | None" = None
 
     @property
     def full_name(self) -> str:

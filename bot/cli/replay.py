@@ -1,0 +1,147 @@
+"""`backendbot replay`: what the bot would have done over a repository's history."""
+
+import asyncio
+import sys
+from collections import deque
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from bot.cli.reviewer import Reviewer, Subject, at_most_one, local_policy, read_text, warn
+from bot.errors import UserError
+from bot.git.changes import read_change
+from bot.git.history import Commit, default_branch, find_commit, last_commits
+from bot.git.source import GitSource
+from bot.model.change import Change
+from bot.model.report import Report
+from bot.render.json_report import render_json
+from bot.render.summary import Tally
+from bot.render.terminal import render_row, render_tally
+
+DEFAULT_COMMITS = 100
+MAX_LIST_BYTES = 50_000_000
+# git prepares the next diffs while this one is analysed.
+_READ_AHEAD = 3
+
+
+def command(
+    path: Annotated[Path, typer.Argument(help="A repository, bare or not.")],
+    last: Annotated[
+        int | None, typer.Option(metavar="N", help="The newest N commits of HEAD.", show_default=str(DEFAULT_COMMITS))
+    ] = None,
+    commits: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="One commit a line; - is standard input.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the repository's config.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")] = None,
+) -> None:
+    """Show what the bot would have done with each commit of a repository's history."""
+    at_most_one({"--last": last, "--commits": commits})
+    at_most_one({"--json": json, "--html": html})
+    if last is not None and last < 1:
+        raise UserError("--last must be 1 or more")
+    if html and (html.is_dir() or not html.parent.is_dir()):
+        raise UserError(f"cannot write {html}: {'it is a folder' if html.is_dir() else 'no such folder'}")
+    asyncio.run(_replay(path, last or DEFAULT_COMMITS, commits, config, json, html))
+
+
+async def _replay(
+    path: Path, last: int, listing: Path | None, config: Path | None, json: bool, html: Path | None
+) -> None:
+    async with await GitSource.open(path) as source:
+        commits = await _listed_commits(source, listing) if listing else await last_commits(source, last)
+        default = await default_branch(source)
+        policy = await local_policy(source, default, config)
+        reviewer = await Reviewer.learn(policy, source, await _newest_parent(source, commits))
+        backends = reviewer.catalogue.backends
+        console, tally, kept = Console(), Tally(), []
+        async with aclosing(_reports(source, reviewer, commits, default.name if default else "")) as reports:
+            with _progress(printing=not html) as progress:
+                task = progress.add_task("", total=len(commits))
+                async for report in reports:
+                    tally.add(report)
+                    if html:
+                        kept.append(report)
+                    elif json:
+                        print(render_json(report))
+                    else:
+                        console.print(render_row(report, backends, console.width), soft_wrap=True)
+                    progress.advance(task)
+    if not json:
+        console.print(render_tally(tally, backends))
+    if html:
+        from bot.render.html_report import render_html
+
+        _write(html, render_html(_name(source), kept, backends))
+        console.print(f"Wrote {html}", markup=False, highlight=False, soft_wrap=True)
+
+
+async def _listed_commits(source: GitSource, listing: Path) -> list[Commit]:
+    commits = []
+    for number, line in enumerate(read_text(listing, MAX_LIST_BYTES).splitlines(), 1):
+        # What follows the id is passed over, so the output of `git log --oneline` works.
+        words = line.split(maxsplit=1)
+        if not words or words[0].startswith("#"):
+            continue
+        commit = await find_commit(source, words[0])
+        if commit is None:
+            raise UserError(f"{listing}:{number}: unknown revision: {words[0][:100]}")
+        commits.append(commit)
+    if not commits:
+        raise UserError(f"{listing} names no commit")
+    return commits
+
+
+async def _newest_parent(source: GitSource, commits: Sequence[Commit]) -> str | None:
+    parents = [parent for commit in commits if commit.parent and (parent := await find_commit(source, commit.parent))]
+    # Of parents with the same date, max() keeps the first, and histories come newest first.
+    return max(parents, key=lambda parent: parent.committed_at).id if parents else None
+
+
+async def _reports(
+    source: GitSource, reviewer: Reviewer, commits: Sequence[Commit], base_ref: str
+) -> AsyncGenerator[Report, None]:
+    reading: deque[asyncio.Task[Change]] = deque()
+    try:
+        for index, commit in enumerate(commits):
+            for upcoming in commits[index + len(reading) : index + _READ_AHEAD]:
+                reading.append(asyncio.create_task(_change(source, upcoming)))
+            yield await reviewer.review(Subject(await reading.popleft(), commit.id, commit.committed_at, base_ref))
+    finally:
+        await asyncio.gather(*reading, return_exceptions=True)
+
+
+async def _change(source: GitSource, commit: Commit) -> Change:
+    try:
+        return await read_change(source, commit.parent, commit.id, commit.title, commit.body)
+    except UserError as error:
+        # Such as the oldest commit of a shallow clone: no reason to lose the others.
+        warn(f"{commit.id[:10]} is judged by its message alone: {error}")
+        return Change((), commit.title, commit.body, complete=False)
+
+
+def _progress(printing: bool) -> Progress:
+    """A bar on standard error. Away from a terminal it is drawn once, at the end."""
+    console = Console(stderr=True)
+    columns = ("Replaying", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
+    # Rows for the same screen go through the bar's console, which keeps the bar below them.
+    shared_screen = printing and sys.stdout.isatty()
+    return Progress(*columns, console=console, transient=console.is_terminal, redirect_stdout=shared_screen)
+
+
+def _name(source: GitSource) -> str:
+    folder = source.work_tree or source.git_dir
+    return folder.name.removesuffix(".git") or folder.parent.name
+
+
+def _write(path: Path, page: str) -> None:
+    try:
+        path.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,136 @@
+"""The steps that `explain` and `replay` share. They are the server's own: policy, profile, analysis, assessment."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from bot.config.load import parse_config
+from bot.config.policy import Policy, load_policy
+from bot.detect.analyse import analyse
+from bot.detect.catalogue import Catalogue, load_catalogue
+from bot.detect.profile import Profile, learn_profile
+from bot.errors import UserError
+from bot.features.assessment import assess
+from bot.git.history import Branch
+from bot.git.source import GitSource
+from bot.model.change import Change
+from bot.model.report import Report
+from bot.model.source import MAX_FILE_BYTES, Source
+from bot.render.markdown import one_line
+
+CONFIG_PATH = ".github/backendbot.yml"
+FileReader = Callable[[str], Awaitable[bytes | None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """A change, and what is known of where it came from."""
+
+    change: Change
+    commit: str | None = None
+    committed_at: int | None = None
+    base_ref: str = ""
+    head_ref: str = ""
+    draft: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewer:
+    policy: Policy
+    catalogue: Catalogue
+    source: Source | None
+    profile: Profile | None
+
+    @classmethod
+    async def learn(cls, policy: Policy, source: Source | None, commit: str | None) -> "Reviewer":
+        """Learn the repository from `commit`. Without one, nothing is indirect."""
+        catalogue = load_catalogue(policy.config.custom_signs)
+        profile = await learn_profile(source, await source.tree(commit), catalogue) if source and commit else None
+        return cls(policy, catalogue, source, profile)
+
+    async def review(self, subject: Subject) -> Report:
+        change = subject.change
+        detection = await analyse(change, self.catalogue, self.source, self.profile, self.policy.config.ignore_paths)
+        assessment = assess(
+            change,
+            detection,
+            self.policy,
+            self.catalogue,
+            base_ref=subject.base_ref,
+            head_ref=subject.head_ref,
+            draft=subject.draft,
+        )
+        return Report(
+            commit=subject.commit,
+            title=change.title,
+            committed_at=subject.committed_at,
+            files=len(change.files),
+            complete=change.complete,
+            detection=assessment.detection,
+            labels=assessment.labels,
+            items=assessment.items,
+            by_path=frozenset(backend for path in change.paths for backend in self.catalogue.backends_of_path(path)),
+        )
+
+
+async def read_policy(read: FileReader, config: Path | None, fallback_read: FileReader | None = None) -> Policy:
+    """A broken `config` is refused. A repository's own broken config is reported and passed over, as on the server."""
+    data = None
+    if config:
+        data = read_input(config, MAX_FILE_BYTES)
+        parse_config(data, str(config))
+    policy = await load_policy(read, fallback_read, data)
+    for problem in policy.problems:
+        warn(
+            f"{problem.file}:{problem.line}: {problem.message}"
+            if problem.line
+            else f"{problem.file}: {problem.message}"
+        )
+    return policy
+
+
+async def local_policy(source: GitSource | None, default: Branch | None, config: Path | None) -> Policy:
+    read: FileReader = partial(source.file, default.commit.id) if source and default else _no_file
+    draft = source.work_tree / CONFIG_PATH if source and source.work_tree else None
+    if not config and draft and draft.is_file():
+        committed = await read(CONFIG_PATH) or b""
+        if read_input(draft, MAX_FILE_BYTES).splitlines() != committed.splitlines():
+            warn(f"the default branch does not have this version of {CONFIG_PATH}; to try it, add --config {draft}")
+    return await read_policy(read, config)
+
+
+def read_input(path: Path, limit: int) -> bytes:
+    """A file named on the command line; "-" is standard input."""
+    try:
+        if str(path) == "-":
+            data = sys.stdin.buffer.read(limit + 1)
+        else:
+            with path.open("rb") as file:
+                data = file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > limit:
+        raise UserError(f"{path} is larger than {limit // 1_000_000} MB")
+    return data
+
+
+def read_text(path: Path, limit: int) -> str:
+    data = read_input(path, limit)
+    # PowerShell's ">" writes UTF-16.
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+
+
+def at_most_one(options: dict[str, object]) -> None:
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if len(given) > 1:
+        raise UserError(f"{' and '.join(given)} cannot be used together")
+
+
+def warn(message: str) -> None:
+    print(f"warning: {one_line(message, 500)}", file=sys.stderr)
+
+
+async def _no_file(path: str) -> None:
+    return None

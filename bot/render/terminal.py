@@ -1,0 +1,104 @@
+"""Reports for a terminal. Outside text is only ever appended to a `Text`, so it is never read as markup."""
+
+from collections.abc import Iterator, Mapping
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from bot.model.checklist import Item
+from bot.model.detection import Backend, Evidence
+from bot.model.report import Report
+from bot.render.markdown import one_line, plural
+from bot.render.plain import plain
+from bot.render.summary import Finding, Tally, caveats, findings, place, sibling_note
+
+_SHOWN_EVIDENCE = 5
+_LEVEL_STYLES = {"direct": "bold green", "mentioned": "bold yellow", "indirect": "cyan"}
+_LEVEL_MEANINGS = {
+    "direct": "direct",
+    "mentioned": "mentioned, but the diff has no sign of it",
+    "indirect": "indirect, through shared code",
+}
+
+
+def render_report(report: Report, backends: Mapping[str, Backend]) -> RenderableType:
+    return Group(*_sections(report, backends))
+
+
+def render_row(report: Report, backends: Mapping[str, Backend], width: int) -> Text:
+    """One commit of a replay."""
+    raised = Text(" ").join(
+        Text(f"({found.backend.id})" if found.level == "indirect" else found.backend.id, _LEVEL_STYLES[found.level])
+        for found in findings(report, backends)
+    ) or Text("-", "dim")
+    if report.missed_by_paths:
+        raised.append(" *", "bold magenta")
+    raised.pad_right(max(0, 24 - len(raised)))
+    title = Text(one_line(report.title), "" if report.affected else "dim")
+    title.truncate(max(30, width - len(raised) - 13), overflow="ellipsis")
+    return Text("  ").join([Text((report.commit or "")[:9], "yellow"), raised, title])
+
+
+def render_tally(tally: Tally, backends: Mapping[str, Backend]) -> RenderableType:
+    table = Table("Backend", box=None, pad_edge=False, header_style="bold")
+    for heading in ("Direct", "Mentioned", "(Indirect)", "* Missed by paths"):
+        table.add_column(heading, justify="right")
+    for backend, counts in tally.busiest_first():
+        figures = (str(counts[key] or "-") for key in ("direct", "mentioned", "indirect", "missed"))
+        table.add_row(Text(one_line(backends[backend].name)), *figures)
+    verdict = f"{tally.affected} of {plural(tally.commits, 'commit')} affected a backend."
+    if tally.affected:
+        verdict += f" In {tally.missed} of them, paths alone would have missed one."
+    if tally.incomplete:
+        verdict += f" {plural(tally.incomplete, 'commit')} could not be read in full."
+    return Group(*(("", table) if tally.backends else ()), "", Text(verdict, "bold"))
+
+
+def _sections(report: Report, backends: Mapping[str, Backend]) -> Iterator[RenderableType]:
+    heading = [Text((report.commit or "")[:9], "yellow"), Text(one_line(report.title), "bold")]
+    yield Text("  ").join(filter(None, [*heading, Text(f"{plural(report.files, 'file')} changed", "dim")]))
+    found = findings(report, backends)
+    for finding in found:
+        yield from _section(_finding_heading(finding), _evidence_lines(finding.evidence))
+    if not found:
+        reason = "Only documentation changed." if report.detection.docs_only else "No backend is affected."
+        yield from ("", Text(reason))
+    yield from _section(Text("Counterparts", "bold"), [Text(sibling_note(one)) for one in report.detection.siblings])
+    yield from _section(Text("Labels", "bold"), [Text(one_line(label)) for label in report.labels])
+    yield from _section(Text("Checklist", "bold"), [_checklist(report.items)] if report.items else [])
+    for caveat in caveats(report):
+        yield from ("", Text(caveat, "yellow"))
+
+
+def _section(heading: Text, lines: list[RenderableType]) -> Iterator[RenderableType]:
+    if lines:
+        yield from ("", heading)
+        yield from (Padding(line, (0, 0, 0, 2), expand=False) for line in lines)
+
+
+def _finding_heading(finding: Finding) -> Text:
+    archs = f" ({one_line(', '.join(finding.archs))})" if finding.archs else ""
+    name = one_line(finding.backend.name) + archs
+    return Text.assemble((name, _LEVEL_STYLES[finding.level]), "  ", (_LEVEL_MEANINGS[finding.level], "dim"))
+
+
+def _evidence_lines(evidence: tuple[Evidence, ...]) -> list[RenderableType]:
+    lines: list[RenderableType] = [
+        Text(" ").join(filter(None, [Text(one_line(one.subject), "bold"), Text(one.reason), Text(place(one), "blue")]))
+        for one in evidence[:_SHOWN_EVIDENCE]
+    ]
+    if len(evidence) > _SHOWN_EVIDENCE:
+        lines.append(Text(f"and {len(evidence) - _SHOWN_EVIDENCE} more; --json lists them", "dim"))
+    return lines
+
+
+def _checklist(items: tuple[Item, ...]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for item in items:
+        need = "required" if item.required else "optional"
+        table.add_row(Text("[ ]"), Text.assemble(plain(item.text), (f"  ({one_line(item.id)}, {need})", "dim")))
+    return table

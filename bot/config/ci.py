@@ -1,8 +1,48 @@
 """The `ci` key."""
 
-from bot.config.base import Section
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from bot.config.base import Many, NamePattern, Regex, Section, Text
+from bot.config.problems import quoted
+
+
+def _web_address(value: str) -> str:
+    if not value.lower().startswith(("https://", "http://")):
+        raise ValueError(f"{quoted(value)} is not a web address; start it with https://")
+    return value
+
+
+WebAddress = Annotated[Text, AfterValidator(_web_address)]
+
+
+class LogPattern(Section):
+    kind: Literal["test", "error", "infrastructure", "ignore"] = "error"
+    """What a matching line of a log is."""
+    regex: Regex
+    """RE2, for one line. A group (?P<name>...) picks the test or error out of it."""
+
+
+class FlakyRule(Section):
+    matches: Regex
+    """RE2, searched for in each failing test and error. All of a job's must match some rule."""
+    jobs: Many[NamePattern] = ("*",)
+    """Patterns for the jobs that the rule is for."""
+    link: WebAddress | None = None
+    """Where the flake is tracked."""
 
 
 class CiConfig(Section):
     summary: bool = True
     """False: no CI summary in the comment."""
+    unstable: Many[NamePattern] = ()
+    """Patterns for jobs whose failures are expected."""
+    flaky: Many[FlakyRule] = Field(default=(), max_length=100)
+    """Failures that are known to come and go."""
+    patterns: Many[LogPattern] = Field(default=(), max_length=50)
+    """Tried on each line of a failed job's log before the built-in patterns."""
+    retry_infrastructure: bool = False
+    """Re-run a job once when its runner was lost or it never started."""
+    links: dict[Text, WebAddress] = Field(default={}, max_length=10)
+    """Text -> address, shown under the summary. An address may hold {pr} and {sha}."""

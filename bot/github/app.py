@@ -1,0 +1,64 @@
+"""The GitHub App: its identity, and a client for each installation."""
+
+import asyncio
+import functools
+from typing import Any
+
+from cachetools import LRUCache
+
+from bot import metrics
+from bot.clock import Clock
+from bot.github.auth import AppCredentials, InstallationCredentials
+from bot.github.client import Client, api_path
+from bot.github.errors import Forbidden, InstallationGone, NotFound
+from bot.github.pacing import MemoryWriteLog, Pacer, WriteLog
+from bot.github.sender import Sender
+from bot.github.transport import Transport
+from bot.model.pull import AppIdentity
+from bot.settings import Settings
+
+MAX_CACHED_INSTALLATIONS = 1024
+
+
+class GitHubApp:
+    def __init__(self, settings: Settings, clock: Clock, write_log: WriteLog | None = None) -> None:
+        self._clock = clock
+        self._transport = Transport(settings.api_url)
+        self._pacer = Pacer(write_log or MemoryWriteLog(), clock, settings.writes_per_minute, settings.writes_per_hour)
+        # Each client holds its installation's token, ETags and rate limits.
+        self._clients: LRUCache[int, Client] = LRUCache(MAX_CACHED_INSTALLATIONS)
+        self._identity: AppIdentity | None = None
+        self._identity_lock = asyncio.Lock()
+        self.endpoints = self._transport.endpoints
+        credentials = AppCredentials(settings.app_id, settings.private_key.get_secret_value(), clock)
+        # For the calls under /app, which take the JWT.
+        self.client = Client(Sender(self._transport, clock, credentials))
+
+    async def identity(self) -> AppIdentity:
+        async with self._identity_lock:
+            if self._identity is None:
+                app = await self.client.get(api_path("app"))
+                self._identity = AppIdentity(app["id"], app["slug"])
+            return self._identity
+
+    def installation(self, installation_id: int) -> Client:
+        if installation_id not in self._clients:
+            credentials = InstallationCredentials(functools.partial(self._create_token, installation_id), self._clock)
+            sender = Sender(self._transport, self._clock, credentials, installation_id, self._pacer)
+            self._clients[installation_id] = Client(sender)
+        return self._clients[installation_id]
+
+    def forget(self, installation_id: int) -> None:
+        """Drop an installation's token and cached replies: it was removed, suspended or given new permissions."""
+        self._clients.pop(installation_id, None)
+        metrics.QUOTA.remove(installation_id)
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    async def _create_token(self, installation_id: int) -> Any:
+        path = api_path("app", "installations", installation_id, "access_tokens")
+        try:
+            return await self.client.post(path, idempotent=True)
+        except (NotFound, Forbidden) as error:
+            raise InstallationGone(error.status, f"installation {installation_id}: {error.message}") from None

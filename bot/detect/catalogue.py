@@ -1,0 +1,148 @@
+"""The backends that the bot knows: those in backends.toml, and a repository's own."""
+
+import re
+import tomllib
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import msgspec
+
+from bot.config.globs import PathFilter
+from bot.detect.lexicon import Lexicon, Rule, Sign
+from bot.model.detection import Backend, CustomSigns
+
+
+class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One backend in backends.toml, which describes the fields."""
+
+    name: str
+    color: str
+    aliases: str = ""
+    words: str = ""
+    hints: str = ""
+    symbols: str = ""
+    suffixes: str = ""
+    borrows: tuple[str, ...] = ()
+    archs: dict[str, str] = {}
+    products: dict[str, str] = {}
+    versions: dict[str, tuple[int, int]] = {}
+
+
+class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    ignore: str
+    backends: dict[str, _Entry]
+
+
+class Catalogue:
+    def __init__(self, data: _File, custom: tuple[CustomSigns, ...]) -> None:
+        self._entries = _merge(data.backends, custom)
+        custom = tuple(signs for signs in custom if signs.enabled)
+        entries = self._entries.items()
+        self.backends: Mapping[str, Backend] = {key: Backend(key, entry.name, entry.color) for key, entry in entries}
+        self.lexicon = Lexicon(
+            [*_custom_rules(custom), Rule(_either(data.ignore), None), *_word_rules(self._entries)],
+            [Rule(_either(entry.symbols), Sign(key)) for key, entry in entries if entry.symbols],
+        )
+        self._aliases = {alias: key for key, entry in entries for alias in entry.aliases.split()}
+        self._aliases |= {name.lower(): key for key, entry in entries for name in (entry.name, key)}
+        self._suffixes = {suffix[1:]: key for key, entry in entries for suffix in entry.suffixes.split()}
+        self._filters = {signs.id: PathFilter(signs.paths) for signs in custom if signs.paths}
+        self._component = lru_cache(1 << 13)(self._read_component)
+
+    def resolve(self, word: str) -> str | None:
+        """The backend with this id or other name."""
+        return self._aliases.get(word.strip().lower())
+
+    def in_order(self, backends: Iterable[str]) -> tuple[str, ...]:
+        wanted = set(backends)
+        return tuple(key for key in self.backends if key in wanted)
+
+    def named_in(self, text: str) -> tuple[str, ...]:
+        """The backends that the name of a CI job, a workflow or a label names."""
+        signs = self.lexicon.in_text(text)
+        return self.in_order({sign.backend for sign in signs})
+
+    def archs_in(self, text: str) -> Mapping[str, str]:
+        """Architecture -> backend, for each architecture or product in the text."""
+        return {sign.arch: sign.backend for sign in self.lexicon.in_text(text) if sign.arch}
+
+    def covers_arch(self, text: str, arch: str) -> bool:
+        """Whether the text names the architecture, its family (gfx94X for gfx942) or a product of it."""
+        wanted = next(iter(self.archs_in(arch)), arch.lower())
+        return any(named == wanted or _in_family(wanted, named) for named in self.archs_in(text))
+
+    def backends_of_path(self, path: str) -> tuple[str, ...]:
+        """Whose file this is. The innermost name decides, but a borrower keeps its files: hip/Blas.cu is ROCm's."""
+        if configured := [key for key, paths in self._filters.items() if paths.matches(path)]:
+            return self.in_order(configured)
+        components = path.split("/")
+        suffixes = components[-1].lower().split(".")[1:]
+        levels = [self._component(component) for component in components]
+        levels.append(frozenset(self._suffixes[suffix] for suffix in suffixes if suffix in self._suffixes))
+        borrowed = self.borrowed_by(frozenset().union(*levels))
+        return next((self.in_order(level - borrowed) for level in reversed(levels) if level - borrowed), ())
+
+    def borrowed_by(self, backends: Iterable[str]) -> frozenset[str]:
+        """The backends whose names and files these reuse."""
+        return frozenset(lender for key in backends for lender in self._entries[key].borrows)
+
+    def version_scale(self, backend: str, macro: str) -> tuple[int, int] | None:
+        """What major and minor are multiplied by in the value of a version macro."""
+        versions = self._entries[backend].versions.items()
+        return next((scale for pattern, scale in versions if re.search(f"(?:{pattern})_*$", macro, re.I)), None)
+
+    def _read_component(self, component: str) -> frozenset[str]:
+        return frozenset(self.named_in(component))
+
+
+@lru_cache(32)
+def load_catalogue(custom: tuple[CustomSigns, ...] = ()) -> Catalogue:
+    return Catalogue(_built_in(), custom)
+
+
+@cache
+def _built_in() -> _File:
+    return msgspec.convert(tomllib.loads(files(__package__).joinpath("backends.toml").read_text("utf-8")), _File)
+
+
+def _merge(built_in: Mapping[str, _Entry], custom: tuple[CustomSigns, ...]) -> dict[str, _Entry]:
+    entries = dict(built_in)
+    for signs in custom:
+        color = f"{zlib.crc32(signs.id.encode()) & 0xFFFFFF:06x}"
+        entry = entries.get(signs.id) or _Entry(signs.id, color, words=_custom_pattern(signs.id))
+        entries[signs.id] = msgspec.structs.replace(entry, name=signs.name or entry.name)
+        if not signs.enabled:
+            del entries[signs.id]
+    return entries
+
+
+def _either(patterns: str) -> str:
+    return "|".join(patterns.split())
+
+
+def _word_rules(entries: Mapping[str, _Entry]) -> Iterator[Rule]:
+    for key, entry in entries.items():
+        yield from (Rule(pattern, Sign(key, arch=arch)) for pattern, arch in entry.archs.items())
+        yield from (Rule(pattern, Sign(key, arch=arch), standalone=True) for pattern, arch in entry.products.items())
+        yield Rule(_either(entry.words), Sign(key))
+        if entry.hints:
+            yield Rule(_either(entry.hints), Sign(key, hint=True))
+
+
+def _custom_rules(custom: tuple[CustomSigns, ...]) -> Iterator[Rule]:
+    return (Rule(_custom_pattern(word), Sign(signs.id)) for signs in custom for word in signs.words)
+
+
+def _custom_pattern(word: str) -> str:
+    stem = "_".join(re.findall(r"[^\W_]+", word.lower()))
+    if not stem:
+        return "(?!)"
+    return f"{stem}[^_]*" if word.endswith("*") else stem
+
+
+def _in_family(arch: str, family: str) -> bool:
+    """A family leaves the last one or two characters open: gfx94x, gfx94 and gfx9 all hold gfx942."""
+    stem = family.removesuffix("x")
+    return family.startswith("gfx") and arch.startswith(stem) and 0 < len(arch) - len(stem) <= 2

@@ -1,0 +1,103 @@
+"""The backends that a change affects directly, and those that it only mentions."""
+
+import asyncio
+from collections.abc import Iterable
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.documents import is_documentation
+from bot.detect.filekinds import is_build, is_derived, is_test, language_of
+from bot.detect.mentions import mentions
+from bot.detect.scan import FileScan, Finding, scan_file
+from bot.detect.weigh import direct_backends
+from bot.model.change import Change, FileChange
+from bot.model.detection import Detection, Evidence
+from bot.model.source import Source
+
+# Files read in full for one change, to see the conditions outside their hunks.
+MAX_FILES_READ = 40
+MAX_EVIDENCE_PER_BACKEND = 50
+
+_LIKELIEST_LANGUAGES = ("c", "cmake", "python", "make", "script", "yaml")
+_STRONGEST_KINDS = ("arch", "guard", "path", "token", "block")
+
+
+async def detect_direct(change: Change, catalogue: Catalogue, source: Source | None) -> Detection:
+    files = [file for file in change.files if not all(map(is_documentation, file.paths))]
+    if change.files and change.complete and not files:
+        return Detection(docs_only=True)
+    wanted = _worth_reading(files, catalogue)
+    contents = await _read(wanted, source)
+    scans = []
+    for file in files:
+        scans.append(scan_file(file, contents.get(file.blob or ""), catalogue))
+        await asyncio.sleep(0)  # A huge change must not hold up the server.
+    unread = sum(contents.get(file.blob or "") is None for file in wanted)
+    return _summarise(change, scans, unread, catalogue)
+
+
+def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileChange]:
+    """Files whose patch may hide an enclosing condition, likeliest first. An added file's patch is all of it."""
+    lenders = catalogue.borrowed_by(catalogue.backends)
+
+    def unlikeliness(file: FileChange) -> tuple[bool, bool, int]:
+        settled = bool(set(catalogue.backends_of_path(file.path)) - lenders)
+        return settled, is_test(file.path), _LIKELIEST_LANGUAGES.index(language_of(file.path))
+
+    edited = (file for file in files if file.patch and file.status in ("modified", "renamed"))
+    return sorted((f for f in edited if language_of(f.path) != "other" and not is_derived(f.path)), key=unlikeliness)
+
+
+async def _read(files: list[FileChange], source: Source | None) -> dict[str, bytes | None]:
+    if source is None:
+        return {}
+    blobs = list(dict.fromkeys(file.blob for file in files if file.blob))[:MAX_FILES_READ]
+    return dict(zip(blobs, await asyncio.gather(*map(source.blob, blobs)), strict=True))
+
+
+def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Catalogue) -> Detection:
+    direct = direct_backends(scans, catalogue)
+    findings = {backend: _findings_of(backend, scans) for backend in direct}
+    named, named_archs = mentions(change, direct, catalogue)
+    archs = {
+        finding.evidence.subject: backend
+        for backend in direct
+        for finding in findings[backend]
+        if finding.evidence.kind == "arch"
+    }
+    archs |= {arch: backend for arch, backend in named_archs.items() if backend not in archs.values()}
+    evidence = [finding.evidence for backend in direct for finding in findings[backend][:MAX_EVIDENCE_PER_BACKEND]]
+    return Detection(
+        direct=direct,
+        mentioned=tuple(mention.backend for mention in named if mention.backend not in direct),
+        archs=dict(sorted(archs.items())),
+        evidence=(*evidence, *named),
+        paths={backend: _paths(finding.evidence for finding in findings[backend]) for backend in direct},
+        build_paths={backend: paths for backend in direct if (paths := _build_paths(findings[backend]))},
+        version_guards=tuple(guard for scan in scans for guard in scan.version_guards if guard.backend in direct),
+        exclusions=tuple(exclusion for scan in scans for exclusion in scan.exclusions if exclusion.backend in direct),
+        unread=unread,
+    )
+
+
+def _findings_of(backend: str, scans: list[FileScan]) -> list[Finding]:
+    """Strongest first. Weak ones are shown only when there are no others."""
+    findings = [finding for scan in scans for finding in scan.findings if finding.evidence.backend == backend]
+    strong = [finding for finding in findings if finding.strength != "weak"]
+    return sorted(
+        strong or findings, key=lambda finding: (_STRONGEST_KINDS.index(finding.evidence.kind), -finding.lines)
+    )
+
+
+def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:
+    return tuple(sorted({item.path for item in evidence if item.path}))
+
+
+def _build_paths(findings: list[Finding]) -> tuple[str, ...]:
+    evidence = (finding.evidence for finding in findings if finding.strength != "weak")
+    return _paths(item for item in evidence if item.path and (is_build(item.path) or _lists_archs(item)))
+
+
+def _lists_archs(evidence: Evidence) -> bool:
+    """An architecture added to or removed from a script or a setting, rather than a kernel or a test."""
+    path = evidence.path or ""
+    return evidence.kind == "arch" and language_of(path) != "c" and not is_test(path)

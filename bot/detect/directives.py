@@ -1,0 +1,111 @@
+"""Conditions that end with a keyword: the C preprocessor's, CMake's and make's."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.conditions import ANYWHERE, Condition, Scope, narrow, read_condition
+from bot.detect.filekinds import Language
+
+_MAX_CONTINUED_LINES = 40
+_KEYWORDS: dict[Language, re.Pattern[str]] = {
+    "c": re.compile(r"\s*+#\s*+(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif)\b"),
+    "cmake": re.compile(r"\s*+(if|elseif|else|endif)\s*+(?=\()", re.I),
+    "make": re.compile(r"\s*+(ifdef|ifndef|ifeq|ifneq|else|endif)\b"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    # Indexes of the first and last line of its directive.
+    first: int
+    last: int
+    text: str
+    # What its own conditional adds to the scope around it.
+    scope: Scope
+
+
+@dataclass(slots=True)
+class Conditional:
+    """From an #if to its #endif."""
+
+    outer: Scope
+    branches: list[Branch] = field(default_factory=list)
+    end: int | None = None
+    # Where no branch so far was taken.
+    remaining: Scope = ANYWHERE
+    tested: Scope = ANYWHERE
+
+
+class Directives:
+    """The scope of each line. Unbalanced directives do no harm: a stray one is skipped, an open one never ends."""
+
+    def __init__(self, lines: list[str], language: Language, catalogue: Catalogue) -> None:
+        self.conditionals: list[Conditional] = []
+        self._catalogue = catalogue
+        self._open: list[Conditional] = []
+        self._starts = [0]
+        self._scopes = [ANYWHERE]
+        self._directive_lines: set[int] = set()
+        for keyword, text, first, last in _find(lines, language):
+            self._read(keyword, text, first, last)
+
+    @property
+    def balanced(self) -> bool:
+        return not self._open
+
+    def scope_at(self, index: int) -> Scope:
+        return self._scopes[bisect_right(self._starts, index) - 1]
+
+    def is_directive(self, index: int) -> bool:
+        return index in self._directive_lines
+
+    def _read(self, keyword: str, text: str, first: int, last: int) -> None:
+        self._directive_lines.update(range(first, last + 1))
+        if keyword.startswith("if"):
+            self.conditionals.append(Conditional(self._scopes[-1]))
+            self._open.append(self.conditionals[-1])
+        if not self._open:
+            return
+        conditional = self._open[-1]
+        if keyword == "endif":
+            self._open.pop().end = first
+            inside = conditional.outer
+        else:
+            inside = narrow(conditional.outer, self._branch(conditional, keyword, text, first, last), self._catalogue)
+        # A directive belongs to the backends that it tests, whichever way it tests them.
+        tested = conditional.tested
+        self._starts += (first, last + 1)
+        self._scopes += (tested if tested.only else conditional.outer, inside)
+
+    def _branch(self, conditional: Conditional, keyword: str, text: str, first: int, last: int) -> Scope:
+        condition = read_condition(text, self._catalogue) if keyword != "else" else Condition()
+        if keyword.endswith("ndef"):
+            condition = condition.negated()
+        scope = narrow(conditional.remaining, condition.when_true, self._catalogue)
+        conditional.remaining = narrow(conditional.remaining, condition.when_false, self._catalogue)
+        if condition.tested.only:
+            conditional.tested = condition.tested
+        conditional.branches.append(Branch(first, last, text, scope))
+        return scope
+
+
+def _find(lines: list[str], language: Language) -> Iterator[tuple[str, str, int, int]]:
+    """Each directive's keyword, its condition, and its first and last line."""
+    pattern = _KEYWORDS.get(language)
+    if not pattern:
+        return
+    last = -1
+    for first, found in enumerate(map(pattern.match, lines)):
+        if found and first > last:
+            text, last = lines[first][found.end() :], first
+            while _continues(text, language) and last + 1 < min(len(lines), first + _MAX_CONTINUED_LINES):
+                last += 1
+                text = text.rstrip().removesuffix("\\") + " " + lines[last]
+            yield found[1].lower(), text, first, last
+
+
+def _continues(text: str, language: Language) -> bool:
+    return text.count("(") > text.count(")") if language == "cmake" else text.rstrip().endswith("\\")

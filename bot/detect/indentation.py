@@ -1,0 +1,161 @@
+"""Blocks that indentation shows: `if` statements, functions, classes, decorated tests and CI jobs.
+
+No grammar is used, so code that does not parse, Cython and templates all read alike.
+"""
+
+import re
+from dataclasses import dataclass
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.conditions import ANYWHERE, MAX_CONDITION_LENGTH, Scope, closing_bracket, narrow, read_condition
+from bot.detect.filekinds import Language
+
+_MAX_HEADER_LINES = 12
+_BRANCH = re.compile(r"(?:\}\s*)?(?:(if|IF)|(elif|ELIF|else\s+if)|(else|ELSE))\b(?:\s+constexpr\b)?")
+_CONDITION_END = re.compile(r":\s*$|;\s*then\b", re.M)
+_NAME_END = re.compile(r"[(=]")
+_DECORATOR = re.compile(r"@([\w.]+)\s*(.*)", re.S)
+_FIRST_ARGUMENT = re.compile(r"""\(\s*(?:condition\s*=)?(.*?)(?:,\s*(?:reason\b|f?["'])|\)\s*$)""", re.S)
+_SKIPS = re.compile(r"skip|xfail|expected_?failure", re.I)
+_UNLESS = re.compile(r"unless|if_?no|ifnot", re.I)
+_ONLY = re.compile(r"only|requires?|mark", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Enclosure:
+    # From conditions and decorators.
+    scope: Scope = ANYWHERE
+    # From the names of enclosing functions, classes and jobs.
+    named: Scope = ANYWHERE
+
+
+@dataclass(slots=True)
+class _Statement:
+    index: int
+    indent: int
+    parent: "_Statement | None"
+    previous: "_Statement | None"
+    inside: Enclosure | None = None
+    # For a branch: where neither it nor an earlier one was taken.
+    remaining: Scope | None = None
+
+
+class Indentation:
+    def __init__(self, lines: list[str], language: Language, catalogue: Catalogue, up_to: int) -> None:
+        self._lines = lines
+        self._language = language
+        self._catalogue = catalogue
+        self._statements = _nest(lines[: up_to + 1], language)
+
+    def enclosure_at(self, index: int) -> Enclosure:
+        statement = self._statements.get(index)
+        unread = []
+        parent = statement.parent if statement else None
+        while parent and parent.inside is None:
+            unread.append(parent)
+            parent = parent.parent
+        enclosure = (parent and parent.inside) or Enclosure()
+        for block in reversed(unread):
+            enclosure = block.inside = self._enter(block, enclosure)
+        return enclosure
+
+    def decorator_at(self, index: int) -> Scope:
+        """What a decorator that starts on this line does to the test below it."""
+        found = self._language == "python" and _DECORATOR.match(self._header(index))
+        if not found:
+            return ANYWHERE
+        name, arguments = found[1].rpartition(".")[2], _FIRST_ARGUMENT.match(found[2])
+        named = read_condition(_SKIPS.sub("_", _UNLESS.sub("_", name)).replace("If", "_"), self._catalogue)
+        if not _SKIPS.search(name):
+            return named.when_true if _ONLY.search(found[1]) else ANYWHERE
+        if named.tested.only:
+            if _UNLESS.search(name):
+                return named.tested
+            # skipCUDAIf(condition) and skipIfRocmVersionLessThan(...) still run on the backend.
+            return ANYWHERE if name.endswith("If") or "version" in name.lower() else Scope(excluded=named.tested.only)
+        condition = read_condition(arguments[1] if arguments else "", self._catalogue)
+        return condition.when_true if _UNLESS.search(name) else condition.when_false
+
+    def _enter(self, block: _Statement, outer: Enclosure) -> Enclosure:
+        header = self._header(block.index)
+        if self._language != "cmake" and _BRANCH.match(header):
+            return Enclosure(narrow(outer.scope, self._branch(block), self._catalogue), outer.named)
+        scope, decorator = outer.scope, block.previous
+        while decorator and self._lines[decorator.index].lstrip().startswith("@"):
+            scope = narrow(scope, self.decorator_at(decorator.index), self._catalogue)
+            decorator = decorator.previous
+        return Enclosure(scope, narrow(outer.named, self._named(header), self._catalogue))
+
+    def _branch(self, block: _Statement) -> Scope:
+        """The scope of one branch of an if statement, given the branches before it."""
+        chain = [block]
+        while chain[-1].remaining is None and (before := self._branch_before(chain[-1])):
+            chain.append(before)
+        scope = remaining = ANYWHERE
+        for branch in reversed(chain):
+            if branch.remaining is None or branch is block:
+                condition = read_condition(self._condition(branch), self._catalogue)
+                scope = narrow(remaining, condition.when_true, self._catalogue)
+                branch.remaining = narrow(remaining, condition.when_false, self._catalogue)
+            remaining = branch.remaining
+        return scope
+
+    def _branch_before(self, branch: _Statement) -> _Statement | None:
+        keyword, before = _BRANCH.match(self._lines[branch.index].lstrip()), branch.previous
+        follows = keyword and not keyword[1] and before and _BRANCH.match(self._lines[before.index].lstrip())
+        return before if follows else None
+
+    def _condition(self, branch: _Statement) -> str:
+        header = self._header(branch.index)
+        keyword = _BRANCH.match(header)
+        if not keyword or keyword[3]:
+            return ""
+        text = header[keyword.end() :]
+        if self._language == "c":
+            return text[: (closing_bracket(text) or len(text)) + 1]
+        return _CONDITION_END.split(text, 1)[0]
+
+    def _named(self, header: str) -> Scope:
+        name = header.partition("\n")[0]
+        if self._language != "yaml":
+            name = _NAME_END.split(name, 1)[0]
+        signs = [(word, sign) for word, sign in self._catalogue.lexicon.in_code(name) if not sign.hint]
+        if not signs:
+            return ANYWHERE
+        backends = frozenset(sign.backend for _, sign in signs)
+        backends -= self._catalogue.borrowed_by(backends)
+        return Scope(backends, subject=next(word for word, sign in signs if sign.backend in backends))
+
+    def _header(self, index: int) -> str:
+        """The statement that starts on a line, as far as its brackets and backslashes carry it."""
+        text = self._lines[index][:MAX_CONDITION_LENGTH].strip()
+        for line in self._lines[index + 1 : index + _MAX_HEADER_LINES]:
+            if not text.endswith("\\") and text.count("(") <= text.count(")"):
+                break
+            text = text.removesuffix("\\") + "\n" + line[:MAX_CONDITION_LENGTH].strip()
+        return text[:MAX_CONDITION_LENGTH]
+
+
+def _nest(lines: list[str], language: Language) -> dict[int, _Statement]:
+    statements: dict[int, _Statement] = {}
+    current: _Statement | None = None
+    for index, line in enumerate(lines):
+        code = line.lstrip()
+        if not code:
+            continue
+        indent = len(line) - len(code)
+        if language == "c" and code[0] == "#":  # A directive's indentation means nothing.
+            continue
+        if language == "yaml" and code[0] == "-":  # A list may be level with its key.
+            indent += 1
+        previous = None
+        while current and current.indent >= indent:
+            previous, current = current, current.parent
+        # A line that only closes or opens brackets carries on the statement above it.
+        carries_on = previous and previous.indent == indent and (code[0] in ")]" or code.rstrip() in ("{", "}"))
+        if previous and carries_on and not (code[0] == "{" and lines[index - 1].rstrip().endswith(("}", ";", ","))):
+            current = previous
+        else:
+            current = _Statement(index, indent, current, previous)
+        statements[index] = current
+    return statements

@@ -10,7 +10,7 @@ from bot.config.load import parse_config
 from bot.config.policy import Policy, load_policy
 from bot.detect.analyse import analyse
 from bot.detect.catalogue import Catalogue, load_catalogue
-from bot.detect.profile import Profile, learn_profile
+from bot.detect.profile import MAX_READS, Profile, learn_profile
 from bot.errors import UserError
 from bot.features.assessment import assess
 from bot.git.history import Branch
@@ -44,11 +44,16 @@ class Reviewer:
     profile: Profile | None
 
     @classmethod
-    async def learn(cls, policy: Policy, source: Source | None, commit: str | None) -> "Reviewer":
+    async def learn(
+        cls, policy: Policy, source: Source | None, commit: str | None, max_reads: int = MAX_READS
+    ) -> "Reviewer":
         """Learn the repository from `commit`. Without one, nothing is indirect."""
         catalogue = load_catalogue(policy.config.custom_signs)
-        profile = await learn_profile(source, await source.tree(commit), catalogue) if source and commit else None
-        return cls(policy, catalogue, source, profile)
+        if source is None or commit is None:
+            return cls(policy, catalogue, source, None)
+        return cls(
+            policy, catalogue, source, await learn_profile(source, await source.tree(commit), catalogue, max_reads)
+        )
 
     async def review(self, subject: Subject) -> Report:
         change = subject.change

@@ -1,12 +1,26 @@
 """The `checklist` and `description` keys."""
 
-from bot.config.base import Glob, Many, Person, Section
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from bot.config.base import Glob, Id, Many, NamePattern, Person, Section, Text, WorkflowFile
+from bot.config.problems import quoted
+
+
+def _ciflow_name(value: str) -> str:
+    """It becomes part of a label and of a tag."""
+    name = value.strip().removeprefix("ciflow/")
+    if len(name) > 43 or not re.fullmatch(r"\w+(?:[./-]\w+|--\w+)*", name, re.ASCII) or ".lock/" in f"{name}/":
+        raise ValueError(f'{quoted(value)} cannot name a ciflow label and tag; write it like "rocm-mi300"')
+    return name
 
 
 class When(Section):
     """Every condition that is given must hold."""
 
-    backends: Many[str] = ()
+    backends: Many[Id] = ()
     """One of these backends is direct or mentioned."""
     paths: Many[Glob] = ()
     """A changed file matches. A leading ! excludes."""
@@ -17,31 +31,34 @@ class When(Section):
 class FollowOn(Section):
     """A run that the item's workflow starts."""
 
-    workflow: str
-    title: str = "*"
+    workflow: WorkflowFile
+    """The follow-on's workflow file."""
+    title: NamePattern = "*"
     """A pattern for the run's title, with * and the placeholders of `inputs`."""
-    jobs: Many[str] = ()
+    jobs: Many[NamePattern] = ()
     """Patterns for the jobs that must pass."""
-    within_minutes: int = 60
+    within_minutes: int = Field(default=60, ge=1, le=7 * 24 * 60)
     """How long after its parent ends it may take to appear."""
 
 
 class ItemConfig(Section):
-    id: str
-    text: str | None = None
+    id: Id
+    """What commands call the item. The id of a built-in item overrides that item."""
+    text: Text | None = None
     """What reviewers read. May hold {arch} and {backend}. Needed unless the id is a built-in one."""
     when: When | None = None
     required: bool | None = None
-    checks: Many[str] = ()
+    """False: a suggestion that never holds the check. An override keeps the built-in item's setting."""
+    checks: Many[NamePattern] = ()
     """Patterns for CI jobs that must pass on the head. May hold {arch}."""
-    workflow: str | None = None
+    workflow: WorkflowFile | None = None
     """The workflow file that `verify` dispatches."""
     inputs: dict[str, bool | int | float | str] = {}  # noqa: RUF012
     """The workflow's inputs. Values may hold {arch}, {sha}, {pr} and {key}."""
-    archs: dict[str, str] = {}  # noqa: RUF012
+    archs: dict[Id, Text] = {}  # noqa: RUF012
     """Architecture -> the workflow's own name for it."""
     then: FollowOn | None = None
-    ciflow: str | None = None
+    ciflow: Annotated[str, AfterValidator(_ciflow_name)] | None = None
     """The X of the ciflow/X label and tag that start the proof."""
     approval: Many[Person] = ()
     """One of these people, or a member of one of these teams, approves the commit."""
@@ -52,7 +69,7 @@ class ItemConfig(Section):
 
 
 class DescriptionRules(Section):
-    sections: Many[str] = ()
+    sections: Many[Text] = ()
     """Headings of the description that must be filled in."""
     checklist: bool = False
     """Every box in the description must be ticked."""

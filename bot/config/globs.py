@@ -10,6 +10,8 @@ import re2
 
 MAX_PATTERN_CHARS = 1000
 MAX_BRACE_EXPANSIONS = 256
+MAX_EXPANDED_CHARS = 20_000
+MAX_NEGATED_GROUPS = 16
 
 _TOKEN = re.compile(r"\\.|[?*+@!]\(|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]])*+\]|.", re.DOTALL)
 _CLASS_PART = re.compile(r"\[:[a-z]+:\]|\\.|.", re.DOTALL)
@@ -104,7 +106,9 @@ def _expand_braces(pattern: str) -> list[str]:
         return [pattern]
     try:
         return bracex.expand(pattern, keep_escapes=True, limit=MAX_BRACE_EXPANSIONS)
-    except (bracex.ExpansionLimitException, RecursionError, OverflowError, ValueError):
+    except RecursionError:
+        raise PatternError("its braces nest too deeply") from None
+    except (bracex.ExpansionLimitException, OverflowError, ValueError):
         raise PatternError(f"its braces give more than {MAX_BRACE_EXPANSIONS} patterns") from None
 
 
@@ -118,9 +122,15 @@ class GlobMatcher:
     def __init__(self, pattern: str) -> None:
         if len(pattern) > MAX_PATTERN_CHARS:
             raise PatternError(f"it is longer than {MAX_PATTERN_CHARS} characters")
+        alternatives = _expand_braces(pattern)
+        self.size = sum(map(len, alternatives))
+        if self.size > MAX_EXPANDED_CHARS:
+            raise PatternError(f"its braces give more than {MAX_EXPANDED_CHARS:,} characters")
+        if sum(alternative.count("!(") for alternative in alternatives) > MAX_NEGATED_GROUPS:
+            raise PatternError(f"it has more than {MAX_NEGATED_GROUPS} !(...) groups")
         plain = []
         self._rules: list[tuple[Any, Any]] = []
-        for alternative in _expand_braces(pattern):
+        for alternative in alternatives:
             segments = re.split("/+", alternative)
             ruled_out = [
                 _translate(segments, index)
@@ -147,8 +157,8 @@ def compile_glob(pattern: str) -> GlobMatcher:
     return GlobMatcher(pattern)
 
 
-def _from_root(pattern: str) -> GlobMatcher:
-    """People write `./src/`, `/src/` and `src/` for everything under src."""
+def compile_path_glob(pattern: str) -> GlobMatcher:
+    """Like `compile_glob`, but `./src/`, `/src/` and `src/` all mean everything under src."""
     pattern = pattern.removeprefix("./").lstrip("/")
     return compile_glob(pattern + "**" if pattern.endswith("/") else pattern)
 
@@ -158,8 +168,8 @@ class PathFilter:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.patterns = tuple(patterns)
-        self._includes = [_from_root(pattern) for pattern in self.patterns if not pattern.startswith("!")]
-        self._excludes = [_from_root(pattern[1:]) for pattern in self.patterns if pattern.startswith("!")]
+        self._includes = [compile_path_glob(pattern) for pattern in self.patterns if not pattern.startswith("!")]
+        self._excludes = [compile_path_glob(pattern[1:]) for pattern in self.patterns if pattern.startswith("!")]
 
     def matches(self, path: str) -> bool:
         return any(glob.matches(path) for glob in self._includes) and not self.excludes(path)

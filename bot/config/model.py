@@ -1,36 +1,61 @@
 """`.github/backendbot.yml`. Every key is optional."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from bot.config.base import Glob, LabelName, Many, Person, Section
+from pydantic import AfterValidator, Field
+
+from bot.config.base import Glob, Id, LabelName, Many, NamePattern, Person, Section, Text
 from bot.config.checklist import DescriptionRules, ItemConfig
 from bot.config.ci import CiConfig
 from bot.config.merge import MergeConfig
 from bot.config.people import PeopleConfig
+from bot.config.problems import quoted
 from bot.model.detection import CustomSigns
+
+
+def _handle(value: str) -> str:
+    handle = value.strip().removeprefix("@")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}(?:\[bot\])?", handle):
+        raise ValueError(f"{quoted(value)} is not a handle: use letters, digits and hyphens")
+    return handle
+
+
+def _word(value: str) -> str:
+    word = value.strip()
+    if not re.fullmatch(r"[^*\x00-\x1f]{2,100}\*?", word):
+        raise ValueError(f"the word {quoted(value)} must have 2 to 100 characters, and * only at its end")
+    return word
+
+
+# Without the "@" once validated.
+Handle = Annotated[str, AfterValidator(_handle)]
+Word = Annotated[str, AfterValidator(_word)]
 
 
 class BackendConfig(Section):
     enabled: bool = True
     """False: never report this backend."""
-    name: str | None = None
+    name: Text | None = None
+    """What the comment calls it."""
     label: LabelName | Literal[False] | None = None
     """Instead of `backend: <id>`; false for no label."""
     paths: Many[Glob] = ()
     """Added to the built-in signs. A leading ! excludes."""
-    words: Many[str] = ()
+    words: Many[Word] = ()
     """Whole words that mean this backend, in code, titles and job names. A trailing * matches any ending."""
     owners: Many[Person] = ()
+    """People and teams to tell when a pull request affects it."""
 
 
 class CommandsConfig(Section):
-    aliases: Many[str] = ()
+    aliases: Many[Handle] = ()
     """Handles to answer to besides the App's own. Never a bot that still runs."""
-    bots: Many[str] = ()
+    bots: Many[Handle] = ()
     """Other bots whose commands are obeyed."""
     waivers: Many[Person] = ()
     """When given, only these writers and teams may waive."""
-    protected_labels: Many[str] = ()
+    protected_labels: Many[NamePattern] = ()
     """Patterns for labels that start CI or lift a gate, besides those the bot knows."""
 
 
@@ -43,16 +68,18 @@ class Config(Section):
     """False: never add or remove a label automatically."""
     comment: bool | Literal["always"] = True
     """False: no checklist comment. always: one even with nothing to report."""
-    backends: dict[str, BackendConfig] = {}  # noqa: RUF012
-    arch_labels: dict[str, LabelName] = {}  # noqa: RUF012
+    backends: dict[Id, BackendConfig] = {}  # noqa: RUF012
+    """By id: settings for built-in backends, and backends of the repository's own."""
+    arch_labels: dict[Id, LabelName] = {}  # noqa: RUF012
     """Architecture -> label."""
     ignore_paths: Many[Glob] = ()
     """Changed files that never raise a backend."""
-    max_commits: int = 100
+    max_commits: int = Field(default=100, ge=1)
     """A pull request with more commits looks like a bad rebase: labels, mentions and runs are held."""
-    builtin_items: bool | Many[str] = True
+    builtin_items: bool | Many[Id] = True
     """False, or the ids to keep."""
     checklist: Many[ItemConfig] = ()
+    """Added to the built-in items."""
     description: DescriptionRules = DescriptionRules()
     commands: CommandsConfig = CommandsConfig()
     labeler: bool = False

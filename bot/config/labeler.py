@@ -1,0 +1,183 @@
+"""`.github/labeler.yml` in the forms of actions/labeler v4, of v5 and later, and of pytorchbot."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from pydantic import NonNegativeInt
+
+from bot.config.base import ForeignSection, Glob, LabelName, Many, Regex, Section
+from bot.config.globs import compile_glob, compile_regex
+from bot.config.problems import fold
+from bot.config.reader import read_value
+from bot.config.yaml_file import YamlMap, load_yaml
+
+LABELER_PATH = ".github/labeler.yml"
+
+PathTest = Callable[[str], bool]
+
+
+def _matches(pattern: str, path: str) -> bool:
+    glob = pattern.lstrip("!")
+    negated = (len(pattern) - len(glob)) % 2 == 1
+    return compile_glob(glob).matches(path) != negated
+
+
+def _matches_all(patterns: Sequence[str], path: str) -> bool:
+    return all(_matches(pattern, path) for pattern in patterns)
+
+
+def _alternatives(patterns: Sequence[str]) -> list[PathTest]:
+    """In an any-of list a negated glob narrows the others. As an alternative it would match nearly everything."""
+    excludes = [pattern for pattern in patterns if pattern.startswith("!")]
+    includes = [pattern for pattern in patterns if not pattern.startswith("!")]
+    if not includes:
+        return [partial(_matches, pattern) for pattern in excludes]
+    return [partial(_matches_all, [pattern, *excludes]) for pattern in includes]
+
+
+def _any_to_any(patterns: Sequence[str], paths: Sequence[str]) -> bool:
+    return any(any(map(test, paths)) for test in _alternatives(patterns))
+
+
+@dataclass(frozen=True, slots=True)
+class _Pull:
+    paths: tuple[str, ...]
+    head_ref: str
+    base_ref: str
+    draft: bool
+
+
+class _FileGlobs(Section):
+    any_glob_to_any_file: Many[Glob] = ()
+    any_glob_to_all_files: Many[Glob] = ()
+    all_globs_to_any_file: Many[Glob] = ()
+    all_globs_to_all_files: Many[Glob] = ()
+
+    def results(self, paths: Sequence[str]) -> Iterator[bool]:
+        if self.any_glob_to_any_file:
+            yield _any_to_any(self.any_glob_to_any_file, paths)
+        if self.any_glob_to_all_files:
+            yield bool(paths) and any(all(map(test, paths)) for test in _alternatives(self.any_glob_to_all_files))
+        if self.all_globs_to_any_file:
+            yield any(_matches_all(self.all_globs_to_any_file, path) for path in paths)
+        if self.all_globs_to_all_files:
+            yield bool(paths) and all(_matches_all(self.all_globs_to_all_files, path) for path in paths)
+
+
+class _Condition(ForeignSection):
+    changed_files: Many[_FileGlobs] = ()
+    head_branch: Many[Regex] = ()
+    base_branch: Many[Regex] = ()
+
+    def results(self, pull: _Pull) -> Iterator[bool]:
+        for patterns, branch in ((self.head_branch, pull.head_ref), (self.base_branch, pull.base_ref)):
+            for pattern in patterns:
+                yield bool(branch) and compile_regex(pattern).search(branch) is not None
+        for globs in self.changed_files:
+            yield from globs.results(pull.paths)
+
+
+class _Entry(_Condition):
+    # Globs in v4, conditions since v5.
+    any: Many[Glob | _Condition] = ()
+    all: Many[Glob | _Condition] = ()
+    # pytorchbot's.
+    globs: Many[Glob] = ()
+    draft: bool | None = None
+
+
+def _globs(values: Iterable[object]) -> list[str]:
+    return [value for value in values if isinstance(value, str)]
+
+
+def _conditions(values: Iterable[object]) -> list[_Condition]:
+    return [value for value in values if isinstance(value, _Condition)]
+
+
+def _entry_matches_v4(entry: _Entry, pull: _Pull) -> bool:
+    if entry.globs:
+        return entry.draft in (None, pull.draft) and _any_to_any(entry.globs, pull.paths)
+    some, every = _globs(entry.any), _globs(entry.all)
+    if not (some or every) or not pull.paths:
+        return False
+    return any(_matches_all(some, path) for path in pull.paths) and all(
+        _matches_all(every, path) for path in pull.paths
+    )
+
+
+class _Rule:
+    def __init__(self, entries: Sequence[str | _Entry]) -> None:
+        self._globs = _globs(entries)
+        self._entries = [entry for entry in entries if isinstance(entry, _Entry)]
+        # In v5 every group must hold.
+        self._all_groups = [group for entry in self._entries if (group := _conditions(entry.all))]
+        self._any_groups: list[list[_Condition]] = []
+        for entry in self._entries:
+            if group := _conditions(entry.any):
+                self._any_groups.append(group)
+            # A condition outside any group joins the first `any`.
+            if entry.changed_files or entry.head_branch or entry.base_branch:
+                self._any_groups = self._any_groups or [[]]
+                self._any_groups[0].append(entry)
+
+    @property
+    def uses_files(self) -> bool:
+        groups = self._any_groups + self._all_groups
+        return not groups or any(condition.changed_files for group in groups for condition in group)
+
+    def matches(self, pull: _Pull) -> bool:
+        return (
+            _any_to_any(self._globs, pull.paths)
+            or any(_entry_matches_v4(entry, pull) for entry in self._entries)
+            or self._matches_v5(pull)
+        )
+
+    def _matches_v5(self, pull: _Pull) -> bool:
+        verdicts = [any(any(one.results(pull)) for one in group) for group in self._any_groups]
+        for group in self._all_groups:
+            results = [result for one in group for result in one.results(pull)]
+            verdicts.append(bool(results) and all(results))
+        return bool(verdicts) and all(verdicts)
+
+
+class _Limits(ForeignSection):
+    changed_files_labels_limit: NonNegativeInt | None = None
+    max_files_changed: NonNegativeInt | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Labeler:
+    rules: dict[str, _Rule] = field(default_factory=dict)
+    limits: _Limits = field(default_factory=_Limits)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Every label that the file can give."""
+        return tuple(self.rules)
+
+    def labels_for(
+        self, paths: Iterable[str], head_ref: str = "", base_ref: str = "", draft: bool = False
+    ) -> tuple[str, ...]:
+        pull = _Pull(tuple(paths), head_ref, base_ref, draft)
+        labels = [label for label, rule in self.rules.items() if rule.matches(pull)]
+        by_branch = [label for label in labels if not self.rules[label].uses_files]
+        too_many = _exceeds(len(pull.paths), self.limits.max_files_changed) or _exceeds(
+            len(labels) - len(by_branch), self.limits.changed_files_labels_limit
+        )
+        return tuple(by_branch if too_many else labels)
+
+
+def _exceeds(count: int, limit: int | None) -> bool:
+    return limit is not None and count > limit
+
+
+def parse_labeler(data: bytes, name: str = LABELER_PATH) -> Labeler:
+    """Raises ConfigError."""
+    document = load_yaml(data, name)
+    limits, _ = read_value(_Limits, document, name)
+    if isinstance(document, YamlMap):
+        for key in [key for key in document if fold(key) in _Limits.model_fields]:
+            del document[key], document.lines[key]
+    labels, _ = read_value(dict[LabelName, Many[Glob | _Entry]], document, name)
+    return Labeler({label: _Rule(entries) for label, entries in labels.items()}, limits)

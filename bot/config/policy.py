@@ -1,0 +1,130 @@
+"""Everything that a repository's files tell the bot. Bad files give problems, never an exception."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from bot.config.checklist import ItemConfig
+from bot.config.labeler import LABELER_PATH, Labeler, parse_labeler
+from bot.config.load import CONFIG_PATH, parse_config
+from bot.config.model import Config
+from bot.config.nitpicks import NITPICKS_PATH, parse_nitpicks
+from bot.config.problems import ConfigError, Problem, fold
+from bot.config.probot import PROBOT_PATH, LabelRules, ProbotConfig, parse_label_rules, parse_probot
+from bot.config.reader import read_value
+from bot.config.yaml_file import MAX_YAML_BYTES, decode, load_yaml
+
+T = TypeVar("T")
+Read = Callable[[str], Awaitable[bytes | None]]
+
+# What each switch means when the file has it but its value cannot be read.
+_CAUTIOUS = {"gate": "required", "dry_run": True, "labels": False, "comment": False}
+_SWITCH_LINE = re.compile(r"""(?im)^["']?(gate|dry[-_ ]?run|labels|comment)["']?[ \t]*:(.*)""")
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    config: Config = field(default_factory=Config)
+    problems: tuple[Problem, ...] = ()
+    labeler: Labeler = field(default_factory=Labeler)
+    nitpicks: tuple[ItemConfig, ...] = ()
+    probot: ProbotConfig | None = None
+    label_rules: LabelRules = field(default_factory=LabelRules)
+    # The paths that were looked for: a pull request that edits one of them edits the policy.
+    files: tuple[str, ...] = ()
+    # True when the config is the organisation's.
+    inherited: bool = False
+
+
+async def load_policy(read: Read, fallback_read: Read | None = None, config_data: bytes | None = None) -> Policy:
+    """`read` gives a file of the repository and `fallback_read` one of its organisation's `.github` repository.
+
+    `config_data` stands in for the config file.
+    """
+    data = await read(CONFIG_PATH) if config_data is None else config_data
+    inherited = False
+    if data is None and fallback_read is not None:
+        data = await fallback_read(CONFIG_PATH)
+        inherited = data is not None
+    if data is None:
+        return Policy(files=(CONFIG_PATH,))
+    config = _parsed(parse_config, data, f"<organisation>/.github/{CONFIG_PATH}" if inherited else CONFIG_PATH)
+    if isinstance(config, _Broken):
+        return Policy(_switches(data), config.problems, files=(CONFIG_PATH,), inherited=inherited)
+    return await _with_companions(config, _Companions(read, fallback_read if inherited else None), inherited)
+
+
+@dataclass(frozen=True, slots=True)
+class _Broken:
+    problems: tuple[Problem, ...]
+
+
+@lru_cache(maxsize=128)
+def _parsed(parse: Callable[[bytes, str], Any], data: bytes, name: str) -> Any:
+    """The same few files are read for every event, and what is parsed from them never changes."""
+    try:
+        return parse(data, name)
+    except ConfigError as error:
+        return _Broken(error.problems)
+
+
+class _Companions:
+    """Other bots' files. One that is missing reads as empty."""
+
+    def __init__(self, read: Read, fallback_read: Read | None) -> None:
+        self._read = read
+        self._fallback_read = fallback_read
+        self.paths: list[str] = []
+        self.problems: list[Problem] = []
+
+    async def load(self, parse: Callable[[bytes, str], T], path: str) -> T:
+        self.paths.append(path)
+        data = await self._read(path)
+        if data is None and self._fallback_read is not None:
+            data = await self._fallback_read(path)
+        parsed = _parsed(parse, data or b"", path)
+        if isinstance(parsed, _Broken):
+            self.problems += parsed.problems
+        result: T = parse(b"", path) if isinstance(parsed, _Broken) else parsed
+        return result
+
+
+async def _with_companions(config: Config, files: _Companions, inherited: bool) -> Policy:
+    probot = await files.load(parse_probot, PROBOT_PATH) if config.pytorch_probot else None
+    labeler_path = (probot and probot.labeler_config) or LABELER_PATH
+    labeler = await files.load(parse_labeler, labeler_path) if config.labeler else Labeler()
+    nitpicks = await files.load(parse_nitpicks, NITPICKS_PATH) if config.nitpicks else ()
+    rules_path = probot.label_to_label_config if probot else None
+    rules = await files.load(parse_label_rules, rules_path) if rules_path else LabelRules()
+    return Policy(
+        config, tuple(files.problems), labeler, nitpicks, probot, rules, (CONFIG_PATH, *files.paths), inherited
+    )
+
+
+def _switches(data: bytes) -> Config:
+    """A typo elsewhere in the file must not open the gate, or turn on writes that were off."""
+    kept: dict[str, Any] = {}
+    for key, value in _written_switches(data):
+        name = "dry_run" if fold(key).startswith("dry") else fold(key)
+        if kept.get(name) == _CAUTIOUS[name]:
+            continue
+        try:
+            value = load_yaml(value, name) if isinstance(value, bytes) else value
+            if value is not None:
+                kept[name] = read_value(Config.model_fields[name].annotation, value, name)[0]
+        except ConfigError:
+            kept[name] = _CAUTIOUS[name]
+    return Config(**kept)
+
+
+def _written_switches(data: bytes) -> list[tuple[str, Any]]:
+    """Their values; or, from a file that is not valid YAML, the rest of each one's line as bytes."""
+    try:
+        document = load_yaml(data, CONFIG_PATH)
+    except ConfigError:
+        lines = _SWITCH_LINE.findall(decode(data[: MAX_YAML_BYTES * 4]))
+        return [(key, rest[:100].encode(errors="replace")) for key, rest in lines[:20]]
+    entries = document.items() if isinstance(document, dict) else ()
+    return [(key, value) for key, value in entries if _SWITCH_LINE.fullmatch(f"{key}:")]

@@ -1,6 +1,7 @@
 """A pull request and its conversation, as read from GitHub. Times are seconds since the epoch."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import msgspec
 
@@ -108,3 +109,20 @@ class Review:
     body: str
     url: str
     at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+    color: str = "ededed"
+    description: str = ""
+    archived: bool = False
+
+
+class Role(IntEnum):
+    """A person's access to a repository. Maintainers count as WRITE."""
+
+    READ = 0
+    TRIAGE = 1
+    WRITE = 2
+    ADMIN = 3

@@ -8,6 +8,8 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u20
 _PUNCTUATION = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 # Mentions, issue references and bare addresses become links even when escaped.
 _AUTOLINKS = re.compile(r"@|#(?=\d)|:(?=//)|www(?=\.)|GH-(?=\d)", re.IGNORECASE)
+_CODE_OR_HAZARD = re.compile(r"(?<![`\\])(`+)[^`]+\1(?!`)|[@<]")
+_DEFUSED = {"@": f"@{ZERO_WIDTH_SPACE}", "<": "&lt;"}
 
 
 def one_line(value: str, limit: int = 200) -> str:
@@ -15,9 +17,10 @@ def one_line(value: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
-def unping(markdown: str) -> str:
-    """Keep Markdown from a trusted file, but let none of its mentions notify."""
-    return re.sub(r"(`+)[^`]*\1|@(?=\w)", lambda found: found[0] if found[1] else "@" + ZERO_WIDTH_SPACE, markdown)
+def inline(markdown: str, limit: int = 200) -> str:
+    """Markdown from the default branch keeps its formatting, on one line, without mentions or HTML."""
+    line = _CODE_OR_HAZARD.sub(lambda found: found[0] if found[1] else _DEFUSED[found[0]], one_line(markdown, limit))
+    return _without_markers(line)
 
 
 def text(value: str, limit: int = 200) -> str:
@@ -27,11 +30,19 @@ def text(value: str, limit: int = 200) -> str:
 
 
 def code(value: str, limit: int = 200) -> str:
-    # The bot's markers are HTML comments, and are searched for in the raw body.
-    line = one_line(value, limit).replace("<!--", f"<{ZERO_WIDTH_SPACE}!--") or " "
+    line = _without_markers(one_line(value, limit)) or " "
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     padding = " " if "`" in line else ""
     return f"{fence}{padding}{line}{padding}{fence}"
+
+
+def _without_markers(line: str) -> str:
+    """The bot's markers are HTML comments, and are searched for in the raw body."""
+    return line.replace("<!--", f"<{ZERO_WIDTH_SPACE}!--")
+
+
+def place(path: str, line: int | None) -> str:
+    return code(f"{path}:{line}" if line else path)
 
 
 def link(label: str, url: str | None, limit: int = 200) -> str:

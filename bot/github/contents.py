@@ -1,0 +1,70 @@
+"""Files and trees through GitHub's API. What a commit or blob id names never changes, so it is read once."""
+
+import base64
+from typing import Any
+
+from bot.github.client import Client
+from bot.github.errors import NotFound
+from bot.github.fields import repo_path
+from bot.memo import Memo
+from bot.model.source import MAX_FILE_BYTES, Tree, TreeEntry
+from bot.model.work import Repository
+
+CACHED_BYTES = 32 * 2**20
+CACHED_TREE_ENTRIES = 100_000
+
+
+class ContentCache:
+    """Shared by every installation; each key begins with the repository's id."""
+
+    def __init__(self) -> None:
+        self.files: Memo[bytes | None] = Memo(CACHED_BYTES, size=lambda data: len(data or b"") + 200)
+        self.trees: Memo[Tree] = Memo(CACHED_TREE_ENTRIES, size=lambda tree: len(tree.files) + 1)
+
+
+class ApiSource:
+    def __init__(self, client: Client, repository: Repository, cache: ContentCache | None = None) -> None:
+        self._client = client
+        self._repository = repository
+        self._cache = cache or ContentCache()
+
+    async def tree(self, commit: str) -> Tree:
+        return await self._cache.trees.get((self._repository.id, commit), lambda: self._read_tree(commit))
+
+    async def blob(self, blob: str) -> bytes | None:
+        return await self._cache.files.get((self._repository.id, blob), lambda: self._read_blob(blob))
+
+    async def file(self, commit: str, path: str) -> bytes | None:
+        return await self._cache.files.get(
+            (self._repository.id, commit, path), lambda: read_file(self._client, self._repository, path, commit)
+        )
+
+    async def _read_tree(self, commit: str) -> Tree:
+        data = await self._client.get(repo_path(self._repository, "git", "trees", commit), {"recursive": "1"})
+        files = {
+            entry["path"]: TreeEntry(entry["sha"], entry.get("size") or 0, entry["mode"])
+            for entry in data["tree"]
+            if entry["type"] != "tree"
+        }
+        return Tree(data["sha"], files, bool(data.get("truncated")))
+
+    async def _read_blob(self, blob: str) -> bytes | None:
+        try:
+            return await self._client.raw(repo_path(self._repository, "git", "blobs", blob), limit=MAX_FILE_BYTES)
+        except NotFound:
+            return None
+
+
+async def read_file(client: Client, repository: Repository, path: str, commit: str | None = None) -> bytes | None:
+    """A file at a commit, or on the default branch. None when there is no such file."""
+    data = await client.find(repo_path(repository, "contents", *path.split("/")), {"ref": commit} if commit else None)
+    return _content(data)
+
+
+def _content(data: Any) -> bytes | None:
+    if not isinstance(data, dict) or data.get("type") != "file":
+        return None
+    if data.get("encoding") != "base64":
+        # GitHub withholds a file over 1 MB. Every reader refuses one of that size, and none may take it for empty.
+        return b" " * (MAX_FILE_BYTES + 1)
+    return base64.b64decode(data["content"])

@@ -1,0 +1,28 @@
+"""Branches and tags. A ref is named without "refs/", as in "heads/main"."""
+
+import contextlib
+
+from bot.github.client import Client
+from bot.github.errors import NotFound, Unprocessable
+from bot.github.fields import repo_path
+from bot.model.work import Repository
+
+
+async def read_ref(client: Client, repository: Repository, ref: str) -> str | None:
+    data = await client.find(repo_path(repository, "git", "ref", *ref.split("/")))
+    return None if data is None else str(data["object"]["sha"])
+
+
+async def point_ref(client: Client, repository: Repository, ref: str, sha: str) -> None:
+    """Create the ref or move it in one step, so that it is never absent in between."""
+    current = await read_ref(client, repository, ref)
+    if current is None:
+        await client.post(repo_path(repository, "git", "refs"), {"ref": f"refs/{ref}", "sha": sha})
+    elif current != sha:
+        await client.patch(repo_path(repository, "git", "refs", *ref.split("/")), {"sha": sha, "force": True})
+
+
+async def delete_ref(client: Client, repository: Repository, ref: str) -> None:
+    # GitHub answers 422 for a ref that is already gone.
+    with contextlib.suppress(NotFound, Unprocessable):
+        await client.delete(repo_path(repository, "git", "refs", *ref.split("/")))

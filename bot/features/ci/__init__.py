@@ -1,0 +1,1 @@
+"""Why each CI job failed, and whose failure it is."""

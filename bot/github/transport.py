@@ -13,7 +13,7 @@ from gidgethub import sansio
 from yarl import URL
 
 from bot import metrics
-from bot.github.errors import GitHubError, TooLarge
+from bot.github.errors import GitHubError, NotFound, TooLarge, Unavailable
 from bot.github.urls import Endpoints
 
 # Later versions drop `merge_commit_sha`, which revert and cherry-pick need.
@@ -87,6 +87,8 @@ class Transport:
             if request.streamed and response.status == 200:
                 return Reply(response.status, response.headers, b"", response)
             async with response:
+                if not response.ok and not self.endpoints.is_api(response.url):
+                    raise _storage_refusal(response.status)
                 body = await _read(response, request.limit if response.ok else MAX_ERROR_BYTES)
             return Reply(response.status, response.headers, body)
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -167,6 +169,12 @@ async def _never_resend(request: aiohttp.ClientRequest, handler: aiohttp.ClientH
         return await handler(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise NoReply(error) from None
+
+
+def _storage_refusal(status: int) -> GitHubError:
+    """Another host's 401 or 429 says nothing about our token or our quota."""
+    error_type = NotFound if status in (404, 410) else Unavailable
+    return error_type(status, "the host that GitHub redirected to refused the request")
 
 
 def _redirect_target(url: URL, response: aiohttp.ClientResponse) -> URL:

@@ -1,0 +1,1 @@
+web: backendbot serve

@@ -1,0 +1,42 @@
+"""`backendbot serve`."""
+
+import asyncio
+import signal
+import socket
+
+import uvloop
+
+from bot.app import RunningBot, start_bot
+from bot.clock import SystemClock
+from bot.logs import configure_logging, get_logger
+from bot.settings import Settings, load_settings
+
+log = get_logger(__name__)
+
+
+def command() -> None:
+    """Run the App. Settings come from the environment and `.env`."""
+    uvloop.run(_serve())
+
+
+async def _serve() -> None:
+    settings = load_settings()
+    await _run_until_signalled(await _start(settings))
+
+
+async def _start(settings: Settings, sock: socket.socket | None = None) -> RunningBot:
+    configure_logging(settings.log_level)
+    bot = await start_bot(settings, SystemClock(), sock)
+    log.info("listening", url=bot.url, workers=settings.workers)
+    return bot
+
+
+async def _run_until_signalled(bot: RunningBot) -> None:
+    signalled = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, signalled.set)
+    await signalled.wait()
+    log.info("stopping")
+    await bot.stop()
+    log.info("stopped")

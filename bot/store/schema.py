@@ -1,0 +1,53 @@
+"""Which schema this release uses, and how a database gets there."""
+
+import contextlib
+import sqlite3
+
+from bot.errors import UserError
+from bot.store.database import is_postgres, sqlite_path
+
+# Every revision under migrations/versions, oldest first.
+REVISIONS = ("0001",)
+READ_REVISION = "SELECT version_num FROM alembic_version"
+
+
+def is_current(url: str) -> bool:
+    """Whether the database needs no migration. Cheap: it imports neither Alembic nor SQLAlchemy."""
+    if is_postgres(url):
+        from bot.store.postgres import read_revision
+
+        revision = read_revision(url)
+    else:
+        revision = _sqlite_revision(url)
+    refuse_newer(revision)
+    return revision == REVISIONS[-1]
+
+
+def refuse_newer(revision: str | None) -> None:
+    if revision is not None and revision not in REVISIONS:
+        raise UserError(
+            f"the database has schema {revision}, from a newer backendbot; this one knows up to {REVISIONS[-1]}. "
+            "Upgrade backendbot, or restore a backup made before the upgrade"
+        )
+
+
+def migrate(url: str) -> None:
+    """Create or upgrade the database. Safe when several processes do so at once."""
+    if not is_current(url):
+        from bot.store.upgrade import upgrade
+
+        upgrade(url)
+
+
+def _sqlite_revision(url: str) -> str | None:
+    path = sqlite_path(url)
+    if not path.exists():
+        return None
+    try:
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
+                return None
+            row = connection.execute(READ_REVISION).fetchone()
+    except sqlite3.Error as error:
+        raise UserError(f"DATABASE_URL: cannot read {path}: {error}") from None
+    return str(row[0]) if row else None

@@ -1,0 +1,120 @@
+"""SQLite off the event loop: one thread reads, and another commits all the writes that are waiting as one group."""
+
+import asyncio
+import sqlite3
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bot.store.database import Row, Statement, StoreUnavailable
+from bot.store.sqlite_lock import COUNT_LIMIT, LockFile
+
+Outcome = list[Row] | Exception
+# Faults in one transaction's own statements, which must not fail the rest of its group.
+OWN_FAULTS = (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.DataError, OverflowError, UnicodeError)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=5)
+    connection.execute("PRAGMA synchronous = FULL")
+    return connection
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path, lock: LockFile | None) -> None:
+        """Blocks. Without the lock, it only looks at a database that a server may be using."""
+        self._path = path
+        self._lock = lock
+        self._writer, self._reader = _connect(path), _connect(path)
+        self._writer.execute("PRAGMA journal_mode = WAL")
+        self._inode = path.stat().st_ino
+        self._commits: int = self._writer.execute("PRAGMA user_version").fetchone()[0]
+        self._identity = f"{lock.lineage(self._commits)} {self._inode}" if lock else ""
+        self._write_thread = ThreadPoolExecutor(1, "sqlite-write")
+        self._read_thread = ThreadPoolExecutor(1, "sqlite-read")
+        self._waiting: list[tuple[Sequence[Statement], asyncio.Future[list[Row]]]] = []
+        self._flusher: asyncio.Task[None] | None = None
+        self._closed = False
+
+    async def identity(self) -> str:
+        return self._identity
+
+    async def read(self, sql: str, *parameters: object) -> list[Row]:
+        self._refuse_if_closed()
+        return await asyncio.get_running_loop().run_in_executor(self._read_thread, self._fetch, sql, parameters)
+
+    async def write(self, statements: Sequence[Statement]) -> list[Row]:
+        self._refuse_if_closed()
+        done: asyncio.Future[list[Row]] = asyncio.get_running_loop().create_future()
+        self._waiting.append((statements, done))
+        if self._flusher is None:
+            self._flusher = asyncio.create_task(self._flush())
+        return await done
+
+    async def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        if self._flusher is not None:
+            await self._flusher
+        loop = asyncio.get_running_loop()
+        for thread, connection in ((self._read_thread, self._reader), (self._write_thread, self._writer)):
+            await loop.run_in_executor(thread, connection.close)
+            thread.shutdown(wait=False)
+        if self._lock:
+            self._lock.close()
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise StoreUnavailable("the database is closed")
+
+    def _fetch(self, sql: str, parameters: Sequence[object]) -> list[Row]:
+        try:
+            return self._reader.execute(sql, parameters).fetchall()
+        except OWN_FAULTS:
+            raise
+        except sqlite3.Error as error:
+            raise StoreUnavailable(str(error)) from error
+
+    async def _flush(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            outcomes = await loop.run_in_executor(self._write_thread, self._commit, [each for each, _ in group])
+            for (_, done), outcome in zip(group, outcomes, strict=True):
+                if done.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    done.set_exception(outcome)
+                else:
+                    done.set_result(outcome)
+        self._flusher = None
+
+    def _commit(self, group: list[Sequence[Statement]]) -> Sequence[Outcome]:
+        try:
+            return self._transact(group)
+        except OWN_FAULTS as error:
+            return [error] if len(group) == 1 else [self._commit([each])[0] for each in group]
+        except Exception as error:
+            return [StoreUnavailable(str(error)) for _ in group]
+
+    def _transact(self, group: list[Sequence[Statement]]) -> list[list[Row]]:
+        commits = (self._commits + 1) % COUNT_LIMIT
+        with self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")
+            results = [self._execute(statements) for statements in group]
+            if self._lock:
+                self._writer.execute(f"PRAGMA user_version = {commits}")
+        self._commits = commits
+        # SQLite happily commits to a file that was deleted under it.
+        if self._path.stat().st_ino != self._inode:
+            raise StoreUnavailable(f"{self._path} was replaced while in use")
+        if self._lock:
+            self._lock.note(commits)
+        return results
+
+    def _execute(self, statements: Sequence[Statement]) -> list[Row]:
+        rows: list[Row] = []
+        for sql, parameters in statements:
+            rows = self._writer.execute(sql, parameters).fetchall()
+        return rows

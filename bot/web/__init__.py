@@ -1,0 +1,1 @@
+"""The HTTP routes: webhook, health, metrics and set-up."""

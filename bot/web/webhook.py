@@ -1,0 +1,118 @@
+"""`POST /webhook`: verify, store durably, and only then answer."""
+
+import asyncio
+import hmac
+import re
+from urllib.parse import unquote_to_bytes
+
+from aiohttp import web
+
+from bot import metrics
+from bot.clock import Clock
+from bot.handlers.delivery import MalformedPayload, Myself
+from bot.handlers.routes import handle
+from bot.logs import get_logger
+from bot.store.changes import Changes
+from bot.store.database import StoreUnavailable
+from bot.store.store import Store
+
+# GitHub sends nothing larger.
+LARGEST_BODY = 25 * 1024 * 1024
+# Above this, hashing would hold up the event loop for over a millisecond or two.
+LARGEST_BODY_HASHED_INLINE = 1024 * 1024
+BODY_TIMEOUT_SECONDS = 30
+SIGNATURE = re.compile(r"sha256=([0-9a-fA-F]{64})")
+HEADER_WORD = re.compile(r"[\w.:-]{1,100}", re.ASCII)
+FORM_FIELD = re.compile(rb"(?:\A|&)payload=([^&]*)")
+
+log = get_logger(__name__)
+
+
+class Refused(Exception):
+    def __init__(self, status: int, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Webhook:
+    def __init__(self, secret: str, store: Store, clock: Clock, myself: Myself) -> None:
+        self._secret = secret.encode()
+        self._store = store
+        self._clock = clock
+        self._myself = myself
+
+    async def receive(self, request: web.BaseRequest) -> web.Response:
+        event = _header_word(request, "X-GitHub-Event")
+        delivery = _header_word(request, "X-GitHub-Delivery")
+        try:
+            status, answer = 202, await self._accept(request, event, delivery)
+            log.info("webhook", delivery=delivery, name=event, outcome=answer)
+        except Refused as refusal:
+            status, answer = refusal.status, str(refusal)
+            log.warning("webhook refused", delivery=delivery, name=event, status=status, reason=answer)
+        metrics.WEBHOOKS.labels(status).inc()
+        return web.Response(status=status, text=answer + "\n")
+
+    async def _accept(self, request: web.BaseRequest, event: str | None, delivery: str | None) -> str:
+        body = await self._verified_body(request)
+        if event is None or delivery is None:
+            raise Refused(400, "X-GitHub-Event or X-GitHub-Delivery is missing or malformed")
+        changes = Changes(self._clock.now(), delivery)
+        try:
+            await handle(event, delivery, _json_of(request, body), changes, self._myself)
+        except MalformedPayload as error:
+            raise Refused(400, f"malformed payload: {error}") from None
+        try:
+            await self._store.commit(changes)
+        except StoreUnavailable as error:
+            metrics.ERRORS.labels("database").inc()
+            log.warning("database unavailable", delivery=delivery, error=error)
+            raise Refused(503, "the database is unavailable, so the event was not stored") from None
+        return "stored" if changes.statements else "ignored"
+
+    async def _verified_body(self, request: web.BaseRequest) -> bytes:
+        if (request.content_length or 0) > LARGEST_BODY:
+            raise Refused(413, "the body is over 25 MB")
+        signature = SIGNATURE.fullmatch(request.headers.get("X-Hub-Signature-256", ""))
+        if signature is None:
+            raise Refused(401, "X-Hub-Signature-256 is missing or malformed")
+        body = await _read(request)
+        if len(body) <= LARGEST_BODY_HASHED_INLINE:
+            digest = hmac.digest(self._secret, body, "sha256")
+        else:
+            digest = await asyncio.to_thread(hmac.digest, self._secret, body, "sha256")
+        if not hmac.compare_digest(digest, bytes.fromhex(signature[1])):
+            raise Refused(401, "the signature does not match GITHUB_WEBHOOK_SECRET")
+        return body
+
+
+async def _read(request: web.BaseRequest) -> bytes:
+    stream = request.content
+    chunks: list[bytes] = []
+    size = 0
+    try:
+        async with asyncio.timeout(BODY_TIMEOUT_SECONDS):
+            while chunk := await stream.readany():
+                chunks.append(chunk)
+                size += len(chunk)
+                if size > LARGEST_BODY:
+                    raise Refused(413, "the body is over 25 MB")
+    except TimeoutError:
+        raise Refused(408, f"the body did not arrive within {BODY_TIMEOUT_SECONDS} seconds") from None
+    except (ConnectionError, web.RequestPayloadError):
+        raise Refused(400, "the body was cut short") from None
+    return b"".join(chunks)
+
+
+def _header_word(request: web.BaseRequest, name: str) -> str | None:
+    value = request.headers.get(name, "")
+    return value if HEADER_WORD.fullmatch(value) else None
+
+
+def _json_of(request: web.BaseRequest, body: bytes) -> bytes:
+    if not request.headers.get("Content-Type", "").lower().startswith("application/x-www-form-urlencoded"):
+        return body
+    field = FORM_FIELD.search(body)
+    if field is None:
+        raise MalformedPayload("the form has no `payload` field")
+    return unquote_to_bytes(field[1].replace(b"+", b" "))

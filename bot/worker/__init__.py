@@ -1,0 +1,1 @@
+"""Takes due work from the queue and runs its job."""

@@ -1,0 +1,1 @@
+"""Landing, without I/O: what a merge needs, what its commit says, and what the bot tells people."""

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import Mapping
-from typing import Protocol
 
 from aiohttp import web
 
@@ -22,8 +21,9 @@ from bot.store.opening import open_store
 from bot.store.write_log import StoredWriteLog
 from bot.web.health import Health
 from bot.web.webhook import Webhook
+from bot.worker.base import Worker, cancel
 from bot.worker.housekeeping import keep_house
-from bot.worker.local import LocalWorker, cancel
+from bot.worker.local import LocalWorker
 from bot.worker.runner import Job, Runner
 
 # Together under the 30 seconds that hosts commonly allow between SIGTERM and SIGKILL.
@@ -31,17 +31,6 @@ REQUEST_GRACE_SECONDS = 2
 JOB_GRACE_SECONDS = 20
 # Another replica's progress sets no event here.
 IDLE_POLL_SECONDS = 0.05
-
-
-class Worker(Protocol):
-    # Set whenever a job ends.
-    progress: asyncio.Event
-
-    async def start(self) -> None: ...
-
-    async def stop(self, grace_seconds: float) -> None: ...
-
-    async def kill(self) -> None: ...
 
 
 class RunningBot:
@@ -86,7 +75,7 @@ class RunningBot:
         if not self._ended:
             self._ended = True
             if self._worker is not None:
-                await self._worker.kill()
+                await self._worker.stop(grace_seconds=0)
             await self._stop_listening()
             await self._close()
 
@@ -143,9 +132,12 @@ def _make_worker(runner: Runner) -> Worker:
     settings = runner.services.settings
     if not is_postgres(settings.database_url):
         return LocalWorker(runner, settings.workers)
+    from bot.store.postgres import PostgresDatabase
     from bot.worker.replica import ReplicaWorker
 
-    return ReplicaWorker(runner, settings.workers)
+    database = runner.services.store.database
+    assert isinstance(database, PostgresDatabase)
+    return ReplicaWorker(runner, settings.workers, database)
 
 
 def _routes(services: Services) -> web.Application:

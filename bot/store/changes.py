@@ -6,13 +6,14 @@ from bot.model.record import Record
 from bot.model.work import Repository, Work
 from bot.store.database import Statement
 
+# Skips an unchanged row before the conflict, which would lock it and so queue up a repository's webhooks.
 PUT_REPOSITORY = """
     INSERT INTO repositories (id, installation_id, full_name, as_of, added_at)
     SELECT ?, ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM inactive_installations WHERE id = ? AND removed)
+    AND NOT EXISTS (SELECT 1 FROM repositories WHERE id = ? AND installation_id = ? AND full_name = ? AND as_of >= ?)
     ON CONFLICT (id) DO UPDATE
     SET installation_id = excluded.installation_id, full_name = excluded.full_name, as_of = excluded.as_of
-    WHERE excluded.as_of > repositories.as_of OR (excluded.as_of = repositories.as_of AND (
-        excluded.full_name <> repositories.full_name OR excluded.installation_id <> repositories.installation_id))
+    WHERE excluded.as_of >= repositories.as_of
 """
 MOVE_REPOSITORY = """
     UPDATE repositories SET installation_id = ?, full_name = ?, added_at = ? WHERE id = ? AND installation_id <> ?
@@ -63,7 +64,8 @@ class Changes:
     def put_repository(self, repository: Repository, as_of: float | None = None) -> None:
         """`as_of` is the repository's `updated_at`. Without it, only a new or moved repository is written."""
         installation, name = repository.installation_id, repository.full_name
-        self._add(PUT_REPOSITORY, repository.id, installation, name, as_of or 0.0, self.now, installation)
+        row = (repository.id, installation, name, as_of or 0.0)
+        self._add(PUT_REPOSITORY, *row, self.now, installation, *row)
         if as_of is None:
             self._add(MOVE_REPOSITORY, installation, name, self.now, repository.id, installation, installation)
 

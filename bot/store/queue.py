@@ -17,7 +17,7 @@ NEXT_IN_LINE = """
 """
 CLAIM = f"""
     UPDATE work SET claim = ?, claimed_due_at = due_at, due_at = NULL
-    WHERE claim IS NULL AND due_at IS NOT NULL AND id IN ({NEXT_IN_LINE}) RETURNING {CLAIM_COLUMNS}
+    WHERE claim IS NULL AND due_at IS NOT NULL AND id {{}} RETURNING {CLAIM_COLUMNS}
 """
 SETTLE = """
     UPDATE work SET claim = NULL, claimed_due_at = NULL, failures = ?, failing_since = ?, error = ?,
@@ -84,7 +84,7 @@ class Queue:
         self.changed = asyncio.Event()
 
     async def claim(self, now: float, limit: int) -> list[Claim]:
-        rows = await self._database.write([(CLAIM, (secrets.token_hex(8), now, limit))])
+        rows = await self._database.write([(CLAIM.format(f"IN ({NEXT_IN_LINE})"), (secrets.token_hex(8), now, limit))])
         return [Claim.from_row(row) for row in rows]
 
     async def settle(self, claim: Claim, again_at: float | None, failure: Failure | None = None) -> None:

@@ -1,6 +1,7 @@
 """SQLite off the event loop: one thread reads, and another commits all the writes that are waiting as one group."""
 
 import asyncio
+import contextlib
 import sqlite3
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -110,7 +111,8 @@ class SqliteDatabase:
         if self._path.stat().st_ino != self._inode:
             raise StoreUnavailable(f"{self._path} was replaced while in use")
         if self._lock:
-            self._lock.note(commits)
+            with contextlib.suppress(OSError):
+                self._lock.note(commits)
         return results
 
     def _execute(self, statements: Sequence[Statement]) -> list[Row]:

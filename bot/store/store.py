@@ -11,10 +11,8 @@ from bot.store.queue import Queue
 
 REPOSITORIES = "SELECT id, installation_id, full_name FROM repositories"
 PUT_VALUE = "INSERT INTO app_values (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
-STAMP = """
-    INSERT INTO app_values (name, value) VALUES ('origin', ?) ON CONFLICT (name) DO UPDATE
-    SET value = CASE WHEN app_values.value LIKE ? THEN app_values.value ELSE excluded.value END RETURNING value
-"""
+# Holds "<created_at>|<the identity of the database that this was written in>".
+ORIGIN = "origin"
 
 
 class Store:
@@ -28,8 +26,11 @@ class Store:
     async def stamp(self) -> None:
         """Learn `created_at`, setting it to now if this is not the database that it was recorded in."""
         identity = await self.database.identity()
-        rows = await self.database.write([(STAMP, (f"{self._clock.now()}|{identity}", f"%|{identity}"))])
-        self.created_at = float(rows[0][0].partition("|")[0])
+        created_at, _, stamped_in = (await self.get_value(ORIGIN) or "").partition("|")
+        if stamped_in != identity:
+            created_at = str(self._clock.now())
+            await self.put_value(ORIGIN, f"{created_at}|{identity}")
+        self.created_at = float(created_at)
 
     async def close(self) -> None:
         await self.database.close()

@@ -105,7 +105,10 @@ class Runner:
 
 async def wait_for_database(error: Exception) -> None:
     metrics.ERRORS.labels("database").inc()
-    log.warning("database unavailable", error=error)
+    if isinstance(error, StoreUnavailable):
+        log.warning("database unavailable", error=error)
+    else:
+        log.error("the queue failed", exc_info=error)
     await asyncio.sleep(DATABASE_RETRY_SECONDS)
 
 

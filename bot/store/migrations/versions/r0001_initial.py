@@ -78,3 +78,7 @@ def upgrade() -> None:
         Column("at", Double, nullable=False),
         sqlite_with_rowid=False,
     )
+    if op.get_bind().dialect.name == "postgresql":
+        from procrastinate.schema import SchemaManager
+
+        op.get_bind().exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))

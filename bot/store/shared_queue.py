@@ -1,0 +1,108 @@
+"""The queue as replicas share it.
+
+The `work` table says what is due, by the injected clock. procrastinate takes it from there: it gives each job to one
+replica, holds the key's lock while it runs, and knows by heartbeats whose jobs have stalled.
+"""
+
+import contextlib
+import secrets
+from collections.abc import AsyncIterator
+
+import msgspec
+import psycopg
+from procrastinate import PsycopgConnector
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager
+
+from bot.store.changes import work_id
+from bot.store.database import StoreUnavailable
+from bot.store.postgres import PostgresDatabase, dialect, first_line
+from bot.store.queue import CLAIM, NEXT_IN_LINE, Claim, Queue
+
+CLAIM_UNLOCKED = CLAIM.format(f"= ANY (ARRAY ({NEXT_IN_LINE} FOR UPDATE SKIP LOCKED))")
+
+
+def claim_of(job: Job) -> Claim:
+    return msgspec.convert(job.task_kwargs, Claim)
+
+
+def _job_for(claim: Claim) -> Job:
+    key = work_id(claim.work)
+    arguments = msgspec.to_builtins(claim)
+    return Job(queue="work", task_name=claim.work.kind.value, lock=key, queueing_lock=key, task_kwargs=arguments)
+
+
+class SharedQueue:
+    def __init__(self, database: PostgresDatabase, queue: Queue) -> None:
+        self._pool = database.pool
+        self._queue = queue
+        self._connector = PsycopgConnector()
+        self._jobs = JobManager(self._connector)
+
+    async def open(self) -> None:
+        await self._connector.open_async(self._pool)
+
+    @contextlib.asynccontextmanager
+    async def _reaching_database(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except (ConnectorException, psycopg.Error) as error:
+            await self._pool.check()
+            raise StoreUnavailable(first_line(error.__cause__ or error)) from error
+
+    async def register(self, replacing: int | None) -> int:
+        async with self._reaching_database():
+            if replacing is not None:
+                await self._jobs.unregister_worker(replacing)
+            return await self._jobs.register_worker()
+
+    async def unregister(self, worker_id: int) -> None:
+        """Its jobs count as stalled at once."""
+        async with self._reaching_database():
+            await self._jobs.unregister_worker(worker_id)
+
+    async def beat(self, worker_id: int) -> None:
+        async with self._reaching_database():
+            await self._jobs.update_heartbeat(worker_id)
+
+    async def hand_over(self, now: float, limit: int) -> int:
+        """Turn due work into jobs, in one transaction. Returns how many."""
+        async with self._reaching_database(), self._pool.connection() as connection:
+            # A key can still have a job when its row was deleted and made again; that job goes first.
+            with contextlib.suppress(AlreadyEnqueued):
+                async with connection.transaction():
+                    cursor = await connection.execute(dialect(CLAIM_UNLOCKED), (secrets.token_hex(8), now, limit))
+                    jobs = [_job_for(Claim.from_row(row)) for row in await cursor.fetchall()]
+                    if jobs:
+                        await self._jobs.batch_defer_jobs_async(jobs, connection=connection)
+                return len(jobs)
+        return 0
+
+    async def fetch(self, worker_id: int) -> Job | None:
+        async with self._reaching_database():
+            return await self._jobs.fetch_job(None, worker_id)
+
+    async def finish(self, job: Job) -> None:
+        async with self._reaching_database():
+            try:
+                await self._jobs.finish_job(job, Status.SUCCEEDED, delete_job=True)
+            except ConnectorException as error:
+                # Raised for a job that another replica has already recovered.
+                if not isinstance(error.__cause__, psycopg.errors.RaiseException):
+                    raise
+
+    async def recover(self, stalled_after: float, worker_id: int, running: set[str]) -> int:
+        """Make due again the work of dead replicas, and any job of this one that it is not running.
+
+        The job is finished rather than retried, because a retry is refused when the key has a newer job.
+        """
+        async with self._reaching_database():
+            await self._jobs.prune_stalled_workers(stalled_after)
+            stalled = await self._jobs.get_stalled_jobs(seconds_since_heartbeat=stalled_after)
+            own = await self._jobs.list_jobs_async(status=Status.DOING.value, worker_id=worker_id)
+        jobs = [*stalled, *(job for job in own if str(job.id) not in running)]
+        for job in jobs:
+            await self._queue.release(claim_of(job))
+            await self.finish(job)
+        return len(jobs)

@@ -34,11 +34,28 @@ def cross_check(config: Config) -> Iterator[Fault]:
     for index, name in enumerate(config.builtin_items if isinstance(config.builtin_items, tuple) else ()):
         if name not in builtin:
             yield ("builtin_items", index), f"unknown built-in item {quoted(name)}{advice(name, builtin)}"
+    yield from _merge_rules(config, backends)
+    yield from _checklist(config, backends, builtin)
+
+
+def _merge_rules(config: Config, backends: tuple[str, ...]) -> Iterator[Fault]:
+    for index, rule in enumerate(config.merge.rules):
+        location = ("merge", "rules", index)
+        yield from _known_backends(rule.backends, backends, (*location, "backends"))
+        if not rule.backends:
+            yield from _includes_something(rule.paths, (*location, "paths"))
+
+
+def _checklist(config: Config, backends: tuple[str, ...], builtin: tuple[str, ...]) -> Iterator[Fault]:
+    rules = config.description
+    taken = {"description": rules.sections or rules.checklist, "label": config.people.required_label}
     seen: set[str] = set()
     for index, item in enumerate(config.checklist):
         faults = [*_conditions(item, backends), *_proof(item), *_placeholders(item)]
         if item.id in seen:
             faults.append((("id",), f"duplicate item id {quoted(item.id)}"))
+        if taken.get(item.id):
+            faults.append((("id",), f"the id {quoted(item.id)} belongs to the item of this file's {item.id} rule"))
         if item.text is None and item.id not in builtin:
             faults.append(((), f'the item {quoted(item.id)} needs "text", as it overrides no built-in item'))
         seen.add(item.id)
@@ -49,6 +66,12 @@ def _unknown_backend(name: str, known: Iterable[str]) -> str:
     return f"unknown backend {quoted(name)}{advice(_OTHER_NAMES.get(name, name), known)}"
 
 
+def _known_backends(names: tuple[str, ...], known: tuple[str, ...], location: Location) -> Iterator[Fault]:
+    for index, name in enumerate(names):
+        if name not in known:
+            yield (*location, index), _unknown_backend(name, known)
+
+
 def _includes_something(patterns: tuple[str, ...], location: Location) -> Iterator[Fault]:
     if patterns and all(pattern.startswith("!") for pattern in patterns):
         yield location, f'{quoted(location[-1])} only excludes, so nothing can match; add "**" for everything else'
@@ -57,9 +80,7 @@ def _includes_something(patterns: tuple[str, ...], location: Location) -> Iterat
 def _conditions(item: ItemConfig, backends: tuple[str, ...]) -> Iterator[Fault]:
     if item.when is None:
         return
-    for index, name in enumerate(item.when.backends):
-        if name not in backends:
-            yield ("when", "backends", index), _unknown_backend(name, backends)
+    yield from _known_backends(item.when.backends, backends, ("when", "backends"))
     yield from _includes_something(item.when.paths, ("when", "paths"))
     yield from _includes_something(item.when.base, ("when", "base"))
 

@@ -36,7 +36,9 @@ def _with_ids_as_defined(config: Config) -> Config:
         checklist.append(item.model_copy(update={"id": builtin.get(fold(item.id), item.id), "when": when}))
     kept = config.builtin_items
     kept = kept if isinstance(kept, bool) else _spelled(kept, builtin)
-    return config.model_copy(update={"checklist": tuple(checklist), "builtin_items": kept})
+    rules = [rule.model_copy(update={"backends": _spelled(rule.backends, backends)}) for rule in config.merge.rules]
+    merge = config.merge.model_copy(update={"rules": tuple(rules)})
+    return config.model_copy(update={"checklist": tuple(checklist), "builtin_items": kept, "merge": merge})
 
 
 def _spelled(names: tuple[str, ...], defined: dict[str, str]) -> tuple[str, ...]:

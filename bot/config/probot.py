@@ -7,8 +7,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, PositiveInt
 
-from bot.config.base import ForeignSection, LabelName, Many, Section, Text
-from bot.config.problems import ConfigError, quoted
+from bot.config.base import ForeignSection, Many, Text
+from bot.config.people import LabelRule
+from bot.config.problems import quoted
 from bot.config.reader import read_file
 
 PROBOT_PATH = ".github/pytorch-probot.yml"
@@ -33,12 +34,6 @@ class ProbotConfig(ForeignSection):
     labeler_config: _CompanionFile | None = None
     label_to_label_config: _CompanionFile | None = None
     retryable_workflows: Many[Text] = ()
-
-
-class LabelRule(Section):
-    any: Many[LabelName] = ()
-    all: Many[LabelName] = ()
-    then: Many[LabelName]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +66,4 @@ def parse_probot(data: bytes, name: str = PROBOT_PATH) -> ProbotConfig:
 
 def parse_label_rules(data: bytes, name: str) -> LabelRules:
     """Raises ConfigError."""
-    rules, lines = read_file(Many[LabelRule], data, name)
-    if empty := [index for index, rule in enumerate(rules) if not (rule.any or rule.all)]:
-        raise ConfigError(lines.problem((index,), 'a rule needs "any" or "all"') for index in empty)
-    return LabelRules(rules)
+    return LabelRules(read_file(Many[LabelRule], data, name)[0])

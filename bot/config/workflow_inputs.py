@@ -14,8 +14,7 @@ MAX_INPUT_CHARS = 65_535
 _PUBLISHING = r"(?:publish|upload|deploy|push|promote)"
 _PUBLISHING_NAME = re.compile(rf"(?:^|_){_PUBLISHING}(?:$|_)|^(?:do_|is_|make_|create_)?release$|(?:^|_)to_pypi")
 _PUBLISHING_DESCRIPTION = re.compile(rf"(?:whether to |also |if true, )?{_PUBLISHING}\b", re.IGNORECASE)
-# An input such as skip_upload publishes when it is off, so turning it on is harmless.
-_WITHHOLDING_NAME = re.compile(r"(?:^|_)(?:no|skip|disable|dry)(?:$|_)")
+_WITHHOLDING_NAME = re.compile(rf"(?:^|_)(?:(?:no|skip|disable)_(?:{_PUBLISHING}|release)|dry_?run)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +32,10 @@ class WorkflowInput:
         """A dispatch without it is refused."""
         return self.required and self.default is None
 
+    @property
+    def is_switch(self) -> bool:
+        return self.type == "boolean" or (self.default or "").lower() in BOOLEANS
+
 
 class HasInputs(Protocol):
     @property
@@ -43,12 +46,20 @@ class HasInputs(Protocol):
     def inputs(self) -> Mapping[str, WorkflowInput]: ...
 
 
+def snake_case(name: str) -> str:
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+
+
+def withholds(name: str) -> bool:
+    """An input such as dry_run or skip_upload, which lets the workflow publish when it is off."""
+    return bool(_WITHHOLDING_NAME.search(snake_case(name)))
+
+
 def publishes(name: str, declared: WorkflowInput) -> bool:
-    words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
-    if _WITHHOLDING_NAME.search(words):
+    if withholds(name):
         return False
     described = declared.type == "boolean" and _PUBLISHING_DESCRIPTION.match(declared.description)
-    return bool(described or _PUBLISHING_NAME.search(words))
+    return bool(described or _PUBLISHING_NAME.search(snake_case(name)))
 
 
 def dispatch_inputs(workflow: HasInputs, inputs: Mapping[str, object]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.config.reader import BOOLEANS, as_text
-from bot.config.workflow_inputs import WorkflowInput, check_inputs, dispatch_inputs, publishes
+from bot.config.workflow_inputs import WorkflowInput, check_inputs, dispatch_inputs, publishes, snake_case
 from bot.config.yaml_file import load_yaml
 
 __all__ = [
@@ -36,10 +36,19 @@ _LABEL_TESTS = (
     (re.compile(r"'([^']{1,50})'\s*[=!]=\s*github\.event\.label\.name", re.I), "{}"),
     (re.compile(r"startsWith\(\s*github\.event\.label\.name\s*,\s*'([^']+)'", re.I), "{}*"),
     (re.compile(r"contains\(\s*github\.event\.label\.name\s*,\s*'([^']+)'", re.I), "*{}*"),
+    (re.compile(r"contains\(\s*'([^']+)'\s*,\s*github\.event\.label\.name", re.I), "{}"),
+    (re.compile(r"contains\(\s*fromJSON\('([^']+)'\)\s*,\s*github\.event\.label\.name", re.I), "{}"),
     (re.compile(r"contains\(\s*(?:toJSON|join)\([\w.*]{0,60}labels[^)]{0,30}\)\s*,\s*'([^']+)'", re.I), "*{}*"),
 )
 _RELEASE_WORDS = {"release": 4, "wheel": 2, "wheels": 2, "package": 1, "packages": 1, "nightly": 1, "binary": 1}
-_NOT_A_BUILD = re.compile(r"\b(?:notes?|docs?|changelog|copy|promote|draft|drafter|tests?|docker\w*|image|tag\w*)\b")
+_NOT_A_BUILD = re.compile(
+    r"\b(?:notes?|docs?|changelog|copy|promote|draft|drafter|tests?|docker\w*|image|tag\w*"
+    r"|(?:make|create|cut|prepare|publish) release)\b"
+)
+_PUBLISHING_STEP = re.compile(
+    r"gh-release|create-release|release-action|pypi-publish|twine upload|gh release (?:create|upload)"
+    r"|(?:git|docker) push|(?:npm|cargo|uv|poetry|hatch) publish|anaconda upload"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +82,8 @@ class Workflow:
     push_tags: tuple[str, ...] = ()
     # The actions that its steps use, in lower case and without a version.
     actions: tuple[str, ...] = ()
+    # One of its own steps makes a release, or pushes a package, an image or a ref.
+    has_publishing_step: bool = False
 
     @property
     def dispatchable(self) -> bool:
@@ -119,6 +130,7 @@ def parse_workflow(data: bytes, filename: str) -> Workflow:
         condition_labels=tuple(dict.fromkeys(_tested_labels(document))),
         push_tags=tuple(_words(_mapping(triggers.get("push")).get("tags"))),
         actions=tuple(dict.fromkeys(_action(step) for step in steps if "uses" in step)),
+        has_publishing_step=any(_PUBLISHING_STEP.search(_action(step) or _text(step.get("run"))) for step in steps),
     )
 
 
@@ -189,7 +201,7 @@ def _cancels(scope: dict[str, Any]) -> bool:
 
 
 def _names_a_ref(name: str) -> bool:
-    return bool(_REF_NAME.search(re.sub(r"-|(?<=[a-z])(?=[A-Z])", "_", name).lower()))
+    return bool(_REF_NAME.search(snake_case(name)))
 
 
 def _ref_inputs(
@@ -213,4 +225,6 @@ def _tested_labels(value: Any) -> Iterator[str]:
             yield from _tested_labels(entry)
     elif isinstance(value, str) and "label" in value:
         for test, pattern in _LABEL_TESTS:
-            yield from map(pattern.format, test.findall(value))
+            # One text may list several, as in '|a|b|' and '["a", "b"]'.
+            names = (name.strip() for found in test.findall(value) for name in re.split(r'[|,"\[\]]', found))
+            yield from map(pattern.format, filter(None, names))

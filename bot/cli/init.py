@@ -1,0 +1,80 @@
+"""`backendbot init`: propose a config from a repository's tree and recent history."""
+
+import asyncio
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from bot.adopt.proposal import propose
+from bot.adopt.survey import survey
+from bot.cli.github_folder import setup_of
+from bot.cli.reviewer import warn
+from bot.config.load import CONFIG_PATH
+from bot.detect.catalogue import Catalogue, load_catalogue
+from bot.detect.direct import detect_direct
+from bot.detect.profile import learn_profile
+from bot.errors import UserError
+from bot.git.changes import read_change
+from bot.git.history import find_commit, last_commits
+from bot.git.source import GitSource
+from bot.model.detection import Detection
+
+RECENT_COMMITS = 100
+
+
+def command(path: Annotated[Path, typer.Argument(help="A repository, bare or not.")] = Path()) -> None:
+    """Print a proposed config. In a work tree, also write it to .github/backendbot.yml unless that exists."""
+    proposal, work_tree = asyncio.run(_proposal(path))
+    print(proposal, end="", flush=True)
+    if work_tree is None:
+        note = f"This is a bare repository, so nothing was written. Commit the above as {CONFIG_PATH}."
+    elif _write_new(work_tree / CONFIG_PATH, proposal):
+        target = os.path.relpath(work_tree / CONFIG_PATH)
+        note = f"Wrote {target}. To see it on your history: backendbot replay {path} --config {target}"
+    else:
+        note = f"{CONFIG_PATH} already exists and was left as it is."
+    print(note, file=sys.stderr)
+
+
+async def _proposal(path: Path) -> tuple[str, Path | None]:
+    catalogue = load_catalogue()
+    async with await GitSource.open(path) as source:
+        setup = await setup_of(source)
+        supported: tuple[str, ...] = ()
+        history: list[Detection] = []
+        if head := await find_commit(source, "HEAD"):
+            supported = (await learn_profile(source, await source.tree(head.id), catalogue)).backends
+            history = await _history(source, catalogue)
+    for problem in setup.unreadable_workflows.values():
+        warn(f"passed over {problem}")
+    return propose(survey(setup, catalogue, supported, history)), source.work_tree
+
+
+async def _history(source: GitSource, catalogue: Catalogue) -> list[Detection]:
+    console = Console(stderr=True)
+    commits = await last_commits(source, RECENT_COMMITS)
+    found = []
+    for commit in track(commits, "Reading history", console=console, transient=True, disable=not console.is_terminal):
+        # The oldest commit of a shallow clone has no diff.
+        with suppress(UserError):
+            change = await read_change(source, commit.parent, commit.id, commit.title, commit.body)
+            found.append(await detect_direct(change, catalogue, source))
+    return found
+
+
+def _write_new(target: Path, text: str) -> bool:
+    if os.path.lexists(target):
+        return False
+    try:
+        target.parent.mkdir(exist_ok=True)
+        with target.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UserError(f"cannot write {target}: {error.strerror}") from error
+    return True

@@ -1,14 +1,17 @@
-"""All of detection, for one change."""
+"""All of detection, for one change: direct and mentioned backends, then indirect ones, then parity."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.config.globs import PathFilter
 from bot.detect.catalogue import Catalogue
-from bot.detect.direct import detect_direct
+from bot.detect.direct import MAX_EVIDENCE_PER_BACKEND, detect_direct
+from bot.detect.indirect import find_indirect
+from bot.detect.parity import find_siblings
 from bot.detect.profile import Profile
+from bot.detect.reading import Reading
 from bot.model.change import Change
-from bot.model.detection import Detection
+from bot.model.detection import Detection, Evidence
 from bot.model.source import Source
 
 
@@ -19,7 +22,19 @@ async def analyse(
     profile: Profile | None,
     ignore_paths: Sequence[str] = (),
 ) -> Detection:
-    return await detect_direct(_without(change, ignore_paths), catalogue, source)
+    """Indirect impact and parity need both a source and a profile."""
+    kept = _without(change, ignore_paths)
+    if change.files and change.complete and not kept.files:
+        return Detection()
+    if source is None or profile is None:
+        return await detect_direct(kept, catalogue, source)
+    reading = Reading(source, catalogue)
+    detection = await detect_direct(kept, catalogue, reading)
+    if detection.docs_only:
+        return detection
+    shared = await find_indirect(kept.files, (*detection.direct, *detection.mentioned), profile, reading, catalogue)
+    siblings = await find_siblings(kept.files, profile, reading, catalogue)
+    return replace(_with_indirect(detection, shared, catalogue), siblings=siblings)
 
 
 def _without(change: Change, ignore_paths: Sequence[str]) -> Change:
@@ -28,3 +43,13 @@ def _without(change: Change, ignore_paths: Sequence[str]) -> Change:
     ignored = PathFilter(tuple(ignore_paths))
     # A file moved into or out of an ignored folder still counts.
     return replace(change, files=tuple(file for file in change.files if not all(map(ignored.matches, file.paths))))
+
+
+def _with_indirect(detection: Detection, shared: list[Evidence], catalogue: Catalogue) -> Detection:
+    indirect = catalogue.in_order(evidence.backend for evidence in shared)
+    found = {backend: [evidence for evidence in shared if evidence.backend == backend] for backend in indirect}
+    paths = {backend: tuple(evidence.path for evidence in own if evidence.path) for backend, own in found.items()}
+    shown = (evidence for own in found.values() for evidence in own[:MAX_EVIDENCE_PER_BACKEND])
+    return replace(
+        detection, indirect=indirect, evidence=(*detection.evidence, *shown), paths={**detection.paths, **paths}
+    )

@@ -40,7 +40,8 @@ async def _files_despite_gaps(source: GitSource, commits: tuple[str, ...]) -> tu
     fields = (
         (await source.git(*_DIFF_TREE, "--raw", "-z", "--no-renames", *commits)).decode(errors="replace").split("\0")
     )
-    files, lacking = [], []
+    files: list[FileChange] = []
+    lacking: list[FileChange] = []
     for details, path in zip(fields[0::2], fields[1::2], strict=False):
         old_mode, new_mode, old, new, letter = details.removeprefix(":").split()
         files.append(FileChange(path, _STATUSES.get(letter, "modified")))

@@ -1,0 +1,114 @@
+"""Backends that a change reaches through code that the repository also builds for them."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.conditions import narrow
+from bot.detect.filekinds import is_test, language_of
+from bot.detect.outline import ChangedLine
+from bot.detect.profile import Profile, kinds
+from bot.detect.profile.clues import Link, decode, links_in, may_have_links, named_by
+from bot.detect.reading import Reading
+from bot.model.change import FileChange
+from bot.model.detection import Evidence
+
+# Changed files read besides those that direct detection has read.
+MAX_EXTRA_READS = 10
+
+# NVIDIA's libraries and hardware that HIP has nothing to translate to.
+_UNTRANSLATED = re.compile(r"cutlass|cudnn|cupti|tensorrt|nvshmem|hopper|blackwell|(?<![a-z])sm_?\d\d", re.I)
+_VERSION_BUMP = re.compile(r"(?:set\s*\(\s*)?\w*version\w*\W{1,5}[\d.]+\W{0,3}", re.I)
+
+
+async def find_indirect(
+    files: Sequence[FileChange], raised: Sequence[str], profile: Profile, reading: Reading, catalogue: Catalogue
+) -> list[Evidence]:
+    """One piece of evidence for each changed file and each supported backend not in `raised` that it reaches."""
+    finder = _Finder(frozenset(profile.backends) - set(raised), profile, reading, catalogue)
+    files = [file for file in files if any(map(kinds.counts, file.paths)) and finder.candidates(file.path)]
+    unsettled = (file for file in files if file.status != "added" and finder.may_show_more(file))
+    await reading.fetch((file.blob for file in unsettled), MAX_EXTRA_READS)
+    evidence: list[Evidence] = []
+    for file in files:
+        evidence += finder.evidence(file)
+        await asyncio.sleep(0)
+    return evidence
+
+
+class _Finder:
+    def __init__(self, open_: frozenset[str], profile: Profile, reading: Reading, catalogue: Catalogue) -> None:
+        self._open, self._profile, self._reading, self._catalogue = open_, profile, reading, catalogue
+
+    def candidates(self, path: str) -> frozenset[str]:
+        """One backend's file can only reach a backend that borrows from it, or from one processor to another."""
+        owners = set(self._catalogue.backends_of_path(path))
+        if not owners:
+            return self._open
+        processors = kinds.PROCESSORS if owners <= kinds.PROCESSORS and kinds.is_compiled(path) else frozenset()
+        return self._open & (processors | self._borrowers(owners)) - owners
+
+    def may_show_more(self, file: FileChange) -> bool:
+        known = {backend for backend, _ in self._known_links(file.path)}
+        return may_have_links(file.path) and not self.candidates(file.path) <= known
+
+    def evidence(self, file: FileChange) -> Iterator[Evidence]:
+        links = self._links(file)
+        lines = self._reading.code_lines(file) if links else []
+        # A file that moves, or whose patch is unknown, may have changed for everyone.
+        whole_file = not file.patch or file.status == "renamed"
+        build = kinds.is_build_input(file.path)
+        for backend, link in links.items():
+            line = next((line for line in lines if self._reaches(line, backend, build)), None)
+            if line or whole_file:
+                yield Evidence(backend, "shared", link.reason, link.subject, file.path, line.number if line else None)
+
+    def _links(self, file: FileChange) -> dict[str, Link]:
+        links: dict[str, Link] = {}
+        for path in file.paths:
+            for backend, link in self._known_links(path):
+                links.setdefault(backend, link)
+        if self.may_show_more(file) and (content := self._reading.content(file.blob)):
+            links = links_in(file.path, decode(content), self._catalogue) | links
+        if not kinds.is_build_input(file.path) and not self._catalogue.backends_of_path(file.path):
+            for backend in self._borrowers(set(links)) & self._profile.translated.keys():
+                links.setdefault(backend, self._translation(backend, "code that uses"))
+        return {backend: links[backend] for backend in sorted(links.keys() & self.candidates(file.path))}
+
+    def _known_links(self, path: str) -> Iterator[tuple[str, Link]]:
+        """What the profile says, most exact first."""
+        profile = self._profile
+        yield from profile.shared_files.get(path, {}).items()
+        if owners := self._catalogue.backends_of_path(path):
+            if _is_translatable(path):
+                for backend in self._borrowers(set(owners)) & profile.translated.keys():
+                    yield backend, self._translation(backend, "sources for")
+            return
+        if kinds.is_generator(path) and not kinds.is_for_cpu(path):
+            for backend, template in profile.generator_folders.get(kinds.generator_folder(path) or "", {}).items():
+                yield backend, Link(template, "is a template of the generator that includes")
+        if kinds.is_compiled(path) and not is_test(path):
+            for backend, neighbour in profile.portable_folders.get(kinds.folder_of(path), {}).items():
+                yield backend, Link(neighbour, "is built along with the portable code in")
+
+    def _borrowers(self, lenders: set[str]) -> set[str]:
+        return {backend for backend in self._open if self._catalogue.borrowed_by([backend]) & lenders}
+
+    def _translation(self, backend: str, what: str) -> Link:
+        lenders = " and ".join(
+            self._catalogue.backends[key].name
+            for key in self._catalogue.in_order(self._catalogue.borrowed_by([backend]))
+        )
+        return Link(self._profile.translated[backend], f"shows that it is built from {what} {lenders}, such as")
+
+    def _reaches(self, line: ChangedLine, backend: str, build: bool) -> bool:
+        scope = narrow(line.guard, line.enclosure.scope, self._catalogue)
+        if backend in scope.excluded or (scope.only and backend not in scope.only):
+            return False
+        return not build or not (_VERSION_BUMP.fullmatch(line.code[:200]) or named_by([line.code], self._catalogue))
+
+
+def _is_translatable(path: str) -> bool:
+    library_module = language_of(path) == "python" and not is_test(path) and not kinds.is_build_input(path)
+    return (language_of(path) == "c" or library_module) and not _UNTRANSLATED.search(path)

@@ -1,0 +1,76 @@
+"""Folders in which several backends implement the same things, such as `native/cpu` and `native/cuda`."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.filekinds import is_test, language_of
+from bot.detect.lexicon import parts_of
+from bot.detect.profile.kinds import counts, folder_of, is_build_input, is_compiled, is_for_cpu, is_header
+from bot.model.source import Tree
+
+CPU = "cpu"
+# These say where or how something runs, not what it does.
+_FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch", "device"})
+# A number stays with its word: avx2, fp16.
+_WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\WA-Z0-9_]+[0-9]*|[0-9]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    path: str
+    blob: str
+    # A backend, CPU, or None when the path names neither.
+    variant: str | None
+    stem: tuple[str, ...]
+
+
+# The folder's name without backends -> the files in all folders of that name.
+Families = Mapping[tuple[str, ...], tuple[Member, ...]]
+
+
+def essence(name: str, catalogue: Catalogue) -> tuple[str, ...]:
+    """A name's words without those that name a backend: `cosh_kernel_cuda` and `CoshAvx2` are both `cosh`."""
+    words = (word.lower() for word in _WORD.findall(name[:300]))
+    return tuple(word for word in words if word not in _FILLER and not catalogue.lexicon.in_identifier(word))
+
+
+def variant_named(name: str, catalogue: Catalogue) -> str | None:
+    """The one backend that a function's name says it is for."""
+    backends = {sign.backend for sign in catalogue.lexicon.in_identifier(name)}
+    backends |= {CPU} if not backends and CPU in parts_of(name) else set()
+    return backends.pop() if len(backends) == 1 else None
+
+
+def is_implementation(path: str) -> bool:
+    code = is_compiled(path) or (language_of(path) == "python" and not is_build_input(path))
+    return code and counts(path) and not is_test(path)
+
+
+def family_of(path: str, catalogue: Catalogue) -> tuple[str, ...]:
+    # A header, a source and a Python module of one name are parts of one implementation, not counterparts.
+    role = "python" if language_of(path) == "python" else "header" if is_header(path) else "source"
+    return role, *essence(folder_of(path), catalogue)
+
+
+def member_of(path: str, blob: str, catalogue: Catalogue) -> Member:
+    owners = catalogue.backends_of_path(path)
+    variant = owners[0] if owners else CPU if is_for_cpu(path) else None
+    return Member(path, blob, variant, essence(path.rpartition("/")[2].partition(".")[0], catalogue))
+
+
+async def find_families(paths: Iterable[str], tree: Tree, catalogue: Catalogue) -> Families:
+    families = defaultdict(list)
+    for number, path in enumerate(filter(is_implementation, paths)):
+        families[family_of(path, catalogue)].append(member_of(path, tree.files[path].blob, catalogue))
+        if number % 200 == 0:
+            await asyncio.sleep(0)
+    return {name: tuple(members) for name, members in families.items() if _is_mixed(members)}
+
+
+def _is_mixed(members: list[Member]) -> bool:
+    variants = {member.variant for member in members}
+    return len(variants) > 1 and not variants <= {CPU, None}

@@ -1,0 +1,182 @@
+"""Learns a profile from a tree and a bounded number of its files. The same tree always gives the same profile."""
+
+import asyncio
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.filekinds import language_of
+from bot.detect.lexicon import parts_of
+from bot.detect.profile import kinds
+from bot.detect.profile.builds import listed_sources
+from bot.detect.profile.clues import Include, Link, decode, includes_in, links_in
+from bot.detect.profile.families import find_families
+from bot.detect.profile.model import Profile
+from bot.detect.profile.survey import Survey, spread
+from bot.model.source import MAX_FILE_BYTES, Source, Tree
+
+MAX_READS = 100
+# Of those. What they leave goes to the headers that the sources include.
+_BUILD_SHARE = 0.25
+_SOURCE_SHARE = 0.4
+_SOURCES_PER_BACKEND = 16
+_READS_AT_ONCE = 8
+
+
+async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_reads: int = MAX_READS) -> Profile:
+    survey = await Survey.of(tree, catalogue)
+    learner = _Learner(source, tree, catalogue, survey, max_reads)
+    await learner.read_builds()
+    await learner.read_sources()
+    return Profile(
+        backends=catalogue.in_order(learner.supported),
+        translated=learner.translated,
+        shared_files=dict(learner.shared),
+        portable_folders=_portable_folders(survey),
+        generator_folders=_generator_folders(survey),
+        families=await find_families(survey.owners, tree, catalogue),
+        reads=learner.reads,
+    )
+
+
+class _Learner:
+    def __init__(self, source: Source, tree: Tree, catalogue: Catalogue, survey: Survey, max_reads: int) -> None:
+        self._source, self._tree, self._catalogue, self._survey = source, tree, catalogue, survey
+        self._max_reads = max_reads
+        self._includes: dict[str, list[tuple[str, Include]]] = {}
+        self.reads = 0
+        self.supported = set(_supported_by_paths(survey))
+        self.translated: dict[str, str] = {}
+        self.shared: dict[str, dict[str, Link]] = defaultdict(dict)
+
+    async def read_builds(self) -> None:
+        owners = self._survey.owners
+        # A backend's own build file is as telling as the one above it.
+        paths = sorted(filter(kinds.is_build_definition, owners), key=lambda path: path.count("/") - bool(owners[path]))
+        for path, text in (await self._read(paths[: int(self._max_reads * _BUILD_SHARE)])).items():
+            self._learn_build(path, text)
+            await asyncio.sleep(0)
+        for backend, witness in _translated_by_paths(self._tree, self._survey, self._catalogue):
+            if backend in self._catalogue.backends:
+                self.supported.add(backend)
+                self.translated.setdefault(backend, witness)
+
+    async def read_sources(self) -> None:
+        sources = {backend: paths for backend, paths in self._survey.sources.items() if backend}
+        shared_headers = any(map(kinds.is_header, self._survey.sources.get(None, ())))
+        if not shared_headers:
+            sources = {backend: sources[backend] for backend in self._lenders_in_doubt() if backend in sources}
+        each = min(_SOURCES_PER_BACKEND, max(1, int(self._max_reads * _SOURCE_SHARE) // max(1, len(sources))))
+        samples = {backend: spread(paths, self._tree)[:each] for backend, paths in sorted(sources.items())}
+        wanted = list(dict.fromkeys(path for paths in samples.values() for path in paths))
+        while wanted and self.reads < self._max_reads:
+            for path, text in (await self._read(wanted)).items():
+                self._learn_source(path, text)
+                await asyncio.sleep(0)
+            wanted = self._most_included_unread() if shared_headers else []
+        for backend, paths in samples.items():
+            self._follow_includes(backend, paths)
+
+    async def _read(self, paths: list[str]) -> dict[str, str]:
+        """A file that cannot be read counts as empty."""
+        paths = paths[: self._max_reads - self.reads]
+        self.reads += len(paths)
+        texts: list[str] = []
+        for start in range(0, len(paths), _READS_AT_ONCE):
+            texts += await asyncio.gather(*map(self._text, paths[start : start + _READS_AT_ONCE]))
+        return dict(zip(paths, texts, strict=True))
+
+    async def _text(self, path: str) -> str:
+        entry = self._tree.files[path]
+        return decode(await self._source.blob(entry.blob) or b"") if 0 < entry.size <= MAX_FILE_BYTES else ""
+
+    def _learn_build(self, path: str, text: str) -> None:
+        links = links_in(path, text, self._catalogue)
+        # A backend's own build file names others only in passing.
+        if not self._survey.owners[path]:
+            self.supported |= links.keys()
+            self.shared[path] |= links
+        if "rocm" in links and "hipify" in text.lower():
+            self.translated.setdefault("rocm", path)
+        for name, backends in listed_sources(path, text, self._catalogue):
+            self._note_translation(backends, self._catalogue.backends_of_path(name), path)
+            found = self._survey.locate(name, path)
+            if found and not self._survey.owners[found]:
+                for backend in sorted(backends):
+                    self.shared[found].setdefault(backend, Link(path, "builds it from"))
+
+    def _learn_source(self, path: str, text: str) -> None:
+        includes = includes_in(text, self._catalogue) if language_of(path) != "python" else []
+        located = ((self._survey.locate(one.name, path, system=one.system), one) for one in includes)
+        self._includes[path] = [(header, include) for header, include in located if header]
+        if self._lenders_in_doubt() & set(self._survey.owners[path]):
+            self._note_translation(links_in(path, text, self._catalogue), self._survey.owners[path], path)
+
+    def _note_translation(self, backends: Iterable[str], owners: tuple[str, ...], witness: str) -> None:
+        for backend in backends:
+            if self._catalogue.borrowed_by([backend]).intersection(owners):
+                self.translated.setdefault(backend, witness)
+
+    def _lenders_in_doubt(self) -> frozenset[str]:
+        return self._catalogue.borrowed_by(self.supported - self.translated.keys())
+
+    def _most_included_unread(self) -> list[str]:
+        includers = Counter(header for includes in self._includes.values() for header, _ in includes)
+        unread = includers.keys() - self._includes.keys()
+        return sorted(unread, key=lambda header: (-includers[header], header))[:_READS_AT_ONCE]
+
+    def _follow_includes(self, backend: str, sources: list[str]) -> None:
+        seen = set(sources)
+        queue = deque((path, path) for path in sources)
+        while queue:
+            origin, path = queue.popleft()
+            for header, include in self._includes.get(path, ()):
+                scope, owners = include.scope, self._survey.owners[header]
+                if header in seen or backend in scope.excluded or (scope.only and backend not in scope.only):
+                    continue
+                seen.add(header)
+                if not owners:
+                    reason = "includes" if path == origin else "includes, through other headers,"
+                    self.shared[header].setdefault(backend, Link(origin, reason))
+                if not owners or backend in owners:
+                    queue.append((header if owners else origin, header))
+
+
+def _supported_by_paths(survey: Survey) -> Iterator[str]:
+    for path, owners in survey.owners.items():
+        # A processor's name on a script or an image only says which machine it is for.
+        if owners and language_of(path) != "other":
+            yield from (owner for owner in owners if owner not in kinds.PROCESSORS)
+    yield from filter(None, survey.sources)
+
+
+def _translated_by_paths(tree: Tree, survey: Survey, catalogue: Catalogue) -> Iterator[tuple[str, str]]:
+    """A translator in the tree, or a shim such as `cuda/vendors/hip.h`."""
+    yield from (("rocm", path) for path in sorted(tree.files) if "hipify" in path.lower())
+    for backend in catalogue.backends:
+        lenders = catalogue.borrowed_by([backend])
+        for path in survey.sources.get(backend, []) if lenders else []:
+            if kinds.is_header(path) and lenders.intersection(map(catalogue.resolve, parts_of(path))):
+                yield backend, path
+
+
+def _portable_folders(survey: Survey) -> dict[str, dict[str, str]]:
+    """For each processor's source, the nearest folder at or above it that holds portable sources."""
+    portable = set(map(kinds.folder_of, survey.sources.get(None, ())))
+    folders: dict[str, dict[str, str]] = defaultdict(dict)
+    for processor in sorted(kinds.PROCESSORS):
+        for path in survey.sources.get(processor, ()):
+            folder = kinds.folder_of(path)
+            while folder and folder not in portable:
+                folder = kinds.folder_of(folder)
+            folders[folder].setdefault(processor, path)
+    return dict(folders)
+
+
+def _generator_folders(survey: Survey) -> dict[str, dict[str, str]]:
+    folders: dict[str, dict[str, str]] = defaultdict(dict)
+    for path, owners in survey.owners.items():
+        if owners and (folder := kinds.generator_folder(path)) and language_of(path) == "c":
+            for owner in owners:
+                folders[folder].setdefault(owner, path)
+    return dict(folders)

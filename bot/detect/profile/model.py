@@ -1,0 +1,24 @@
+"""What is known of a repository's tree."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bot.detect.profile.clues import Link
+from bot.detect.profile.families import Families
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    # The backends that the repository supports.
+    backends: tuple[str, ...] = ()
+    # A backend that is built from another's sources, as ROCm is from CUDA's -> the file that shows it.
+    translated: Mapping[str, str] = field(default_factory=dict)
+    # File -> backend -> why.
+    shared_files: Mapping[str, Mapping[str, Link]] = field(default_factory=dict)
+    # Folder -> a processor -> one of its sources, which is built along with the folder's portable ones.
+    portable_folders: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # A code generator's folder -> backend -> one of its templates there.
+    generator_folders: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    families: Families = field(default_factory=dict)
+    # How many files were read.
+    reads: int = 0

@@ -1,0 +1,46 @@
+"""What the later steps of one analysis read and parse, each once and within a budget."""
+
+import asyncio
+from collections.abc import Iterable
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.outline import ChangedLine, changed_lines
+from bot.model.change import FileChange
+from bot.model.source import Source, Tree
+
+
+class Reading:
+    """A `Source` that keeps the blobs that pass through it."""
+
+    def __init__(self, source: Source, catalogue: Catalogue) -> None:
+        self._source = source
+        self._catalogue = catalogue
+        self._blobs: dict[str, bytes | None] = {}
+        self._lines: dict[str, list[ChangedLine]] = {}
+
+    async def tree(self, commit: str) -> Tree:
+        return await self._source.tree(commit)
+
+    async def file(self, commit: str, path: str) -> bytes | None:
+        return await self._source.file(commit, path)
+
+    async def blob(self, blob: str) -> bytes | None:
+        if blob not in self._blobs:
+            self._blobs[blob] = await self._source.blob(blob)
+        return self._blobs[blob]
+
+    async def fetch(self, blobs: Iterable[str | None], budget: int) -> None:
+        """Read the first `budget` of these that are not read yet."""
+        unread = dict.fromkeys(blob for blob in blobs if blob and blob not in self._blobs)
+        await asyncio.gather(*map(self.blob, list(unread)[:budget]))
+
+    def content(self, blob: str | None) -> bytes | None:
+        """None unless it has been read."""
+        return self._blobs.get(blob or "")
+
+    def code_lines(self, file: FileChange) -> list[ChangedLine]:
+        """The changed lines that are not comments or blank."""
+        if file.path not in self._lines:
+            content = self.content(file.blob) if file.status in ("modified", "renamed") else None
+            self._lines[file.path] = [line for line in changed_lines(file, content, self._catalogue) if line.code]
+        return self._lines[file.path]

@@ -1,6 +1,5 @@
 """The server's settings. `load_settings` reads the environment and `.env`; `Settings(...)` itself reads neither."""
 
-import io
 import os
 import secrets
 from collections.abc import Mapping
@@ -8,18 +7,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
+from bot.env_file import read_env_file, read_text
 from bot.errors import UserError
 from bot.private_key import load_private_key
 
 ENV_FILE = Path(".env")
 PUBLIC_API = "https://api.github.com"
 KEY_PATH_VARIABLE = "GITHUB_PRIVATE_KEY_PATH"
-CREDENTIAL_VARIABLES = ("GITHUB_APP_ID", "GITHUB_PRIVATE_KEY", KEY_PATH_VARIABLE)
-MAX_FILE_BYTES = 1 << 20
+CREDENTIAL_VARIABLES = ("GITHUB_APP_ID", "GITHUB_PRIVATE_KEY", KEY_PATH_VARIABLE, "GITHUB_WEBHOOK_SECRET")
 SWEEP_SECONDS_WITH_WEBHOOKS = 300
 SWEEP_SECONDS_POLLING = 20
 
@@ -114,10 +112,8 @@ def variable_of(field: str) -> str:
 
 def read_variables(env_file: Path = ENV_FILE) -> dict[str, str]:
     """`.env`, overridden by the environment. An empty variable counts as unset."""
-    text = read_text(env_file, str(env_file)) if env_file.is_file() else ""
-    saved = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    pairs = [*((name.upper(), value) for name, value in saved.items()), *os.environ.items()]
-    return {name: value.strip() for name, value in pairs if value and value.strip()}
+    pairs = [*read_env_file(env_file).items(), *os.environ.items()]
+    return {name: value.strip() for name, value in pairs if value.strip()}
 
 
 def has_credentials(variables: Mapping[str, str]) -> bool:
@@ -142,20 +138,6 @@ def load_settings(variables: Mapping[str, str] | None = None) -> Settings:
     source = f"the file in {KEY_PATH_VARIABLE}"
     key = read_text(Path(variables[KEY_PATH_VARIABLE]).expanduser(), source)
     return _validate(Settings, {**variables, "GITHUB_PRIVATE_KEY": key}, {"private_key": source})
-
-
-def read_text(path: Path, name: str) -> str:
-    """A small file as editors save it: UTF-8 or UTF-16, with or without a byte order mark."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise UserError(f"{name} is over 1 MiB")
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    except OSError as error:
-        raise UserError(f"{name} cannot be read: {error.strerror}") from None
-    except UnicodeError:
-        raise UserError(f"{name} is not UTF-8 text") from None
 
 
 def _validate(model: type[S], variables: Mapping[str, str], sources: Mapping[str, str]) -> S:

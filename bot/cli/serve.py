@@ -9,19 +9,24 @@ import uvloop
 from bot.app import RunningBot, start_bot
 from bot.clock import SystemClock
 from bot.logs import configure_logging, get_logger
-from bot.settings import Settings, load_settings
+from bot.settings import Settings, has_credentials, load_server_settings, load_settings, read_variables
 
 log = get_logger(__name__)
 
 
 def command() -> None:
-    """Run the App. Settings come from the environment and `.env`."""
+    """Run the App. Settings come from the environment and `.env`; with no credentials, it helps to create the App."""
     uvloop.run(_serve())
 
 
 async def _serve() -> None:
-    settings = load_settings()
-    await _run_until_signalled(await _start(settings))
+    variables = read_variables()
+    if has_credentials(variables):
+        await _run_until_signalled(await _start(load_settings(variables)))
+        return
+    from bot.web.setup.server import set_up
+
+    await _run_until_signalled(await set_up(load_server_settings(variables), _start))
 
 
 async def _start(settings: Settings, sock: socket.socket | None = None) -> RunningBot:

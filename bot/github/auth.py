@@ -19,6 +19,11 @@ TOKEN_LIFETIME = 3600
 TOKEN_MARGIN = 10 * 60
 # Permissions are read again at most this often, when one seems to be missing.
 PERMISSIONS_RECHECK = 60
+_LEVELS = {"read": 1, "write": 2, "admin": 3}
+
+
+def grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
+    return _LEVELS.get(permissions.get(name, ""), 0) >= _LEVELS.get(level, 1)
 
 
 class Credentials:

@@ -1,6 +1,7 @@
 """GitHub's API, as one installation or as the App. Every method raises only GitHubError."""
 
 import contextlib
+import email.utils
 import functools
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
@@ -9,7 +10,7 @@ from typing import Any
 
 from bot.clock import SystemClock
 from bot.github import paging
-from bot.github.auth import Credentials
+from bot.github.auth import Credentials, grants
 from bot.github.errors import GitHubError, NotFound, OutcomeUnknown, TooLarge, Unavailable
 from bot.github.etags import EtagCache
 from bot.github.replies import decode, graphql_refusal
@@ -17,10 +18,9 @@ from bot.github.sender import Sender
 from bot.github.transport import RAW, NoReply, Reply, Request, Transport, read_chunks
 from bot.github.urls import Query, api_path
 
-__all__ = ["Client", "Query", "api_path", "open_client"]
+__all__ = ["Client", "Query", "api_path", "open_client", "read_server_time"]
 
 MAX_RAW_BYTES = 4 << 20
-_LEVELS = {"read": 1, "write": 2, "admin": 3}
 
 
 class Client:
@@ -46,12 +46,14 @@ class Client:
     ) -> list[Any]:
         """A whole list, or its first `limit` items. `key` names the list when an object wraps it."""
         first = {"per_page": min(paging.PAGE_SIZE, limit or paging.PAGE_SIZE), **(query or {})}
-        return await paging.read_all(functools.partial(self._page, path, key), first, limit)
+        return await paging.read_all(functools.partial(self._page, path, key, True), first, limit)
 
-    async def each(self, path: str, query: Query | None = None, key: str | None = None) -> AsyncGenerator[Any]:
+    async def each(
+        self, path: str, query: Query | None = None, key: str | None = None, *, cache: bool = True
+    ) -> AsyncGenerator[Any]:
         """The items of a list, reading a page only when the one before is used up."""
         first = {"per_page": paging.PAGE_SIZE, **(query or {})}
-        async for page in paging.walk(functools.partial(self._page, path, key), first):
+        async for page in paging.walk(functools.partial(self._page, path, key, cache), first):
             for item in page.items:
                 yield item
 
@@ -120,15 +122,15 @@ class Client:
 
     async def permits(self, permission: str, level: str = "write") -> bool:
         """For a command about to be refused: looks again before saying no, in case it has just been granted."""
-        if _grants(await self.permissions(), permission, level):
+        if grants(await self.permissions(), permission, level):
             return True
         self._sender.credentials.recheck_permissions()
-        return _grants(await self.permissions(), permission, level)
+        return grants(await self.permissions(), permission, level)
 
     def git_url(self, full_name: str) -> str:
         return self._endpoints.git(full_name)
 
-    async def _read(self, request: Request, cache: bool = True) -> Reply:
+    async def _read(self, request: Request, cache: bool) -> Reply:
         saved = self._etags.get(request) if cache else None
         reply = await self._sender.send(replace(request, etag=saved.etag) if saved else request)
         if saved and reply.status == 304:
@@ -137,9 +139,9 @@ class Client:
             self._etags.put(request, reply)
         return reply
 
-    async def _page(self, path: str, key: str | None, query: Query) -> paging.Page:
+    async def _page(self, path: str, key: str | None, cache: bool, query: Query) -> paging.Page:
         request = Request("GET", self._endpoints.rest(path, query))
-        reply = await self._read(request)
+        reply = await self._read(request, cache)
         return paging.Page.of(query, _data(request, reply), key, reply.headers.get("link", ""), reply.status == 304)
 
     async def _write(self, method: str, path: str, data: Any, idempotent: bool) -> Any:
@@ -155,6 +157,17 @@ async def open_client(api_url: str, token: str | None = None) -> AsyncIterator[C
         yield Client(Sender(transport, SystemClock(), Credentials(token or "")))
 
 
+async def read_server_time(api_url: str) -> float | None:
+    """GitHub's clock. Asked without credentials, which a wrong clock here would spoil; a refusal is dated too."""
+    async with contextlib.aclosing(Transport(api_url)) as transport:
+        try:
+            reply = await transport.send(Request("GET", transport.endpoints.rest(api_path("app"))), {})
+        except NoReply as failure:
+            raise Unavailable(0, str(failure)) from None
+    parsed = email.utils.parsedate_tz(reply.headers.get("date"))
+    return None if parsed is None else email.utils.mktime_tz(parsed)
+
+
 def _data(request: Request, reply: Reply) -> Any:
     try:
         return decode(reply)
@@ -165,7 +178,3 @@ def _data(request: Request, reply: Reply) -> Any:
 def _garbled(request: Request, reply: Reply) -> GitHubError:
     error_type = Unavailable if request.idempotent else OutcomeUnknown
     return error_type(reply.status, "the reply is not the JSON that GitHub's API sends")
-
-
-def _grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
-    return _LEVELS.get(permissions.get(name, ""), 0) >= _LEVELS[level]

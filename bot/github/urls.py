@@ -1,5 +1,6 @@
 """Where GitHub is, and how names become paths."""
 
+import ipaddress
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
@@ -41,9 +42,21 @@ class Endpoints:
     def git(self, full_name: str) -> str:
         return f"{self.web}{api_path(*full_name.split('/'))}.git"
 
+    def can_reach(self, url: URL) -> bool:
+        """Whether this GitHub could send a webhook there. Enterprise Server may share a private network with us."""
+        is_hosted = self.api.host == "api.github.com" or (self.api.host or "").endswith(".ghe.com")
+        return not (is_hosted and _is_private(url.host or ""))
+
     def is_api(self, url: URL) -> bool:
         return (url.scheme, url.host, url.port) == (self.api.scheme, self.api.host, self.api.port)
 
 
 def _text(value: str | int) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.lower().endswith((".localhost", ".local", ".internal"))

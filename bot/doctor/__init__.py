@@ -1,0 +1,1 @@
+"""Checks an installation of the bot, and says how to fix each fault. It changes nothing."""

@@ -1,0 +1,94 @@
+"""Whether GitHub accepts the App, and lets it do its work."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bot.clock import Clock
+from bot.doctor.finding import Finding, fault, ok, warning
+from bot.github.app import GitHubApp
+from bot.github.auth import JWT_BACKDATING, grants
+from bot.github.client import api_path, read_server_time
+from bot.github.errors import NotFound, Unauthorized
+from bot.github.installations import Installation, list_installations
+from bot.github.manifest import OPTIONAL_PERMISSIONS, read_manifest
+from bot.github.urls import Endpoints
+from bot.settings import Settings
+
+NOTICEABLE_DRIFT_SECONDS = 10
+# A personal account has no teams, so its installation is never given this.
+ORGANIZATION_ONLY = "members"
+
+
+async def check_clock(settings: Settings, clock: Clock) -> Finding:
+    theirs = await read_server_time(settings.api_url)
+    if theirs is None:
+        return warning("Clock", "GitHub's reply gave no time to compare with", "Check that GITHUB_API_URL is GitHub.")
+    drift = clock.now() - theirs
+    if abs(drift) < NOTICEABLE_DRIFT_SECONDS:
+        return ok("Clock", f"within {NOTICEABLE_DRIFT_SECONDS} s of GitHub's")
+    text = f"{abs(drift):.0f} s {'ahead of' if drift > 0 else 'behind'} GitHub's"
+    level = fault if abs(drift) >= JWT_BACKDATING else warning
+    return level("Clock", text, "Turn on time synchronisation, as with `timedatectl set-ntp true`.")
+
+
+async def check_key(github: GitHubApp, settings: Settings) -> tuple[Finding, Any | None]:
+    """Also returns the App, when GitHub accepts the key."""
+    try:
+        app = await github.client.get(api_path("app"))
+    except (Unauthorized, NotFound) as error:
+        if "claim ('exp')" in error.message or "claim ('iat')" in error.message:
+            advice = "Set this machine's clock right."
+        else:
+            advice = (
+                "Check that GITHUB_APP_ID and GITHUB_API_URL are this App's, and that the key is still listed under "
+                '"Private keys" in its settings. If it is not, generate a new one there.'
+            )
+        return fault("Key", f"GitHub refuses it for App {settings.app_id}: {error}", advice), None
+    return ok("Key", f"GitHub accepts it for @{app['slug']}"), app
+
+
+def settings_page(endpoints: Endpoints, app: Any) -> str:
+    owner = app.get("owner") or {}
+    prefix = api_path("organizations", owner["login"]) if owner.get("type") == "Organization" else ""
+    return f"{endpoints.web}{prefix}/settings/apps/{app['slug']}"
+
+
+def check_app(app: Any, page: str, webhooks: bool) -> Iterator[Finding]:
+    manifest = read_manifest()
+    if missing := _lacking(app["permissions"], manifest["default_permissions"]):
+        advice = f"Grant that at {page}/permissions, then accept the change for each installation."
+        yield fault("Permissions", f"the App lacks {missing}", advice)
+    elif optional := _lacking(app["permissions"], OPTIONAL_PERMISSIONS):
+        yield ok("Permissions", f"enough for all but landing and ciflow tags, which need {optional}")
+    else:
+        yield ok("Permissions", "enough for everything, landing and ciflow tags included")
+    if not webhooks:
+        return
+    if events := [event for event in manifest["default_events"] if event not in app["events"]]:
+        yield fault("Events", f"the App does not receive {', '.join(events)}", f"Subscribe at {page}/permissions.")
+    else:
+        yield ok("Events", "subscribed to all that the bot uses")
+
+
+async def check_installations(github: GitHubApp, app: Any) -> list[Finding]:
+    installations = await list_installations(github.client)
+    if not installations:
+        return [fault("Installations", "there are none", f"Install the App at {app['html_url']}/installations/new.")]
+    troubles = [found for one in installations if (found := _trouble_with(one, app["permissions"]))]
+    return troubles or [ok("Installations", f"{len(installations)} active, with every permission accepted")]
+
+
+def _trouble_with(installation: Installation, asked: Mapping[str, str]) -> Finding | None:
+    account, url = installation.account, installation.url
+    if installation.suspended:
+        return warning("Installations", f"{account} is suspended", f"Unsuspend it at {url}.")
+    wanted = {name: level for name, level in asked.items() if installation.on_organization or name != ORGANIZATION_ONLY}
+    if pending := _lacking(installation.permissions, wanted):
+        return fault(
+            "Installations", f"{account} has not accepted {pending}", f"An owner reviews the request at {url}."
+        )
+    return None
+
+
+def _lacking(granted: Mapping[str, str], wanted: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}: {level}" for name, level in wanted.items() if not grants(granted, name, level))

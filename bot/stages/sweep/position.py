@@ -1,0 +1,27 @@
+"""How far a repository has been swept."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from msgspec import field
+
+from bot.model.record import Record
+
+# GitHub's times hold whole seconds, and its lists can lag. What is newer than this is looked at once more.
+SETTLING_SECONDS = 10
+
+
+class SweepPosition(Record, frozen=True, kw_only=True):
+    KIND: ClassVar[str] = "sweep"
+
+    # Everything updated up to these times has been dealt with.
+    pulls_until: float
+    runs_until: float | None = None
+    unfinished_runs: tuple[int, ...] = ()
+    # Head commit -> digest of what CI other than Actions has reported on it.
+    outside_ci: dict[str, str] = field(default_factory=dict)
+
+
+def advance(until: float, updates: Iterable[float], started_at: float) -> float:
+    """Go only as far as a time that GitHub itself gave, so that a fast clock here cannot skip anything."""
+    return max(until, min(max(updates, default=until), started_at - SETTLING_SECONDS))

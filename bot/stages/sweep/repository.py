@@ -1,0 +1,54 @@
+"""Schedules what the webhooks of one repository would have: its updated pull requests, then its finished CI."""
+
+from msgspec.structs import replace
+
+from bot.github.activity import list_recent_pulls
+from bot.model.observations import HeadSeen
+from bot.model.pull import PullRequest
+from bot.model.record import pull_scope
+from bot.model.work import Repository, Work, WorkKind
+from bot.services import Services
+from bot.stages.sweep.commands import missed_commands
+from bot.stages.sweep.position import SweepPosition, advance
+from bot.stages.sweep.runs import sweep_outside_ci, sweep_runs
+from bot.store.ledger import Ledger
+
+# After a longer absence, older pull requests wait for their next activity.
+LONGEST_CATCH_UP_SECONDS = 7 * 24 * 3600
+
+
+async def sweep_repository(services: Services, repository: Repository, ledger: Ledger) -> None:
+    position = ledger.get(SweepPosition)
+    assert position is not None
+    now = services.clock.now()
+    since = max(position.pulls_until, now - LONGEST_CATCH_UP_SECONDS)
+    pulls = await list_recent_pulls(services.github.installation(repository.installation_id), repository, since)
+    known = await services.store.open_pulls(repository.id)
+    # Oldest first, saving each step: a rate limit in a long catch-up then costs no progress.
+    for pull in sorted(pulls, key=lambda pull: pull.updated_at):
+        if pull.updated_at > since:
+            await _look_at(services, repository, pull, since, was_open=pull.number in known)
+            position = replace(position, pulls_until=advance(position.pulls_until, [pull.updated_at - 1], now))
+            await ledger.put(position)
+    position = replace(position, pulls_until=advance(position.pulls_until, (pull.updated_at for pull in pulls), now))
+    await ledger.put(position)
+
+    heads = set((await services.store.open_pulls(repository.id)).values())
+    position = await sweep_runs(services, repository, position, heads)
+    await ledger.put(position)
+    watched = [pull for pull in pulls if pull.open and pull.head_sha in heads]
+    await ledger.put(await sweep_outside_ci(services, repository, position, watched))
+
+
+async def _look_at(services: Services, repository: Repository, pull: PullRequest, since: float, was_open: bool) -> None:
+    commands = await missed_commands(services, repository, pull)
+    if not (pull.open or was_open or commands or (pull.closed_at or 0) > since):
+        return
+    changes = services.store.changes()
+    head = HeadSeen(sha=pull.head_sha, base=pull.base_ref, at=pull.updated_at)
+    changes.add_record(repository.id, pull_scope(pull.number), head, head.key)
+    for command in commands:
+        changes.add_record(repository.id, pull_scope(pull.number), command, command.key)
+    changes.put_pull(repository.id, pull.number, pull.head_sha, pull.open, pull.updated_at)
+    changes.schedule(Work.of(WorkKind.PULL, repository, pull.number))
+    await services.store.commit(changes)

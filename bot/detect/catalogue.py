@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import Literal
 
 import msgspec
 
@@ -19,13 +20,16 @@ class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     name: str
     color: str
+    kind: Literal["cpu", "device", "api"] = "device"
     aliases: str = ""
     words: str = ""
     hints: str = ""
     symbols: str = ""
     suffixes: str = ""
+    folders: str = ""
     borrows: tuple[str, ...] = ()
     archs: dict[str, str] = {}
+    arch_lists: dict[str, str] = {}
     products: dict[str, str] = {}
     versions: dict[str, tuple[int, int]] = {}
 
@@ -44,10 +48,16 @@ class Catalogue:
         self.lexicon = Lexicon(
             [*_custom_rules(custom), Rule(_either(data.ignore), None), *_word_rules(self._entries)],
             [Rule(_either(entry.symbols), Sign(key)) for key, entry in entries if entry.symbols],
+            [Rule(name, Sign(key, arch=prefix)) for key, entry in entries for name, prefix in entry.arch_lists.items()],
         )
+        self.processors = frozenset(key for key, entry in entries if entry.kind == "cpu")
+        # Interfaces such as Vulkan, whose code names the vendors that it runs on.
+        self.portable = frozenset(key for key, entry in entries if entry.kind == "api")
+        self.lenders = self.borrowed_by(self.backends)
         self._aliases = {alias: key for key, entry in entries for alias in entry.aliases.split()}
         self._aliases |= {name.lower(): key for key, entry in entries for name in (entry.name, key)}
         self._suffixes = {suffix[1:]: key for key, entry in entries for suffix in entry.suffixes.split()}
+        self._folders = {folder: key for key, entry in entries for folder in entry.folders.split()}
         self._filters = {signs.id: PathFilter(signs.paths) for signs in custom if signs.paths}
         self._component = lru_cache(1 << 13)(self._read_component)
 
@@ -73,20 +83,27 @@ class Catalogue:
         wanted = next(iter(self.archs_in(arch)), arch.lower())
         return any(named == wanted or _in_family(wanted, named) for named in self.archs_in(text))
 
-    def backends_of_path(self, path: str) -> tuple[str, ...]:
-        """Whose file this is. The innermost name decides, but a borrower keeps its files: hip/Blas.cu is ROCm's."""
-        if configured := [key for key, paths in self._filters.items() if paths.matches(path)]:
-            return self.in_order(configured)
+    def backends_of_path(self, path: str, *, faint: bool = True) -> tuple[str, ...]:
+        """Whose file this is. The innermost name decides, but hip/Blas.cu is ROCm's and vulkan/amd.cpp Vulkan's."""
+        if configured := self.configured_for(path):
+            return configured
         components = path.split("/")
         suffixes = components[-1].lower().split(".")[1:]
         levels = [self._component(component) for component in components]
         levels.append(frozenset(self._suffixes[suffix] for suffix in suffixes if suffix in self._suffixes))
-        borrowed = self.borrowed_by(frozenset().union(*levels))
-        return next((self.in_order(level - borrowed) for level in reversed(levels) if level - borrowed), ())
+        named = frozenset().union(*levels)
+        if faint and not named:
+            return self.in_order(self._folders[name] for name in components if name in self._folders)
+        wanted = named & self.portable or named - self.borrowed_by(named)
+        return next((self.in_order(level & wanted) for level in reversed(levels) if level & wanted), ())
+
+    def configured_for(self, path: str) -> tuple[str, ...]:
+        """The backends to which the repository's config gives this file."""
+        return self.in_order(key for key, paths in self._filters.items() if paths.matches(path))
 
     def borrowed_by(self, backends: Iterable[str]) -> frozenset[str]:
         """The backends whose names and files these reuse."""
-        return frozenset(lender for key in backends for lender in self._entries[key].borrows)
+        return frozenset(lender for key in backends for lender in self._entries[key].borrows if lender in self._entries)
 
     def version_scale(self, backend: str, macro: str) -> tuple[int, int] | None:
         """What major and minor are multiplied by in the value of a version macro."""
@@ -94,7 +111,7 @@ class Catalogue:
         return next((scale for pattern, scale in versions if re.search(f"(?:{pattern})_*$", macro, re.I)), None)
 
     def _read_component(self, component: str) -> frozenset[str]:
-        return frozenset(self.named_in(component))
+        return frozenset(() if component in self._folders else self.named_in(component))
 
 
 @lru_cache(32)

@@ -4,23 +4,28 @@ import re
 
 from bot.detect.filekinds import Language
 
-# Strings are matched too, so that a comment mark inside one is left alone. Every closing mark is optional: an
-# unclosed string or comment is then read once, not again from each later position.
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+# Every closing mark is optional: an unclosed string or comment is then read once, not again from each later position.
+_DOUBLE = r'"(?:[^"\\\n]++|\\.)*+"?'
 _SINGLE = r"'(?:[^'\\\n]++|\\.)*+'?"
 _TRIPLE = r'"""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?' + r"|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?"
-_HASH = r"#(?<![^\s]#)[^\n]*"
 
+
+def _pattern(code: str, comment: str) -> re.Pattern[str]:
+    """A run of code, whose strings may hold comment marks, then the comment that ends it."""
+    return re.compile(f"((?:{code})*+)({comment}|\\Z)", re.S)
+
+
+_HASH_AFTER_SPACE = _pattern(r"[^#]++|(?<=\S)#", r"#[^\n]*+")
 _PATTERNS: dict[Language, re.Pattern[str]] = {
-    "c": re.compile(rf"//[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|'\\?\"'|{_STRING}", re.S),
-    "cmake": re.compile(rf"#[^\n]*|{_STRING}", re.S),
-    "python": re.compile(rf"#[^\n]*|{_TRIPLE}|{_STRING}|{_SINGLE}", re.S),
-    "make": re.compile(_HASH),
-    "yaml": re.compile(_HASH),
-    "script": re.compile(_HASH),
+    "c": _pattern(rf"""[^/"']++|'(?:\\?"')?|{_DOUBLE}|/(?![/*])""", r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"),
+    "cmake": _pattern(rf'[^#"]++|{_DOUBLE}', r"#[^\n]*+"),
+    "python": _pattern(rf"""[^#"']++|(?!"{{3}}|'{{3}})(?:{_DOUBLE}|{_SINGLE})""", rf"#[^\n]*+|{_TRIPLE}"),
+    "make": _HASH_AFTER_SPACE,
+    "yaml": _HASH_AFTER_SPACE,
+    "script": _HASH_AFTER_SPACE,
 }
 # An excerpt may start inside a block comment.
-_COMMENT_TAIL = re.compile(r"(?:[ \t]*\*(?:[ \t][^\n]*)?\n)*+(?:[ \t]*\*/)?")
+_COMMENT_TAIL = re.compile(r"(?:[ \t]*+\*(?:[ \t][^\n]*+)?\n)*+(?:[ \t]*+\*/)?")
 
 
 def without_comments(lines: list[str], language: Language) -> list[str]:
@@ -34,13 +39,12 @@ def without_comments(lines: list[str], language: Language) -> list[str]:
 
 
 def _blank(found: re.Match[str]) -> str:
-    text = found[0]
-    if text[0] in "/#" or (text.startswith(('"""', "'''")) and _is_docstring(found)):
-        return "\n" * text.count("\n")
-    return text
+    if found[2].startswith(('"', "'")) and not _is_docstring(found):
+        return found[0]
+    return found[1] + "\n" * found[2].count("\n")
 
 
 def _is_docstring(found: re.Match[str]) -> bool:
     """A string that is a statement of its own. Others may hold kernels."""
-    before = found.string[max(0, found.start() - 200) : found.start()].removesuffix("r").rstrip(" \t")
+    before = found.string[max(0, found.start(2) - 200) : found.start(2)].removesuffix("r").rstrip(" \t")
     return not before or (before.endswith("\n") and not before.rstrip().endswith(("(", ",", "=", "\\", "[", "+")))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.lexicon import parts_of
@@ -15,18 +16,20 @@ _OR = re.compile(r"[()\[\]]|\|\||\b(?:or|OR)\b")
 _AND = re.compile(r"[()\[\]]|&&|\b(?:and|AND)\b")
 _BRACKET = re.compile(r"[()\[\]]")
 _NOT = re.compile(r"!(?!=)|(?:not|NOT)\b|-z\b")
-_ORDERING = re.compile(r"(?<![-<>])[<>](?![<>])=?\s*[\w(\"']|\b(?:VERSION_)?(?:LESS|GREATER)|\s-[lg][te]\s")
+_ORDERING = re.compile(
+    r"(?<![-<>])[<>](?![<>])=?\s*[\w(\"']|\b(?:VERSION_)?(?:LESS|GREATER)|\s-[lg][te]\s|[=!]=\s*\d\d"
+)
+_ABOVE_ZERO = re.compile(r">\s*0\s*$|^0\s*<(?!=)")
 _UNEQUAL = re.compile(r"!=|\bis\s+not\b|\bnot\s+in\b|\s-ne\s")
 _FALSE = re.compile(r"(?:[=!]=|\bis|\bnot|EQUAL)\s+[\"']?(?:0|None|[Ff]alse|FALSE|OFF|nullptr|NULL|[\"'])[\"']?\s*$")
 _OFF_WORDS = frozenset({"no", "not", "non", "disable", "disabled", "without", "skip"})
 # What may follow a backend's name in a switch for the whole backend: __HIP_PLATFORM_AMD__, CUDA_FOUND.
 _SWITCH_ENDINGS = frozenset(
-    "platform amd hcc available enabled found build built is backend environment variant device 64 compiled".split()  # noqa: SIM905
+    "platform amd hcc available enabled found build built is backend environment variant device version 64 compiled".split()  # noqa: SIM905
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(NamedTuple):
     """Which backends some code is for."""
 
     # When not empty, the code is for these alone.
@@ -60,6 +63,9 @@ def narrow(outer: Scope, inner: Scope, catalogue: Catalogue) -> Scope:
         return Scope(inside & outer.only, excluded, inner.subject)
     if inside - catalogue.borrowed_by(outer.only):
         return Scope(inside, excluded, inner.subject)
+    # 32-bit Arm is still Arm: code for a processor may leave out one of its variants.
+    if not outer.only - excluded and (kept := (inner.only or outer.only) & catalogue.processors):
+        return Scope(kept, excluded - kept, inner.subject or outer.subject)
     return Scope(outer.only - excluded, excluded, outer.subject)
 
 
@@ -120,14 +126,16 @@ def _either(left: Scope, right: Scope) -> Scope:
 
 def _read_test(text: str, catalogue: Catalogue) -> Condition:
     """One test, without logical operators."""
-    signs = [(name, sign) for name, sign in catalogue.lexicon.in_code(text) if not sign.hint or _is_bare(name)]
+    signs = [
+        (name, sign) for name, sign in catalogue.lexicon.in_code(text) if not sign.hint or _is_bare(name, catalogue)
+    ]
     backends = frozenset(sign.backend for _, sign in signs)
     backends -= catalogue.borrowed_by(backends)
     if not backends:
         return Condition()
     name = next(name for name, sign in reversed(signs) if sign.backend in backends)
     scope = Scope(backends, subject=name)
-    if _ORDERING.search(text):
+    if _ORDERING.search(text) and not _ABOVE_ZERO.search(text):
         # Both sides of a version test are usually the backend's, but an undefined macro also counts as 0.
         return Condition(scope, ANYWHERE, scope)
     parts = parts_of(name)
@@ -138,8 +146,8 @@ def _read_test(text: str, catalogue: Catalogue) -> Condition:
     return condition.negated() if off ^ bool(_UNEQUAL.search(text)) ^ bool(_FALSE.search(text)) else condition
 
 
-def _is_bare(name: str) -> bool:
-    return name.strip("_").isalnum() or name.startswith("__")
+def _is_bare(name: str, catalogue: Catalogue) -> bool:
+    return bool(catalogue.resolve(name)) or name.startswith("__")
 
 
 def _is_joined_no(part: str, catalogue: Catalogue) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.documents import is_documentation
-from bot.detect.filekinds import is_build, is_derived, is_test, language_of
+from bot.detect.filekinds import is_build, is_test, language_of
+from bot.detect.findings import FileScan, Finding, Strength
 from bot.detect.mentions import mentions
-from bot.detect.scan import FileScan, Finding, scan_file
+from bot.detect.ownership import is_derived
+from bot.detect.scan import scan_file
 from bot.detect.weigh import direct_backends
 from bot.model.change import Change, FileChange
 from bot.model.detection import Detection, Evidence
@@ -18,7 +20,7 @@ MAX_FILES_READ = 40
 MAX_EVIDENCE_PER_BACKEND = 50
 
 _LIKELIEST_LANGUAGES = ("c", "cmake", "python", "make", "script", "yaml")
-_STRONGEST_KINDS = ("arch", "guard", "path", "token", "block")
+_STRONGEST_KINDS = ("arch", "guard", "path", "token", "block", "comment")
 
 
 async def detect_direct(change: Change, catalogue: Catalogue, source: Source | None) -> Detection:
@@ -37,14 +39,19 @@ async def detect_direct(change: Change, catalogue: Catalogue, source: Source | N
 
 def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileChange]:
     """Files whose patch may hide an enclosing condition, likeliest first. An added file's patch is all of it."""
-    lenders = catalogue.borrowed_by(catalogue.backends)
 
     def unlikeliness(file: FileChange) -> tuple[bool, bool, int]:
-        settled = bool(set(catalogue.backends_of_path(file.path)) - lenders)
+        settled = bool(set(catalogue.backends_of_path(file.path)) - catalogue.lenders)
         return settled, is_test(file.path), _LIKELIEST_LANGUAGES.index(language_of(file.path))
 
-    edited = (file for file in files if file.patch and file.status in ("modified", "renamed"))
-    return sorted((f for f in edited if language_of(f.path) != "other" and not is_derived(f.path)), key=unlikeliness)
+    def may_hide(file: FileChange) -> bool:
+        if not file.patch or file.status in ("added", "removed") or language_of(file.path) == "other":
+            return False
+        return catalogue.portable.isdisjoint(catalogue.backends_of_path(file.path)) and not is_derived(
+            file, None, catalogue
+        )
+
+    return sorted(filter(may_hide, files), key=unlikeliness)
 
 
 async def _read(files: list[FileChange], source: Source | None) -> dict[str, bytes | None]:
@@ -82,9 +89,9 @@ def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Ca
 def _findings_of(backend: str, scans: list[FileScan]) -> list[Finding]:
     """Strongest first. Weak ones are shown only when there are no others."""
     findings = [finding for scan in scans for finding in scan.findings if finding.evidence.backend == backend]
-    strong = [finding for finding in findings if finding.strength != "weak"]
+    strong = [finding for finding in findings if finding.strength >= Strength.NAMED]
     return sorted(
-        strong or findings, key=lambda finding: (_STRONGEST_KINDS.index(finding.evidence.kind), -finding.lines)
+        strong or findings, key=lambda finding: (_STRONGEST_KINDS.index(finding.evidence.kind), -len(finding.lines))
     )
 
 
@@ -93,7 +100,7 @@ def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:
 
 
 def _build_paths(findings: list[Finding]) -> tuple[str, ...]:
-    evidence = (finding.evidence for finding in findings if finding.strength != "weak")
+    evidence = (finding.evidence for finding in findings if finding.strength >= Strength.NAMED)
     return _paths(item for item in evidence if item.path and (is_build(item.path) or _lists_archs(item)))
 
 

@@ -1,4 +1,4 @@
-"""Conditions that end with a keyword: the C preprocessor's, CMake's and make's."""
+"""Conditions that end with a keyword: the C preprocessor's, CMake's, make's and Jinja's."""
 
 import re
 from bisect import bisect_right
@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import ANYWHERE, Condition, Scope, narrow, read_condition
-from bot.detect.filekinds import Language
 
 _MAX_CONTINUED_LINES = 40
-_KEYWORDS: dict[Language, re.Pattern[str]] = {
+_MARKS = {"c": "#", "jinja": "{%"}
+_KEYWORDS = {
+    "jinja": re.compile(r"\s*+\{%[-+]?\s*+(if|elif|else|endif)\b(?=[^%]*+%\}\s*+$)"),
     "c": re.compile(r"\s*+#\s*+(if|ifdef|ifndef|elif|elifdef|elifndef|else|endif)\b"),
     "cmake": re.compile(r"\s*+(if|elseif|else|endif)\s*+(?=\()", re.I),
     "make": re.compile(r"\s*+(ifdef|ifndef|ifeq|ifneq|else|endif)\b"),
@@ -42,7 +43,7 @@ class Conditional:
 class Directives:
     """The scope of each line. Unbalanced directives do no harm: a stray one is skipped, an open one never ends."""
 
-    def __init__(self, lines: list[str], language: Language, catalogue: Catalogue) -> None:
+    def __init__(self, lines: list[str], language: str, catalogue: Catalogue) -> None:
         self.conditionals: list[Conditional] = []
         self._catalogue = catalogue
         self._open: list[Conditional] = []
@@ -53,8 +54,8 @@ class Directives:
             self._read(keyword, text, first, last)
 
     @property
-    def balanced(self) -> bool:
-        return not self._open
+    def unclosed(self) -> int:
+        return len(self._open)
 
     def scope_at(self, index: int) -> Scope:
         return self._scopes[bisect_right(self._starts, index) - 1]
@@ -92,20 +93,21 @@ class Directives:
         return scope
 
 
-def _find(lines: list[str], language: Language) -> Iterator[tuple[str, str, int, int]]:
+def _find(lines: list[str], language: str) -> Iterator[tuple[str, str, int, int]]:
     """Each directive's keyword, its condition, and its first and last line."""
     pattern = _KEYWORDS.get(language)
     if not pattern:
         return
     last = -1
-    for first, found in enumerate(map(pattern.match, lines)):
-        if found and first > last:
+    mark = _MARKS.get(language, "")
+    for first in [index for index, line in enumerate(lines) if mark in line]:
+        if first > last and (found := pattern.match(lines[first])):
             text, last = lines[first][found.end() :], first
             while _continues(text, language) and last + 1 < min(len(lines), first + _MAX_CONTINUED_LINES):
                 last += 1
                 text = text.rstrip().removesuffix("\\") + " " + lines[last]
-            yield found[1].lower(), text, first, last
+            yield found[1].lower(), text.rstrip("-%} ") if language == "jinja" else text, first, last
 
 
-def _continues(text: str, language: Language) -> bool:
+def _continues(text: str, language: str) -> bool:
     return text.count("(") > text.count(")") if language == "cmake" else text.rstrip().endswith("\\")

@@ -32,7 +32,7 @@ _BUILD = re.compile(
 _BUILD_SCRIPT = re.compile(r"(?<![a-z])(?:build|builds|wheels?|release|packaging|package|install|setup)(?![a-z])")
 _SCRIPT = re.compile(r"\.(?:sh|bash|bat|ps1|ya?ml|py|toml|json)$")
 _TEST = re.compile(r"(?<![a-z])(?:tests?|testing|unittests?|bench|benchmarks?|examples?|samples?)(?![a-z])")
-_VENDORED = re.compile(r"(?:^|/)(?:third[-_]?party|3rd[-_]?party|vendor|vendored|externals?|node_modules|deps)/")
+_VENDORED = re.compile(r"(?:^|/)(?:third[-_]?party|3rd[-_]?party|vendor|vendored|externals?|node_modules|deps)/([^/]*)")
 _GENERATED = re.compile(
     r"\.(?:lock|snap|log|csv|tsv|ipynb|map|sum)$|[.-]lock\.(?:json|yaml)$|\.min\.\w+$|\.pb\.\w+$|_pb2\.pyi?$"
     r"|(?<![a-z])(?:auto)?generated(?![a-z])|(?:^|/)\.(?:git(?:ignore|attributes)|mailmap)$|(?:^|/)labeler\.ya?ml$"
@@ -61,7 +61,12 @@ def is_build(path: str) -> bool:
     return bool(_BUILD.search(path) or (_SCRIPT.search(path) and _BUILD_SCRIPT.search(path.rpartition("/")[2])))
 
 
-def is_derived(path: str) -> bool:
-    """Whether the file is generated, copied from another project, or only lists other files."""
-    path = path.lower()
-    return bool(_GENERATED.search(path) or (_VENDORED.search(path) and not is_build(path)))
+def is_generated(path: str) -> bool:
+    """Whether a tool wrote the file, or it only lists other files."""
+    return bool(_GENERATED.search(path.lower()))
+
+
+def vendored_package(path: str) -> str | None:
+    """The name of the other project that a file was copied from. Its build files are usually this project's own."""
+    found = _VENDORED.search(path.lower())
+    return found[1] if found and not is_build(path) else None

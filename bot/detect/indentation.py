@@ -5,6 +5,7 @@ No grammar is used, so code that does not parse, Cython and templates all read a
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import ANYWHERE, MAX_CONDITION_LENGTH, Scope, closing_bracket, narrow, read_condition
@@ -12,6 +13,7 @@ from bot.detect.filekinds import Language
 
 _MAX_HEADER_LINES = 12
 _BRANCH = re.compile(r"(?:\}\s*)?(?:(if|IF)|(elif|ELIF|else\s+if)|(else|ELSE))\b(?:\s+constexpr\b)?")
+_TOP_LEVEL = re.compile(r"(?!el(?:se|if)|EL(?:SE|IF))[A-Za-z_@]")
 _CONDITION_END = re.compile(r":\s*$|;\s*then\b", re.M)
 _NAME_END = re.compile(r"[(=]")
 _DECORATOR = re.compile(r"@([\w.]+)\s*(.*)", re.S)
@@ -21,8 +23,7 @@ _UNLESS = re.compile(r"unless|if_?no|ifnot", re.I)
 _ONLY = re.compile(r"only|requires?|mark", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Enclosure:
+class Enclosure(NamedTuple):
     # From conditions and decorators.
     scope: Scope = ANYWHERE
     # From the names of enclosing functions, classes and jobs.
@@ -41,16 +42,21 @@ class _Statement:
 
 
 class Indentation:
-    def __init__(self, lines: list[str], language: Language, catalogue: Catalogue, up_to: int) -> None:
+    def __init__(self, lines: list[str], language: Language, catalogue: Catalogue) -> None:
         self._lines = lines
         self._language = language
         self._catalogue = catalogue
-        self._statements = _nest(lines[: up_to + 1], language)
+        self._read_to = 0
+        self._current: _Statement | None = None
 
     def enclosure_at(self, index: int) -> Enclosure:
-        statement = self._statements.get(index)
+        """What encloses a line. Lines are asked for in rising order, so each is read at most once."""
+        self._read_through(index)
         unread = []
+        statement = self._current
         parent = statement.parent if statement else None
+        if statement and _is_directive(self._lines[index], self._language) and self._opens_block(statement):
+            parent = statement
         while parent and parent.inside is None:
             unread.append(parent)
             parent = parent.parent
@@ -75,6 +81,19 @@ class Indentation:
             return ANYWHERE if name.endswith("If") or "version" in name.lower() else Scope(excluded=named.tested.only)
         condition = read_condition(arguments[1] if arguments else "", self._catalogue)
         return condition.when_true if _UNLESS.search(name) else condition.when_false
+
+    def _read_through(self, index: int) -> None:
+        start = index
+        while start > self._read_to and not (_TOP_LEVEL.match(self._lines[start]) and not self._lines[start - 1]):
+            start -= 1
+        if start > self._read_to:
+            self._current = None
+        for position in range(max(start, self._read_to), index + 1):
+            self._current = _advance(self._current, self._lines, position, self._language)
+        self._read_to = index + 1
+
+    def _opens_block(self, statement: _Statement) -> bool:
+        return self._lines[statement.index].rstrip().endswith("{")
 
     def _enter(self, block: _Statement, outer: Enclosure) -> Enclosure:
         header = self._header(block.index)
@@ -136,26 +155,22 @@ class Indentation:
         return text[:MAX_CONDITION_LENGTH]
 
 
-def _nest(lines: list[str], language: Language) -> dict[int, _Statement]:
-    statements: dict[int, _Statement] = {}
-    current: _Statement | None = None
-    for index, line in enumerate(lines):
-        code = line.lstrip()
-        if not code:
-            continue
-        indent = len(line) - len(code)
-        if language == "c" and code[0] == "#":  # A directive's indentation means nothing.
-            continue
-        if language == "yaml" and code[0] == "-":  # A list may be level with its key.
-            indent += 1
-        previous = None
-        while current and current.indent >= indent:
-            previous, current = current, current.parent
-        # A line that only closes or opens brackets carries on the statement above it.
-        carries_on = previous and previous.indent == indent and (code[0] in ")]" or code.rstrip() in ("{", "}"))
-        if previous and carries_on and not (code[0] == "{" and lines[index - 1].rstrip().endswith(("}", ";", ","))):
-            current = previous
-        else:
-            current = _Statement(index, indent, current, previous)
-        statements[index] = current
-    return statements
+def _is_directive(line: str, language: Language) -> bool:
+    return language == "c" and line.lstrip().startswith(("#", "{%"))
+
+
+def _advance(current: _Statement | None, lines: list[str], index: int, language: Language) -> _Statement | None:
+    """The statement that a line belongs to, given that of the line before."""
+    code = lines[index].lstrip()
+    if not code or _is_directive(code, language):  # A directive's indentation means nothing.
+        return current
+    indent = (
+        len(lines[index]) - len(code) + (language == "yaml" and code[0] == "-")
+    )  # A list may be level with its key.
+    previous = None
+    while current and current.indent >= indent:
+        previous, current = current, current.parent
+    opens = code.rstrip() == "{" and not lines[index - 1].rstrip().endswith(("}", ";", ","))
+    if previous and previous.indent == indent and (opens or code[0] in ")]" or code.rstrip() == "}"):
+        return previous  # A line of brackets carries on the statement above it.
+    return _Statement(index, indent, current, previous)

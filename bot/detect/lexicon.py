@@ -9,9 +9,10 @@ MAX_NAME_LENGTH = 200
 _LONGEST_SIGN = 4  # In parts.
 _CACHE_SIZE = 1 << 15
 
-IDENTIFIER = re.compile(r"\w+")
+IDENTIFIER = re.compile(rf"\b\w{{2,{MAX_NAME_LENGTH}}}+\b")
 _CHUNK = re.compile(r"[^\W_]+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z0-9_]+|[0-9]+")
+_BARE_ARCH = re.compile(r"(?<![\w.])([3-9]|1[0-2])\.?([0-9])[af]?(?![\w.])")
 _SWITCH_WORDS = frozenset({"use", "with", "has", "have", "enable", "enabled", "build", "is", "on", "target", "arch"})
 
 
@@ -66,10 +67,14 @@ class _Rules:
 
 
 class Lexicon:
-    def __init__(self, words: Iterable[Rule], symbols: Iterable[Rule]) -> None:
+    def __init__(self, words: Iterable[Rule], symbols: Iterable[Rule], arch_lists: Iterable[Rule]) -> None:
+        words = list(words)
+        ignored = "|".join(rule.pattern for rule in words if rule.sign is None).replace("_", r"[-_. ]")
+        self._ignored = re.compile(rf"\b(?:{ignored})\b", re.I)
+        self._arch_list = _Rules(arch_lists).match
         self._word = lru_cache(_CACHE_SIZE)(_Rules(words).match)
         self._symbol = _Rules(symbols).match
-        self._identifier = lru_cache(_CACHE_SIZE)(self._read_identifier)
+        self.in_identifier = lru_cache(_CACHE_SIZE)(self._read_identifier)
 
     def in_text(self, text: str) -> list[Sign]:
         """Signs in a title, a path or a job's name, where a sign may span separators."""
@@ -83,17 +88,26 @@ class Lexicon:
             start += length
         return signs
 
-    def in_identifier(self, name: str) -> tuple[Sign, ...]:
-        return self._identifier(name) if len(name) <= MAX_NAME_LENGTH else ()
-
     def in_code(self, code: str) -> list[tuple[str, Sign]]:
         """Each sign in a line of code, with the identifier that holds it."""
-        return [(name, sign) for name in IDENTIFIER.findall(code) for sign in self.in_identifier(name)]
+        signs = [(name, sign) for name in IDENTIFIER.findall(code) for sign in self.in_identifier(name)]
+        if not signs:
+            return signs
+        if any(name.isalpha() for name, _ in signs) and self._ignored.search(code):
+            return self.in_code(self._ignored.sub("?", code))
+        return signs + list(self._listed_archs(code, signs)) if "ARCH" in code else signs
+
+    def _listed_archs(self, code: str, signs: list[tuple[str, Sign]]) -> Iterator[tuple[str, Sign]]:
+        for name, _ in signs:
+            if (rule := self._arch_list(name)) and rule.sign:
+                for major, minor in _BARE_ARCH.findall(code.partition(name)[2]):
+                    yield f"{major}.{minor}", Sign(rule.sign.backend, arch=f"{rule.sign.arch}{major}{minor}")
+                return
 
     def _read_identifier(self, name: str) -> tuple[Sign, ...]:
         signs = self.in_text(name)
-        if name.startswith("D") and name.isupper() and not signs:  # -DCUDA_ARCH=...
-            signs = self.in_text(name[1:]) if "_" in name else []
+        if not signs and name.startswith("D") and name.isupper() and "_" in name:  # -DCUDA_ARCH=...
+            signs = self.in_text(name[1:])
         if any(sign.hint for sign in signs) and not _SWITCH_WORDS.isdisjoint(parts_of(name.removeprefix("D"))):
             signs = [Sign(sign.backend, arch=sign.arch) for sign in signs]
         if all(sign.hint for sign in signs) and (rule := self._symbol(name)) and rule.sign:

@@ -1,152 +1,157 @@
-"""The signs in one changed file."""
+"""The signs in one changed file, and how strong each is."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterator
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.conditions import Scope, narrow
+from bot.detect.conditions import Scope
 from bot.detect.exclusions import exclusions
-from bot.detect.filekinds import is_derived
+from bot.detect.findings import FileScan, Strength
+from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
 from bot.detect.outline import ChangedLine, changed_lines
+from bot.detect.ownership import Owner, home_of, is_derived, owner_of
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
-from bot.model.detection import Evidence, Exclusion, VersionGuard
 
-# This many backends in one place are a list of backends, not a change to each.
-LIST_LENGTH = 4
+# This many backends on one line are a list of backends, not a change to each.
+_LIST_ON_A_LINE = 3
+# So are this many in one file, when each takes only a few lines.
+_LIST_IN_A_FILE = 4
+_LINES_OF_A_LIST_ENTRY = 3
 
-Strength = Literal["own", "named", "weak"]
-
-
-@dataclass(slots=True)
-class Finding:
-    """One kind of sign of one backend in one file."""
-
-    # The first place where it was seen.
-    evidence: Evidence
-    # own: the backend's own code changed. named: other code that changed names it.
-    strength: Strength
-    lines: int = 1
-
-
-@dataclass(slots=True)
-class FileScan:
-    path: str
-    findings: list[Finding] = field(default_factory=list)
-    # Changed lines that are not comments or blank.
-    code_lines: int = 0
-    version_guards: list[VersionGuard] = field(default_factory=list)
-    exclusions: list[Exclusion] = field(default_factory=list)
+_REASONS = {"path": "its own code changed in", "guard": "guards the change in", "block": "encloses the change in"}
+# Lines that only serve other lines.
+_SCAFFOLDING = re.compile(
+    r"(?:#\s*(?:include|else|endif)|c?import|from\s+\S+\s+c?import|using)\b.*|\W*+(?:else|fi)?\W*+"
+)
+_NEGATED = re.compile(r"(?:\bnot |\bNOT |!)\s*+(?:defined)?[ (]*+(?:\w++(?:\.|::))*+(\w++)|\b(\w++) (?:== 0|is None)\b")
+_NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
 def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue) -> FileScan:
-    return _Scanner(file, catalogue).scan(content)
+    """`content` is the file after the change, when it was read."""
+    scan = FileScan(file.path)
+    derived = is_derived(file, content, catalogue)
+    if not derived:
+        # No block at run time takes a line from the backend whose file it is in, unless another backend borrows it.
+        blocks = home_of(file.path, catalogue) <= catalogue.lenders
+        lines = changed_lines(file, content, catalogue, blocks=blocks)
+        code = [line for line in lines if line.code]
+        _LineReader(scan, code, catalogue).read()
+        _read_comments(scan, lines, catalogue)
+        _weaken_lists(scan)
+        scan.version_guards = version_guards(file.path, code, catalogue)
+        scan.exclusions = exclusions(file.path, code)
+    _read_paths(scan, file, catalogue, whole=not derived and (file.status != "modified" or not file.patch))
+    return scan
 
 
-class _Scanner:
-    def __init__(self, file: FileChange, catalogue: Catalogue) -> None:
-        self._file = file
+def _read_paths(scan: FileScan, file: FileChange, catalogue: Catalogue, *, whole: bool) -> None:
+    """The path alone speaks for a file that came, went or moved, or whose lines cannot be read."""
+    for path in file.paths:
+        reason = _REASONS["path"] if path == file.path else "its own code moved from"
+        home = home_of(path, catalogue)
+        for backend in catalogue.backends_of_path(path):
+            strength = Strength.OWN if whole and backend in home else Strength.LAST_RESORT
+            scan.note(strength, backend, "path", reason, path=path)
+
+
+def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogue) -> None:
+    """Comments that are written together with code may say whom the code is for."""
+    edits = {line.edit for line in lines if line.code}
+    for line in lines:
+        if line.added and line.text != line.code and line.edit in edits:
+            names = {sign.backend: name for name, sign in catalogue.lexicon.in_code(line.text.replace(line.code, ""))}
+            if 0 < len(names) < _LIST_ON_A_LINE and not _NOTICE.search(line.text):
+                for backend, name in names.items():
+                    scan.note(Strength.COMMENT, backend, "comment", "explains the change in", name, line=line)
+
+
+def _weaken_lists(scan: FileScan) -> None:
+    named = scan.lines_by_backend(Strength.NAMED)
+    entries = {backend for backend, count in named.items() if count <= _LINES_OF_A_LIST_ENTRY}
+    if len(entries) >= _LIST_IN_A_FILE:
+        for finding in scan.findings:
+            if finding.strength == Strength.NAMED and finding.evidence.backend in entries:
+                finding.strength = Strength.WEAK
+
+
+class _LineReader:
+    def __init__(self, scan: FileScan, code: list[ChangedLine], catalogue: Catalogue) -> None:
+        self._scan = scan
         self._catalogue = catalogue
-        self._home = Scope(frozenset(catalogue.backends_of_path(file.path)))
-        self._findings: dict[tuple[str, str, Strength, str], Finding] = {}
+        self._home = home_of(scan.path, catalogue)
+        self._owners: dict[tuple[Scope, Enclosure], Owner] = {}
+        self._lines = [(line, catalogue.lexicon.in_code(line.code)) for line in code]
+        # How many more times an edit adds a name than it removes it; the same for whole lines in the file.
+        self._names: Counter[tuple[tuple[int, int], str]] = Counter()
+        self._texts: Counter[str] = Counter()
+        for line, signs in self._lines:
+            step = 1 if line.added else -1
+            self._texts[line.code] += step
+            for name, sign in signs:
+                self._names[line.edit, sign.arch or name] += step
 
-    def scan(self, content: bytes | None) -> FileScan:
-        file, catalogue = self._file, self._catalogue
-        derived = is_derived(file.path)
-        every_line = [] if derived else changed_lines(file, content, catalogue)
-        lines = [line for line in every_line if line.code]
-        signs = [catalogue.lexicon.in_code(line.code) for line in lines]
-        balance = _balance(lines, signs)
-        for line, found in zip(lines, signs, strict=True):
-            self._read_line(line, found, balance)
-        if not lines or file.status != "modified":
-            self._read_paths("weak" if derived or (every_line and file.status == "modified") else "own")
-        return FileScan(
-            file.path,
-            list(self._findings.values()),
-            len(lines),
-            version_guards(file.path, lines, catalogue),
-            exclusions(file.path, lines),
-        )
+    def read(self) -> None:
+        for line, signs in self._lines:
+            place = (line.guard, line.enclosure)
+            if (owner := self._owners.get(place)) is None:
+                owner = self._owners[place] = owner_of(*place, self._home, self._catalogue)
+            owners = self._read_signs(line, signs, owner.scope) if signs else owner.scope.only
+            self._note_owners(line, owner, owners)
 
-    def _read_paths(self, strength: Strength) -> None:
-        for path in self._file.paths:
-            reason = _REASONS["path"] if path == self._file.path else "its own code moved from"
-            for backend in self._catalogue.backends_of_path(path):
-                self._note(Evidence(backend, "path", reason, path=path), strength)
-
-    def _read_line(self, line: ChangedLine, signs: list[tuple[str, Sign]], balance: "_Balance") -> None:
-        kind, scope = self._owner(line)
+    def _read_signs(self, line: ChangedLine, signs: list[tuple[str, Sign]], scope: Scope) -> frozenset[str]:
+        """Notes the line's signs. Returns its owners: a line about ROCm in a CUDA file is not CUDA's."""
+        borrowed_by = self._catalogue.borrowed_by
+        changed = {sign.backend for name, sign in signs if self._names[line.edit, sign.arch or name]}
         named = {sign.backend for _, sign in signs if not sign.hint} - scope.excluded
-        owners = scope.only
-        if borrowers := {backend for backend in named if self._catalogue.borrowed_by([backend]) & owners}:
-            owners = owners - self._catalogue.borrowed_by(borrowers) if not line.is_directive else owners
-        for backend in owners:
-            strength: Strength = "named" if kind == "block" or len(owners) >= LIST_LENGTH else "own"
-            self._note(self._evidence(backend, kind, _REASONS[kind], scope.subject, line), strength)
-        incidental = scope.excluded | self._catalogue.borrowed_by(named | scope.only) - owners
-        changed = {sign.backend for name, sign in signs if balance[line.edit, sign.arch or name]}
-        verb = "added in" if line.added else "removed from"
+        # What the edit is about: the names that it adds or removes, or else those that the line keeps and affirms.
+        topics = named & changed or named - set(self._negated(line.code, signs))
+        owners = scope.only - borrowed_by(topics)
+        if scope.only:
+            topics = {backend for backend in topics if backend in owners or borrowed_by([backend]) & scope.only}
+        elif len(topics) >= _LIST_ON_A_LINE:
+            topics = set()
+        topics -= borrowed_by(topics) - owners
         for name, sign in signs:
-            net = balance[line.edit, sign.arch or name]
-            moved = net > 0 if line.added else net < 0
-            if sign.arch and moved and sign.backend not in incidental:
-                self._note(self._evidence(sign.backend, "arch", verb, sign.arch, line), "named", sign.arch)
-            elif not sign.arch:
-                foreign = bool(owners) and sign.backend not in owners | borrowers
-                listed = len(changed) >= LIST_LENGTH or (not net and (bool(changed) or len(named) > 2))
-                weak = sign.hint or foreign or listed or sign.backend in incidental
-                reason = verb if moved else "on a changed line of"
-                self._note(self._evidence(sign.backend, "token", reason, name, line), "weak" if weak else "named")
+            self._note_sign(
+                line, name, sign, Strength.NAMED if sign.backend in topics and not sign.hint else Strength.WEAK
+            )
+        return owners
 
-    def _owner(self, line: ChangedLine) -> tuple[str, Scope]:
-        """Whose code a line is, and what says so."""
-        kind, scope = "path", self._home
-        for inner_kind, inner in (
-            ("guard", line.guard),
-            ("condition", line.enclosure.scope),
-            ("block", line.enclosure.named),
-        ):
-            if line.is_directive and inner_kind == "guard" and inner.only:
-                return "guard", inner
-            # A test at run time in one backend's code picks a vendor or a feature, not another backend.
-            if inner_kind != "guard" and scope.only and not self._catalogue.borrowed_by(inner.only) & scope.only:
-                inner = Scope(excluded=inner.excluded - scope.only)
-            narrowed = narrow(scope, inner, self._catalogue)
-            if narrowed.only != scope.only and not narrowed.only < scope.only:
-                kind = inner_kind
-            scope = narrowed
-        return kind, scope
+    def _negated(self, code: str, signs: list[tuple[str, Sign]]) -> Iterator[str]:
+        """Borrowers that the line rules out, as in `if not is_hip and ...`."""
+        if borrowers := {name: sign.backend for name, sign in signs if self._catalogue.borrowed_by([sign.backend])}:
+            names = (found[1] or found[2] for found in _NEGATED.finditer(code))
+            yield from (
+                borrowers[name] for name in names if name in borrowers and re.search(r"&&|\band\b|\bAND\b", code)
+            )
 
-    def _evidence(self, backend: str, kind: str, reason: str, subject: str, line: ChangedLine) -> Evidence:
-        subject = "" if kind == "path" else subject
-        return Evidence(
-            backend, "guard" if kind == "condition" else kind, reason, subject, self._file.path, line.number
-        )
+    def _note_sign(self, line: ChangedLine, name: str, sign: Sign, strength: Strength) -> None:
+        net = self._names[line.edit, sign.arch or name]
+        moved = net > 0 if line.added else net < 0
+        reason = ("added in" if line.added else "removed from") if moved else "on a changed line of"
+        kind, subject = ("arch", sign.arch) if sign.arch and moved else ("token", name)
+        self._scan.note(strength, sign.backend, kind, reason, subject, line=line)
 
-    def _note(self, evidence: Evidence, strength: Strength, detail: str = "") -> None:
-        key = (evidence.backend, evidence.kind, strength, detail)
-        if key in self._findings:
-            self._findings[key].lines += 1
-        else:
-            self._findings[key] = Finding(evidence, strength)
+    def _note_owners(self, line: ChangedLine, owner: Owner, backends: frozenset[str]) -> None:
+        kind = "guard" if owner.kind == "condition" else owner.kind
+        subject = "" if kind == "path" else owner.scope.subject
+        for backend in backends:
+            self._scan.note(self._strength(line, owner, backend), backend, kind, _REASONS[kind], subject, line=line)
+        for backend in owner.guest.only:
+            self._scan.note(Strength.NAMED, backend, "guard", _REASONS["guard"], owner.guest.subject, line=line)
 
-
-_REASONS = {
-    "path": "its own code changed in",
-    "guard": "guards the change in",
-    "condition": "guards the change in",
-    "block": "encloses the change in",
-}
-_Balance = Counter[tuple[tuple[int, int], str]]
-
-
-def _balance(lines: list[ChangedLine], signs: list[list[tuple[str, Sign]]]) -> _Balance:
-    """How many more times each edit adds a name than it removes it."""
-    balance: _Balance = Counter()
-    for line, found in zip(lines, signs, strict=True):
-        for name, sign in found:
-            balance[line.edit, sign.arch or name] += 1 if line.added else -1
-    return balance
+    def _strength(self, line: ChangedLine, owner: Owner, backend: str) -> Strength:
+        by_path = owner.kind == "path"
+        if not by_path and len(owner.scope.only) >= _LIST_ON_A_LINE:
+            return Strength.WEAK
+        if owner.kind == "block" or (not by_path and (line.is_directive or len(owner.scope.only) > 1)):
+            return Strength.NAMED
+        minor = not self._texts[line.code] or _SCAFFOLDING.fullmatch(line.code)
+        if not by_path and minor:
+            return Strength.NAMED
+        shared = minor or owner.kind == "condition" or (line.is_directive and line.guard.only)
+        return Strength.BORROWABLE if shared and backend in self._catalogue.lenders else Strength.OWN

@@ -59,7 +59,7 @@ def _tests(code: str, catalogue: Catalogue) -> Iterator[_Test]:
             backend = catalogue.in_order(backends - catalogue.borrowed_by(backends))[0]
             operator = found["operator"] if pattern is _TEST else found["operator"].translate(_MIRROR)
             numbers = _numbers(found["value"], catalogue.version_scale(backend, name), major="major" in parts)
-            yield _Test(backend, name, numbers and _first_above(numbers, bool(_ABOVE.fullmatch(operator))))
+            yield _Test(backend, name, _first_above(numbers, bool(_ABOVE.fullmatch(operator))) if numbers else None)
 
 
 def _numbers(value: str | None, scale: tuple[int, int] | None, *, major: bool) -> tuple[int, ...] | None:
@@ -83,13 +83,13 @@ def _first_above(numbers: tuple[int, ...], exclusive: bool) -> str:
 def _defined_by_version(passage: Passage, catalogue: Catalogue) -> dict[str, list[_Test]]:
     """Macros that stand for a version test: defined as one, or directly under one."""
     macros: dict[str, list[_Test]] = {}
-    conditions = {
-        branch.last: branch.text for conditional in passage.directives.conditionals for branch in conditional.branches
-    }
-    under: list[_Test] = []
-    for index, code in enumerate(passage.code):
+    conditionals = passage.directives.conditionals
+    conditions = {branch.last: branch.text for conditional in conditionals for branch in conditional.branches}
+    condition = ""
+    for index in sorted({*conditions, *(index for index, code in enumerate(passage.code) if "#" in code)}):
         if passage.directives.is_directive(index):
-            under = list(_tests(conditions.get(index, ""), catalogue))
-        elif (found := _DEFINITION.match(code)) and (tests := [*under, *_tests(found[2], catalogue)]):
-            macros[found[1]] = [_Test(test.backend, found[1], test.version) for test in tests]
+            condition = conditions.get(index, "")
+        elif found := _DEFINITION.match(passage.code[index]):
+            tests = [*_tests(condition, catalogue), *_tests(found[2], catalogue)]
+            macros.setdefault(found[1], []).extend(_Test(test.backend, found[1], test.version) for test in tests)
     return macros

@@ -1,0 +1,67 @@
+"""Whose code a file or a changed line is."""
+
+import re
+from dataclasses import dataclass
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.conditions import ANYWHERE, Scope, narrow
+from bot.detect.filekinds import is_generated, language_of, vendored_package
+from bot.detect.indentation import Enclosure
+from bot.model.change import FileChange
+
+_GENERATED_MARK = re.compile(
+    r"@generated\b|\bDO NOT EDIT\b|\b(?:auto-?|automatically )generated\b.{0,60}\bdo not\b", re.I | re.S
+)
+_HEADER_LENGTH = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Owner:
+    # path, guard (decided when compiling), condition (when running) or block
+    kind: str
+    scope: Scope
+    # A backend of another sort that the line is also for, as with an Arm guard in a CUDA file.
+    guest: Scope = ANYWHERE
+
+
+def is_derived(file: FileChange, content: bytes | None, catalogue: Catalogue) -> bool:
+    """Whether a file is generated, or copied from a project that is not itself one backend's."""
+    if catalogue.configured_for(file.path):
+        return False
+    package = vendored_package(file.path)
+    if is_generated(file.path) or (package and not catalogue.named_in(package)):
+        return True
+    if content is not None:
+        return bool(_GENERATED_MARK.search(content[:_HEADER_LENGTH].decode(errors="replace")))
+    return file.status in ("added", "removed") and bool(_GENERATED_MARK.search((file.patch or "")[:_HEADER_LENGTH]))
+
+
+def home_of(path: str, catalogue: Catalogue) -> frozenset[str]:
+    """The backends whose file this is. In a workflow's name, a processor is the host of whatever it builds."""
+    backends = frozenset(catalogue.backends_of_path(path, faint=False))
+    if language_of(path) in ("yaml", "script") and not catalogue.configured_for(path):
+        return backends - catalogue.processors
+    return backends
+
+
+def owner_of(guard: Scope, enclosure: Enclosure, home: frozenset[str], catalogue: Catalogue) -> Owner:
+    owner = Owner("path", Scope(home))
+    for kind, inner in (("guard", guard), ("condition", enclosure.scope), ("block", enclosure.named)):
+        outer, guest = owner.scope, owner.guest
+        if kind != "guard":
+            inner = Scope(inner.only, inner.excluded - outer.only, inner.subject)
+        if outer.only and inner.only and not _can_take(inner.only, outer.only, kind, catalogue):
+            guest = inner if kind == "guard" and not outer.only & catalogue.portable else guest
+            inner = Scope(excluded=inner.excluded)
+        scope = narrow(outer, inner, catalogue)
+        owner = Owner(owner.kind if scope.only <= outer.only else kind, scope, guest)
+    return owner
+
+
+def _can_take(inner: frozenset[str], outer: frozenset[str], kind: str, catalogue: Catalogue) -> bool:
+    """Whether a condition inside one backend's code hands the code over, rather than picking a host or a vendor."""
+    if inner & outer or catalogue.borrowed_by(inner) & outer:
+        return True
+    if kind != "guard" or outer & catalogue.portable:
+        return False
+    return bool(inner & catalogue.processors) == bool(outer & catalogue.processors)

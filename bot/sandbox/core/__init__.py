@@ -1,0 +1,1 @@
+"""What GitHub does when somebody acts. The REST routes and the driver both act through these."""

@@ -1,0 +1,1 @@
+"""Git objects and refs, read and written in process."""

@@ -1,0 +1,1 @@
+"""Serving the API: routing, authentication, limits and injected faults."""

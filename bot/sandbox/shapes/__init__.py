@@ -1,0 +1,1 @@
+"""The JSON that GitHub gives for each thing. REST replies and webhooks share it."""

@@ -97,7 +97,7 @@ class Delivery:
             if fields is None:
                 raise MalformedPayload("Object missing required field `repository`")
             self._repository = Repository(fields.id, self.installation_id, fields.full_name)
-            self.changes.put_repository(self._repository, fields.updated_at.timestamp() if fields.updated_at else None)
+            self.changes.put_repository(self._repository, fields.as_of)
         return self._repository
 
     def observe(self, number: int, seen: HeadSeen | CommentSeen | BoxesEdited | ButtonPressed | ReviewSeen) -> None:

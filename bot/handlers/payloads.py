@@ -19,8 +19,12 @@ class HasId(Struct, gc=False):
 class RepositoryFields(Struct, gc=False):
     id: Id
     full_name: FullName
-    # Absent from the lists in installation events.
-    updated_at: Time | None = None
+    # Absent from the lists in installation events, and a number in some events that are not used.
+    updated_at: Time | int | None = None
+
+    @property
+    def as_of(self) -> float | None:
+        return self.updated_at.timestamp() if isinstance(self.updated_at, datetime) else None
 
 
 class Envelope(Struct, gc=False):

@@ -7,8 +7,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.github.client import Client, api_path
-from bot.github.errors import Forbidden, NotFound, Unavailable
+from bot.github.client import Client
+from bot.github.errors import Forbidden, NotFound
+from bot.github.fields import parse_time, repo_path
 from bot.model.ci import ACTIONS_APP, CiState, Job, Outcome, Run
 from bot.model.work import Repository
 
@@ -36,8 +37,8 @@ _BEST_FIRST = (
 
 
 async def read_ci(client: Client, repository: Repository, sha: str, own_app_id: int) -> CiState:
-    """Three requests, and one more for each hundred jobs. A list that cannot be read leaves the state incomplete."""
-    commit = api_path("repos", repository.owner, repository.name, "commits", sha)
+    """Three requests, and one more for each hundred jobs. A list that is refused leaves the state incomplete."""
+    commit = repo_path(repository, "commits", sha)
     runs, checks, statuses = await asyncio.gather(
         _unless_refused(list_runs(client, repository, head_sha=sha)),
         _unless_refused(client.pages(f"{commit}/check-runs", {"filter": "all"}, key="check_runs", limit=MAX_JOBS)),
@@ -55,7 +56,7 @@ async def read_ci(client: Client, repository: Repository, sha: str, own_app_id: 
 
 
 async def read_run(client: Client, repository: Repository, run_id: int) -> Run | None:
-    data = await client.find(_actions_path(repository, "runs", str(run_id)))
+    data = await client.find(repo_path(repository, "actions", "runs", run_id))
     return None if data is None else parse_run(data)
 
 
@@ -74,7 +75,7 @@ async def list_runs(
     created = None if created_after is None else f">={datetime.fromtimestamp(created_after, UTC):%Y-%m-%dT%H:%M:%SZ}"
     filters = {"head_sha": head_sha, "branch": branch, "event": event, "created": created}
     query = {name: value for name, value in filters.items() if value is not None}
-    path = _actions_path(repository, *(("workflows", workflow) if workflow else ()), "runs")
+    path = repo_path(repository, "actions", *(("workflows", workflow) if workflow else ()), "runs")
     try:
         rows = await client.pages(path, query, key="workflow_runs", limit=limit)
     except NotFound:
@@ -86,7 +87,7 @@ async def list_runs(
 
 async def read_jobs(client: Client, repository: Repository, run: Run) -> list[Job]:
     """The newest attempt of each of a run's jobs."""
-    path = _actions_path(repository, "runs", str(run.id), "jobs")
+    path = repo_path(repository, "actions", "runs", run.id, "jobs")
     rows = await client.pages(path, {"filter": "all"} if run.attempt > 1 else None, key="jobs", limit=MAX_JOBS)
     return _newest_attempts(_parse_job(row, ACTIONS_APP, run) for row in rows)
 
@@ -118,8 +119,8 @@ def parse_run(data: Any) -> Run:
         outcome=_outcome(data),
         attempt=data.get("run_attempt") or 1,
         url=data["html_url"],
-        created_at=_time(data["created_at"]) or 0.0,
-        updated_at=_time(data["updated_at"]) or 0.0,
+        created_at=parse_time(data["created_at"]),
+        updated_at=parse_time(data["updated_at"]),
         actor=(data.get("actor") or {}).get("login", ""),
         check_suite_id=data.get("check_suite_id"),
         bases=tuple(pull["base"]["ref"] for pull in data.get("pull_requests") or () if pull),
@@ -130,12 +131,8 @@ def parse_run(data: Any) -> Run:
 async def _unless_refused(read: Awaitable[list[Any]]) -> list[Any] | None:
     try:
         return await read
-    except (Forbidden, NotFound, Unavailable):
+    except (Forbidden, NotFound):
         return None
-
-
-def _actions_path(repository: Repository, *segments: str) -> str:
-    return api_path("repos", repository.owner, repository.name, "actions", *segments)
 
 
 def _suite_id(check: Any) -> int:
@@ -251,4 +248,4 @@ def _outcome(data: Any) -> Outcome:
 
 
 def _time(value: str | None) -> float | None:
-    return datetime.fromisoformat(value).timestamp() if value else None
+    return parse_time(value) if value else None

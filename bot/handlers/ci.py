@@ -6,11 +6,14 @@ from msgspec import Struct
 
 from bot.handlers.delivery import Delivery
 from bot.handlers.payloads import HasId, Id, Sha
+from bot.model.ci import ACTIONS_APP
+from bot.model.record import commit_scope
+from bot.model.summary import JOB_FAILED, OUTSIDE_REPORT, OutsideJobEnded
 from bot.model.work import WorkKind
 
 # A push starts its workflows together: one look a little later sees them all, with their jobs.
 RUN_START_DELAY_SECONDS = 20
-FAILURES = frozenset({"failure", "timed_out", "startup_failure", "action_required"})
+FAILURES = frozenset({"failure", "error", "timed_out", "startup_failure"})
 
 router = Router()
 
@@ -18,16 +21,26 @@ router = Router()
 class RunFields(Struct):
     id: Id
     head_sha: Sha
+    run_attempt: int = 1
 
 
 class RunEvent(Struct):
     workflow_run: RunFields
 
 
+class AppFields(HasId, gc=False):
+    slug: str | None = None
+
+
 class CheckFields(Struct):
     head_sha: Sha
+    name: str = ""
     conclusion: str | None = None
-    app: HasId | None = None
+    app: AppFields | None = None
+
+    @property
+    def is_from_actions(self) -> bool:
+        return self.app is not None and self.app.slug == ACTIONS_APP
 
 
 class CheckRunEvent(Struct):
@@ -40,12 +53,22 @@ class CheckSuiteEvent(Struct):
 
 class StatusEvent(Struct):
     sha: Sha
+    context: str = ""
+    state: str = "pending"
 
 
 @router.register("workflow_run", action="requested")
 async def run_requested(event: Event, delivery: Delivery) -> None:
     run = delivery.decode(RunEvent).workflow_run
     delivery.schedule(WorkKind.COMMIT, run.head_sha, delay=RUN_START_DELAY_SECONDS)
+
+
+@router.register("workflow_run", action="in_progress")
+async def run_began(event: Event, delivery: Delivery) -> None:
+    """A re-run is never "requested"."""
+    run = delivery.decode(RunEvent).workflow_run
+    if run.run_attempt > 1:
+        delivery.schedule(WorkKind.COMMIT, run.head_sha, delay=RUN_START_DELAY_SECONDS)
 
 
 @router.register("workflow_run", action="completed")
@@ -55,23 +78,36 @@ async def run_completed(event: Event, delivery: Delivery) -> None:
     delivery.schedule(WorkKind.COMMIT, run.head_sha)
 
 
+@router.register("check_run", action="created")
 @router.register("check_run", action="completed")
-async def check_completed(event: Event, delivery: Delivery) -> None:
+async def job_reported(event: Event, delivery: Delivery) -> None:
     check = delivery.decode(CheckRunEvent).check_run
-    if check.conclusion in FAILURES:
-        _wake_unless_own(delivery, check)
+    if not delivery.myself.is_app(check.app):
+        _note_job(delivery, check.head_sha, check.name, check.conclusion, outside=not check.is_from_actions)
 
 
 @router.register("check_suite", action="completed")
 async def suite_completed(event: Event, delivery: Delivery) -> None:
-    _wake_unless_own(delivery, delivery.decode(CheckSuiteEvent).check_suite)
+    """Stands in for a lost event of its run, or of one of its checks."""
+    suite = delivery.decode(CheckSuiteEvent).check_suite
+    if not delivery.myself.is_app(suite.app):
+        key = suite.head_sha if suite.is_from_actions else f"{suite.head_sha} {OUTSIDE_REPORT}"
+        delivery.schedule(WorkKind.COMMIT, key)
 
 
 @router.register("status")
 async def status_reported(event: Event, delivery: Delivery) -> None:
-    delivery.schedule(WorkKind.COMMIT, delivery.decode(StatusEvent).sha)
+    status = delivery.decode(StatusEvent)
+    _note_job(delivery, status.sha, status.context, None if status.state == "pending" else status.state, outside=True)
 
 
-def _wake_unless_own(delivery: Delivery, check: CheckFields) -> None:
-    if not delivery.myself.is_app(check.app):
-        delivery.schedule(WorkKind.COMMIT, check.head_sha)
+def _note_job(delivery: Delivery, sha: str, name: str, conclusion: str | None, *, outside: bool) -> None:
+    """An Actions job matters only when it fails, since its run reports the end. Outside CI has no such event."""
+    if conclusion in FAILURES:
+        delivery.schedule(WorkKind.COMMIT, f"{sha} {JOB_FAILED}")
+    if not outside:
+        return
+    if conclusion:
+        key = OutsideJobEnded.key(name)
+        delivery.changes.add_record(delivery.repository().id, commit_scope(sha), OutsideJobEnded(), key)
+    delivery.schedule(WorkKind.COMMIT, f"{sha} {OUTSIDE_REPORT}", delay=0 if conclusion else RUN_START_DELAY_SECONDS)

@@ -83,6 +83,10 @@ class Failure:
     # The failing test or first real error; text from a log.
     detail: str = ""
     evidence_url: str | None = None
+    # The bot's own words for the evidence, or for why there is no detail.
+    note: str = ""
+    # How many more tests failed than `detail` names.
+    more: int = 0
 
     @property
     def excused(self) -> bool:
@@ -100,6 +104,10 @@ class CiState:
     failures: Mapping[str, Failure] = field(default_factory=dict)
     # False when CI could not be read in full: nothing passes on it.
     complete: bool = True
+    # By job key: the earlier failure of a job that has since passed on this commit.
+    recovered: Mapping[str, Failure] = field(default_factory=dict)
+    # True when a command or a merge asked for this read, rather than an event.
+    on_request: bool = False
 
     @property
     def finished(self) -> bool:

@@ -14,8 +14,10 @@ class Findings(Record, frozen=True, kw_only=True):
     tests: dict[str, str] = {}  # noqa: RUF012
     # Errors that name a cause, without the parts that differ from run to run.
     errors: tuple[str, ...] = ()
-    # Ends that name no cause: a signal, a timeout, a step that only gave an exit code.
+    # Ends that name no cause: a signal, a timeout, no memory left.
     crashes: tuple[str, ...] = ()
+    # The commands of steps that failed and gave no more than an exit code.
+    silent_steps: tuple[str, ...] = ()
     # The first real error as it was printed, or failing that a generic one.
     error: str = ""
     # Why the runner, rather than the job, was at fault.

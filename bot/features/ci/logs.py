@@ -23,7 +23,8 @@ _BYTE_ORDER_MARK = "\ufeff".encode()
 # Where a file was checked out, line numbers, addresses, temporary names, durations, and ids of devices and processes.
 _VARIABLE = re.compile(
     r"(?<![\w.:+-])(?:[A-Za-z]:|\.\.?)?[/\\](?:[\w.+-]+[/\\])+|(?<=\w):\d+(?::\d+)?\b|(?<=\w)\(\d+(?:,\d+)?\)(?= ?:)"
-    r"|0x[0-9a-fA-F]+|\b(?:tmp|cc)\w{6,}|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b|\b(?:node-|pid[ =]|rank ?)\d+|\[\d+,\d+,\d+\]"
+    r"|0x[0-9a-fA-F]+|\b(?:tmp|cc)\w{6,}|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b"
+    r"|\b(?:node-|pid[ =]|rank ?)\d+|\[\d+,\d+,\d+\]"
 )
 
 
@@ -102,7 +103,7 @@ class LogReader:
         self._step = _Step()
         self._failed_steps = _Step()
         self._passed_steps = _Step()
-        self._unexplained: dict[str, str] = {}
+        self._silent_steps: dict[str, str] = {}
         self._in_script = False
         self._running_test = ""
         self._infrastructure = ""
@@ -134,7 +135,8 @@ class LogReader:
         return Findings(
             tests=found.tests,
             errors=tuple(found.errors),
-            crashes=(*found.crashes, *self._unexplained),
+            crashes=tuple(found.crashes),
+            silent_steps=tuple(self._silent_steps),
             error=next(filter(None, lines), ""),
             infrastructure=self._infrastructure,
             partial=cut_short or self.full or borrowed or found.overflowed,
@@ -194,7 +196,7 @@ class LogReader:
         self._running_test = ""
         step.settle()
         if step.failed and not step.telling and not self._infrastructure:
-            step.keep(self._unexplained, f"step failed: {signature(step.command)}", "", MAX_ERRORS)
+            step.keep(self._silent_steps, signature(step.command), "", MAX_ERRORS)
         (self._failed_steps if step.failed else self._passed_steps).absorb(step)
 
 

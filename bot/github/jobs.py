@@ -1,0 +1,32 @@
+"""One Actions job: its log, what became of its runner, and running it again."""
+
+from collections.abc import AsyncGenerator
+
+from bot.github.client import Client
+from bot.github.fields import repo_path
+from bot.model.work import Repository
+
+
+def stream_log(client: Client, repository: Repository, job_id: int) -> AsyncGenerator[bytes]:
+    """Raises NotFound when there is none."""
+    return client.stream(repo_path(repository, "actions", "jobs", job_id, "logs"))
+
+
+async def never_started(client: Client, repository: Repository, job_id: int) -> bool:
+    """False too for a check run that a workflow made through the API, which is no job."""
+    job = await client.find(repo_path(repository, "actions", "jobs", job_id), cache=False)
+    return job is not None and not job.get("runner_name") and not job.get("steps")
+
+
+async def read_failure_annotations(client: Client, repository: Repository, job_id: int) -> list[str]:
+    """A lost runner uploads no log, so only these tell of it."""
+    rows = await client.find(repo_path(repository, "check-runs", job_id, "annotations"), {"per_page": 100}, cache=False)
+    return [row.get("message") or "" for row in rows or () if row.get("annotation_level") == "failure"]
+
+
+async def rerun_job(client: Client, repository: Repository, job_id: int) -> None:
+    await client.post(repo_path(repository, "actions", "jobs", job_id, "rerun"))
+
+
+async def rerun_failed_jobs(client: Client, repository: Repository, run_id: int) -> None:
+    await client.post(repo_path(repository, "actions", "runs", run_id, "rerun-failed-jobs"))

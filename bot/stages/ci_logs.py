@@ -1,0 +1,98 @@
+"""The findings of failed jobs. A job's log is read once, and what it says is kept under its run."""
+
+import asyncio
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from bot.features.ci.logs import LogReader, read_log
+from bot.features.ci.patterns import STEP_FAILED, digest, load_patterns
+from bot.github.errors import Forbidden, NotFound, Unavailable
+from bot.github.jobs import never_started, read_failure_annotations, stream_log
+from bot.memo import Memo
+from bot.model.ci import Job
+from bot.model.findings import Findings
+from bot.model.record import run_scope
+from bot.stages.visit import Visit, cache_of
+from bot.store.ledger import Ledger
+
+LOGS_AT_ONCE = 4
+# Real time. What was read by then is used, as a part.
+LOG_TIMEOUT_SECONDS = 120
+# A log can appear a little after its job ends.
+UPLOAD_SECONDS = 60
+
+
+class LogReading:
+    """Shared by all pull requests: it bounds memory, and lets those that want one trunk log share the download."""
+
+    def __init__(self) -> None:
+        self.turns = asyncio.Semaphore(LOGS_AT_ONCE)
+        self.recent: Memo[Findings] = Memo(16)
+
+
+async def stored_findings(visit: Visit, run_id: int, job_id: int) -> Findings | None:
+    return (await _ledger(visit, run_id)).get(Findings, str(job_id))
+
+
+async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> Findings | None:
+    """None for a job outside Actions, and while GitHub cannot serve the log."""
+    if job.run is None or job.id is None:
+        return None
+    job_id, patterns = job.id, digest(visit.config.ci.patterns)
+    ledger = await _ledger(visit, job.run.id)
+    stored = ledger.get(Findings, str(job_id))
+    if stored and stored.patterns == patterns and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
+        return stored
+    reading = cache_of(visit.services, LogReading)
+    try:
+        key = (visit.repository.id, job_id, patterns, stored and stored.read_at)
+        findings = await reading.recent.get(key, lambda: _read(visit, job_id, reading.turns))
+    except (Forbidden, Unavailable):
+        return stored
+    await ledger.put(findings, str(job_id))
+    return findings
+
+
+async def _ledger(visit: Visit, run_id: int) -> Ledger:
+    return await visit.once(("ci logs", run_id), lambda: visit.open_ledger(run_scope(run_id)))
+
+
+def _may_have_appeared(stored: Findings, job: Job, now: float, *, fresh: bool) -> bool:
+    if not stored.missing or stored.infrastructure or now < stored.read_at + UPLOAD_SECONDS:
+        return False
+    return fresh or stored.read_at < (job.completed_at or 0) + UPLOAD_SECONDS
+
+
+async def _read(visit: Visit, job_id: int, turns: asyncio.Semaphore) -> Findings:
+    async with turns:
+        findings = await _scan(visit, job_id)
+    if not (findings.specific or findings.infrastructure or findings.crashes or findings.silent_steps):
+        findings = replace(findings, infrastructure=await _runner_fault(visit, job_id))
+    return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now)
+
+
+async def _scan(visit: Visit, job_id: int) -> Findings:
+    reader = LogReader(load_patterns(visit.config.ci.patterns))
+    try:
+        async with (
+            asyncio.timeout(LOG_TIMEOUT_SECONDS),
+            aclosing(stream_log(visit.client, visit.repository, job_id)) as chunks,
+        ):
+            async for chunk in chunks:
+                reader.feed(chunk)
+                if reader.full:
+                    break
+    except NotFound:
+        return Findings(missing=True)
+    except TimeoutError:
+        return reader.finish(cut_short=True)
+    return reader.finish()
+
+
+async def _runner_fault(visit: Visit, job_id: int) -> str:
+    if await never_started(visit.client, visit.repository, job_id):
+        return "The job never started"
+    messages = await read_failure_annotations(visit.client, visit.repository, job_id)
+    lines = (STEP_FAILED + message.encode(errors="replace") + b"\n" for message in messages)
+    return read_log(lines, load_patterns(visit.config.ci.patterns)).infrastructure

@@ -1,0 +1,76 @@
+"""The summary that the comment shows. It is held still while jobs end one by one."""
+
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from bot.features.ci.summary import summarise, worth_an_edit
+from bot.model.ci import CiState, Outcome
+from bot.model.record import REPOSITORY_SCOPE
+from bot.model.summary import LastLook, Mute, OutsideJobEnded, Summary
+from bot.render.ci_summary import render_summary
+from bot.stages.ci_evidence import gather_merge_base
+from bot.stages.stack_members import failures_from_below
+from bot.stages.visit import Visit
+
+if TYPE_CHECKING:
+    from bot.stages.evaluation import Evaluation
+
+
+async def gather_summary(visit: Visit, evaluation: "Evaluation", lines: tuple[str, ...]) -> Summary | None:
+    """None when it is off or muted. `lines` is the rest of what the comment says beside the checklist."""
+    ci, shown = evaluation.ci, visit.ledger.get(Summary)
+    await _note_look(visit, ci)
+    if not visit.config.ci.summary or await _is_muted(visit):
+        await visit.ledger.delete(Summary)
+        return None
+    if not visit.pull.open:
+        return shown
+    latest = summarise(
+        ci,
+        visit.default_branch.catalogue,
+        (*evaluation.detection.direct, *evaluation.detection.mentioned),
+        await gather_merge_base(visit) if ci.runs or ci.jobs else None,
+        await failures_from_below(visit, ci),
+    )
+    latest = replace(latest, beside=_fingerprint(evaluation, lines))
+    if shown and not ci.on_request and not worth_an_edit(shown, latest):
+        return shown
+    await visit.ledger.put(latest)
+    return latest
+
+
+def renderer(visit: Visit, summary: Summary) -> Callable[[int], str]:
+    pull = visit.pull
+    links = {
+        label: url.replace("{pr}", str(pull.number)).replace("{sha}", pull.head_sha)
+        for label, url in visit.config.ci.links.items()
+    }
+    return partial(render_summary, summary, f"{pull.url}/checks", links)
+
+
+async def _is_muted(visit: Visit) -> bool:
+    everywhere = (await visit.open_ledger(REPOSITORY_SCOPE)).get(Mute, str(visit.pull.author.id))
+    choices = [choice for choice in (visit.ledger.get(Mute), everywhere) if choice]
+    return bool(choices) and max(choices, key=lambda choice: choice.at).muted
+
+
+async def _note_look(visit: Visit, ci: CiState) -> None:
+    look = LastLook(
+        sha=ci.sha,
+        author_id=visit.pull.author.id,
+        saw_failure=any(job.outcome is Outcome.FAILED for job in ci.jobs),
+        waiting=tuple(
+            OutsideJobEnded.key(job.name) for job in ci.jobs if not job.run and job.outcome is Outcome.PENDING
+        ),
+    )
+    await visit.ledger.put(look)
+
+
+def _fingerprint(evaluation: "Evaluation", lines: tuple[str, ...]) -> str:
+    """When this changes the comment is edited anyway, so newer counts cost nothing."""
+    items = [(item.id, item.text, item.status.state, item.status.note) for item in evaluation.items]
+    return hashlib.sha256(ascii((items, lines)).encode()).hexdigest()[:16]

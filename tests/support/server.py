@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import json
+import os
 import uuid
 from collections import defaultdict
 
@@ -19,6 +20,7 @@ from tests.support import payloads
 from tests.support.keys import pem_of, spare_key
 from tests.support.wire import open_wire, reply
 
+POSTGRES = os.environ.get("BACKENDBOT_TEST_DATABASE_URL")
 SECRET = "It's a Secret to Everybody"
 WIDGETS = Repository(payloads.REPOSITORY_ID, payloads.INSTALLATION_ID, "acme/widgets")
 
@@ -146,6 +148,12 @@ class Server:
 
     async def count(self, table):
         return (await self.store.database.read(f"SELECT COUNT(*) FROM {table}"))[0][0]
+
+
+@pytest.fixture
+def database_url(databases):
+    yield databases.create()
+    databases.drop_copies()
 
 
 @pytest.fixture

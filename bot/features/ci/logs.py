@@ -23,7 +23,7 @@ _BYTE_ORDER_MARK = "\ufeff".encode()
 # Where a file was checked out, line numbers, addresses, temporary names, durations, and ids of devices and processes.
 _VARIABLE = re.compile(
     r"(?<![\w.:+-])(?:[A-Za-z]:|\.\.?)?[/\\](?:[\w.+-]+[/\\])+|(?<=\w):\d+(?::\d+)?\b|(?<=\w)\(\d+(?:,\d+)?\)(?= ?:)"
-    r"|0x[0-9a-fA-F]+|\b(?:tmp|cc)\w{6,}|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b"
+    r"|0x[0-9a-fA-F]+|\btmpxft_[\w-]+|\bcc\w{6}(?=\.[os]\b)|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b"
     r"|\b(?:node-|pid[ =]|rank ?)\d+|\[\d+,\d+,\d+\]"
 )
 

@@ -24,8 +24,8 @@ _UNEQUAL = re.compile(r"!=|\bis\s+not\b|\bnot\s+in\b|\s-ne\s")
 _FALSE = re.compile(r"(?:[=!]=|\bis|\bnot|EQUAL)\s+[\"']?(?:0|None|[Ff]alse|FALSE|OFF|nullptr|NULL|[\"'])[\"']?\s*$")
 _OFF_WORDS = frozenset({"no", "not", "non", "disable", "disabled", "without", "skip"})
 # What may follow a backend's name in a switch for the whole backend: __HIP_PLATFORM_AMD__, CUDA_FOUND.
-_SWITCH_ENDINGS = frozenset(
-    "platform amd hcc available enabled found build built is backend environment variant device version 64 compiled".split()  # noqa: SIM905
+_SWITCH_ENDING = re.compile(
+    r"platform|amd|hcc|available|enabled|found|buil[dt]|compiled|is|backend|environment|variant|device|version|64"
 )
 
 
@@ -53,6 +53,9 @@ class Condition:
         return Condition(self.when_false, self.when_true, self.tested)
 
 
+UNRELATED = Condition()
+
+
 def narrow(outer: Scope, inner: Scope, catalogue: Catalogue) -> Scope:
     """The scope of code that is inside both."""
     if inner is ANYWHERE or outer is ANYWHERE:
@@ -77,7 +80,7 @@ def read_condition(text: str, catalogue: Catalogue) -> Condition:
 def _read(text: str, catalogue: Catalogue, depth: int) -> Condition:
     text = text.strip()
     if depth > _MAX_DEPTH or not catalogue.lexicon.in_code(text):
-        return Condition()
+        return UNRELATED
     if len(terms := list(_split(text, _OR))) > 1:
         negations = (_read(term, catalogue, depth + 1).negated() for term in terms)
         return reduce(lambda left, right: _both(left, right, catalogue), negations).negated()
@@ -132,7 +135,7 @@ def _read_test(text: str, catalogue: Catalogue) -> Condition:
     backends = frozenset(sign.backend for _, sign in signs)
     backends -= catalogue.borrowed_by(backends)
     if not backends:
-        return Condition()
+        return UNRELATED
     name = next(name for name, sign in reversed(signs) if sign.backend in backends)
     scope = Scope(backends, subject=name)
     if _ORDERING.search(text) and not _ABOVE_ZERO.search(text):
@@ -157,5 +160,6 @@ def _is_joined_no(part: str, catalogue: Catalogue) -> bool:
 def _switches(parts: list[str], catalogue: Catalogue) -> bool:
     """Whether a name that ends so stands for a whole backend, not for one of its features."""
     return any(
-        catalogue.resolve("".join(parts[:length])) and _SWITCH_ENDINGS.issuperset(parts[length:]) for length in (1, 2)
+        catalogue.resolve("".join(parts[:length])) and all(map(_SWITCH_ENDING.fullmatch, parts[length:]))
+        for length in (1, 2)
     )

@@ -8,6 +8,7 @@ from bot.detect.documents import is_documentation
 from bot.detect.filekinds import is_build, is_test, language_of
 from bot.detect.findings import FileScan, Finding, Strength
 from bot.detect.mentions import mentions
+from bot.detect.outline import Outlines
 from bot.detect.ownership import is_derived
 from bot.detect.scan import scan_file
 from bot.detect.weigh import direct_backends
@@ -23,7 +24,10 @@ _LIKELIEST_LANGUAGES = ("c", "cmake", "python", "make", "script", "yaml")
 _STRONGEST_KINDS = ("arch", "guard", "path", "token", "block", "comment")
 
 
-async def detect_direct(change: Change, catalogue: Catalogue, source: Source | None) -> Detection:
+async def detect_direct(
+    change: Change, catalogue: Catalogue, source: Source | None, outlines: Outlines | None = None
+) -> Detection:
+    """Pass `outlines` to use the parsed files again afterwards."""
     files = [file for file in change.files if not all(map(is_documentation, file.paths))]
     if change.files and change.complete and not files:
         return Detection(docs_only=True)
@@ -31,7 +35,7 @@ async def detect_direct(change: Change, catalogue: Catalogue, source: Source | N
     contents = await _read(wanted, source)
     scans = []
     for file in files:
-        scans.append(scan_file(file, contents.get(file.blob or ""), catalogue))
+        scans.append(scan_file(file, contents.get(file.blob or ""), catalogue, outlines or Outlines(catalogue)))
         await asyncio.sleep(0)  # A huge change must not hold up the server.
     unread = sum(contents.get(file.blob or "") is None for file in wanted)
     return _summarise(change, scans, unread, catalogue)

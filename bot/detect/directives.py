@@ -4,9 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.conditions import ANYWHERE, Condition, Scope, narrow, read_condition
+from bot.detect.conditions import ANYWHERE, UNRELATED, Scope, narrow, read_condition
 
 _MAX_CONTINUED_LINES = 40
 _MARKS = {"c": "#", "jinja": "{%"}
@@ -18,8 +19,7 @@ _KEYWORDS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Branch:
+class Branch(NamedTuple):
     # Indexes of the first and last line of its directive.
     first: int
     last: int
@@ -57,6 +57,10 @@ class Directives:
     def unclosed(self) -> int:
         return len(self._open)
 
+    @property
+    def ends_in_backend_guard(self) -> bool:
+        return any(conditional.tested.only for conditional in self._open)
+
     def scope_at(self, index: int) -> Scope:
         return self._scopes[bisect_right(self._starts, index) - 1]
 
@@ -82,7 +86,10 @@ class Directives:
         self._scopes += (tested if tested.only else conditional.outer, inside)
 
     def _branch(self, conditional: Conditional, keyword: str, text: str, first: int, last: int) -> Scope:
-        condition = read_condition(text, self._catalogue) if keyword != "else" else Condition()
+        condition = read_condition(text, self._catalogue) if keyword != "else" else UNRELATED
+        if condition is UNRELATED:
+            conditional.branches.append(Branch(first, last, text, conditional.remaining))
+            return conditional.remaining
         if keyword.endswith("ndef"):
             condition = condition.negated()
         scope = narrow(conditional.remaining, condition.when_true, self._catalogue)

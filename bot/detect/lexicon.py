@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 MAX_NAME_LENGTH = 200
 _LONGEST_SIGN = 4  # In parts.
@@ -33,9 +34,9 @@ class Rule:
     standalone: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class _Part:
+class _Part(NamedTuple):
     text: str
+    # Whether a separator, or the edge of the text, comes before it and after it.
     opens: bool
     closes: bool
 

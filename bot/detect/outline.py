@@ -8,17 +8,20 @@ from bot.detect.comments import without_comments
 from bot.detect.conditions import Scope, narrow
 from bot.detect.directives import Directives
 from bot.detect.filekinds import Language, language_of
-from bot.detect.hunks import Excerpt, Hunk, parse_hunks, rebuild_old, split_lines
+from bot.detect.hunks import Excerpt, parse_hunks, rebuild_old, split_lines
 from bot.detect.indentation import Enclosure, Indentation
+from bot.detect.ownership import home_of
 from bot.model.change import FileChange
 
 # The rest of a longer line is not read: it is data or minified code.
 MAX_LINE_LENGTH = 2000
+# Enough for the rest of a statement that the last changed line starts.
+_LINES_PAST_THE_CHANGE = 40
 _NO_ENCLOSURE = Enclosure()
 
 
 class Passage:
-    """Consecutive lines of one side of a file: all of it when it was read, otherwise a hunk."""
+    """Consecutive lines of one side of a file: from its top when it was read, otherwise a hunk."""
 
     def __init__(self, lines: list[str], start: int, language: Language, catalogue: Catalogue) -> None:
         self.start = start
@@ -50,58 +53,59 @@ class ChangedLine(NamedTuple):
     passage: Passage
 
 
-def changed_lines(
-    file: FileChange, content: bytes | None, catalogue: Catalogue, *, blocks: bool = True
-) -> list[ChangedLine]:
-    """Added lines, then removed ones. `content` is the file after the change, when it was read.
+class Outlines:
+    """Keeps each file's changed lines for the later steps of one analysis."""
 
-    Without `blocks`, only directives are followed, which is quicker.
-    """
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._lines: dict[tuple[FileChange, bool], list[ChangedLine]] = {}
+
+    def lines(self, file: FileChange, content: bytes | None) -> list[ChangedLine]:
+        key = (file, content is None)
+        if key not in self._lines:
+            self._lines[key] = changed_lines(file, content, self._catalogue)
+        return self._lines[key]
+
+
+def changed_lines(file: FileChange, content: bytes | None, catalogue: Catalogue) -> list[ChangedLine]:
+    """Added lines, then removed ones. `content` is the file after the change, when it was read."""
     hunks = parse_hunks(file.patch or "")
-    language = language_of(file.path)
-    old, new = _whole_sides(content, hunks)
+    new = split_lines(content.decode("utf-8-sig", "replace")) if content is not None else None
+    old = rebuild_old(new, hunks) if new is not None else None
     return [
-        *_read_side([hunk.new for hunk in hunks], new, language, catalogue, added=True, blocks=blocks),
-        *_read_side([hunk.old for hunk in hunks], old, language, catalogue, added=False, blocks=blocks),
+        *_read_side(file.path, [hunk.new for hunk in hunks], None if old is None else new, catalogue, added=True),
+        *_read_side(file.path, [hunk.old for hunk in hunks], old, catalogue, added=False),
     ]
 
 
-def _whole_sides(content: bytes | None, hunks: list[Hunk]) -> tuple[list[str] | None, list[str] | None]:
-    new = split_lines(content.decode("utf-8-sig", "replace")) if content is not None else None
-    old = rebuild_old(new, hunks) if new is not None else None
-    return (old, new) if old is not None else (None, None)
-
-
 def _read_side(
-    excerpts: list[Excerpt],
-    whole: list[str] | None,
-    language: Language,
-    catalogue: Catalogue,
-    *,
-    added: bool,
-    blocks: bool,
+    path: str, excerpts: list[Excerpt], whole: list[str] | None, catalogue: Catalogue, *, added: bool
 ) -> Iterator[ChangedLine]:
-    if not any(excerpt.changed for excerpt in excerpts):
+    last = max((excerpt.changed[-1] for excerpt in excerpts if excerpt.changed), default=None)
+    if last is None:
         return
-    file = Passage(whole, 1, language, catalogue) if whole else None
-    if file and file.directives.unclosed:
-        file = None  # One missing #endif would give the rest of the file to a backend.
+    language = language_of(path)
+    # No block takes a line from the backend whose file it is in, unless another backend borrows the file.
+    blocks = home_of(path, catalogue) <= catalogue.lenders
+    file = _from_top(whole, last, language, catalogue) if whole else None
     for position, excerpt in enumerate(excerpts):
         if not excerpt.changed:
             continue
         lines = [excerpt.lines[0].removeprefix("\ufeff"), *excerpt.lines[1:]]
         passage = file or Passage(lines, excerpt.start, language, catalogue)
         for count, number in enumerate(excerpt.changed):
-            index = number - passage.start
-            code = passage.code[index][:MAX_LINE_LENGTH].strip()
-            yield ChangedLine(
-                number=number,
-                added=added,
-                text=lines[number - excerpt.start][:MAX_LINE_LENGTH].strip(),
-                code=code,
-                edit=(position, number - excerpt.start - count),
-                guard=passage.guard_at(index),
-                is_directive=passage.is_directive(index),
-                enclosure=passage.indentation.enclosure_at(index) if code and blocks else _NO_ENCLOSURE,
-                passage=passage,
-            )
+            index, offset = number - passage.start, number - excerpt.start
+            text, code = lines[offset][:MAX_LINE_LENGTH].strip(), passage.code[index][:MAX_LINE_LENGTH].strip()
+            guard, is_directive = passage.guard_at(index), passage.is_directive(index)
+            enclosure = passage.indentation.enclosure_at(index) if code and blocks else _NO_ENCLOSURE
+            edit = (position, offset - count)
+            yield ChangedLine(number, added, text, code, edit, guard, is_directive, enclosure, passage)
+
+
+def _from_top(lines: list[str], last: int, language: Language, catalogue: Catalogue) -> Passage | None:
+    """The file as far as it matters. None when a missing #endif would give the rest of it to a backend."""
+    for end in sorted({min(last + _LINES_PAST_THE_CHANGE, len(lines)), len(lines)}):
+        passage = Passage(lines[:end], 1, language, catalogue)
+        if not passage.directives.ends_in_backend_guard:
+            return passage if end < len(lines) or not passage.directives.unclosed else None
+    return None

@@ -10,7 +10,7 @@ from bot.detect.exclusions import exclusions
 from bot.detect.findings import FileScan, Strength
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
-from bot.detect.outline import ChangedLine, changed_lines
+from bot.detect.outline import ChangedLine, Outlines
 from bot.detect.ownership import Owner, home_of, is_derived, owner_of
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
@@ -30,14 +30,12 @@ _NEGATED = re.compile(r"(?:\bnot |\bNOT |!)\s*+(?:defined)?[ (]*+(?:\w++(?:\.|::
 _NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
-def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue) -> FileScan:
+def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, outlines: Outlines) -> FileScan:
     """`content` is the file after the change, when it was read."""
     scan = FileScan(file.path)
     derived = is_derived(file, content, catalogue)
     if not derived:
-        # No block at run time takes a line from the backend whose file it is in, unless another backend borrows it.
-        blocks = home_of(file.path, catalogue) <= catalogue.lenders
-        lines = changed_lines(file, content, catalogue, blocks=blocks)
+        lines = outlines.lines(file, content)
         code = [line for line in lines if line.code]
         _LineReader(scan, code, catalogue).read()
         _read_comments(scan, lines, catalogue)

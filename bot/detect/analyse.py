@@ -29,7 +29,7 @@ async def analyse(
     if source is None or profile is None:
         return await detect_direct(kept, catalogue, source)
     reading = Reading(source, catalogue)
-    detection = await detect_direct(kept, catalogue, reading)
+    detection = await detect_direct(kept, catalogue, reading, reading.outlines)
     if detection.docs_only:
         return detection
     shared = await find_indirect(kept.files, (*detection.direct, *detection.mentioned), profile, reading, catalogue)

@@ -46,7 +46,8 @@ class _Finder:
         owners = set(self._catalogue.backends_of_path(path))
         if not owners:
             return self._open
-        processors = kinds.PROCESSORS if owners <= kinds.PROCESSORS and kinds.is_compiled(path) else frozenset()
+        processors = self._catalogue.processors
+        processors = processors if owners <= processors and kinds.is_compiled(path) else frozenset()
         return self._open & (processors | self._borrowers(owners)) - owners
 
     def may_show_more(self, file: FileChange) -> bool:

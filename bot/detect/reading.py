@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.outline import ChangedLine, changed_lines
+from bot.detect.outline import ChangedLine, Outlines
 from bot.model.change import FileChange
 from bot.model.source import Source, Tree
 
@@ -14,9 +14,8 @@ class Reading:
 
     def __init__(self, source: Source, catalogue: Catalogue) -> None:
         self._source = source
-        self._catalogue = catalogue
         self._blobs: dict[str, bytes | None] = {}
-        self._lines: dict[str, list[ChangedLine]] = {}
+        self.outlines = Outlines(catalogue)
 
     async def tree(self, commit: str) -> Tree:
         return await self._source.tree(commit)
@@ -40,7 +39,5 @@ class Reading:
 
     def code_lines(self, file: FileChange) -> list[ChangedLine]:
         """The changed lines that are not comments or blank."""
-        if file.path not in self._lines:
-            content = self.content(file.blob) if file.status in ("modified", "renamed") else None
-            self._lines[file.path] = [line for line in changed_lines(file, content, self._catalogue) if line.code]
-        return self._lines[file.path]
+        content = self.content(file.blob) if file.status in ("modified", "renamed") else None
+        return [line for line in self.outlines.lines(file, content) if line.code]

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.filekinds import is_test, language_of
@@ -18,6 +19,9 @@ _FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch", "device"
 # A number stays with its word: avx2, fp16.
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\WA-Z0-9_]+[0-9]*|[0-9]+")
 
+# The words of a name, without those that name a backend.
+Name = tuple[str, ...]
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -25,14 +29,16 @@ class Member:
     blob: str
     # A backend, CPU, or None when the path names neither.
     variant: str | None
-    stem: tuple[str, ...]
+    family: Name
+    stem: Name
 
 
 # The folder's name without backends -> the files in all folders of that name.
-Families = Mapping[tuple[str, ...], tuple[Member, ...]]
+Families = Mapping[Name, tuple[Member, ...]]
 
 
-def essence(name: str, catalogue: Catalogue) -> tuple[str, ...]:
+@lru_cache(1 << 13)
+def essence(name: str, catalogue: Catalogue) -> Name:
     """A name's words without those that name a backend: `cosh_kernel_cuda` and `CoshAvx2` are both `cosh`."""
     words = (word.lower() for word in _WORD.findall(name[:300]))
     return tuple(word for word in words if word not in _FILLER and not catalogue.lexicon.in_identifier(word))
@@ -50,7 +56,7 @@ def is_implementation(path: str) -> bool:
     return code and counts(path) and not is_test(path)
 
 
-def family_of(path: str, catalogue: Catalogue) -> tuple[str, ...]:
+def _family_of(path: str, catalogue: Catalogue) -> Name:
     # A header, a source and a Python module of one name are parts of one implementation, not counterparts.
     role = "python" if language_of(path) == "python" else "header" if is_header(path) else "source"
     return role, *essence(folder_of(path), catalogue)
@@ -59,13 +65,15 @@ def family_of(path: str, catalogue: Catalogue) -> tuple[str, ...]:
 def member_of(path: str, blob: str, catalogue: Catalogue) -> Member:
     owners = catalogue.backends_of_path(path)
     variant = owners[0] if owners else CPU if is_for_cpu(path) else None
-    return Member(path, blob, variant, essence(path.rpartition("/")[2].partition(".")[0], catalogue))
+    stem = essence(path.rpartition("/")[2].partition(".")[0], catalogue)
+    return Member(path, blob, variant, _family_of(path, catalogue), stem)
 
 
 async def find_families(paths: Iterable[str], tree: Tree, catalogue: Catalogue) -> Families:
     families = defaultdict(list)
     for number, path in enumerate(filter(is_implementation, paths)):
-        families[family_of(path, catalogue)].append(member_of(path, tree.files[path].blob, catalogue))
+        member = member_of(path, tree.files[path].blob, catalogue)
+        families[member.family].append(member)
         if number % 200 == 0:
             await asyncio.sleep(0)
     return {name: tuple(members) for name, members in families.items() if _is_mixed(members)}

@@ -32,7 +32,7 @@ async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_re
         backends=catalogue.in_order(learner.supported),
         translated=learner.translated,
         shared_files=dict(learner.shared),
-        portable_folders=_portable_folders(survey),
+        portable_folders=_portable_folders(survey, catalogue),
         generator_folders=_generator_folders(survey),
         families=await find_families(survey.owners, tree, catalogue),
         reads=learner.reads,
@@ -45,7 +45,7 @@ class _Learner:
         self._max_reads = max_reads
         self._includes: dict[str, list[tuple[str, Include]]] = {}
         self.reads = 0
-        self.supported = set(_supported_by_paths(survey))
+        self.supported = set(_supported_by_paths(survey, catalogue))
         self.translated: dict[str, str] = {}
         self.shared: dict[str, dict[str, Link]] = defaultdict(dict)
 
@@ -142,11 +142,11 @@ class _Learner:
                     queue.append((header if owners else origin, header))
 
 
-def _supported_by_paths(survey: Survey) -> Iterator[str]:
+def _supported_by_paths(survey: Survey, catalogue: Catalogue) -> Iterator[str]:
     for path, owners in survey.owners.items():
         # A processor's name on a script or an image only says which machine it is for.
         if owners and language_of(path) != "other":
-            yield from (owner for owner in owners if owner not in kinds.PROCESSORS)
+            yield from (owner for owner in owners if owner not in catalogue.processors)
     yield from filter(None, survey.sources)
 
 
@@ -160,11 +160,11 @@ def _translated_by_paths(tree: Tree, survey: Survey, catalogue: Catalogue) -> It
                 yield backend, path
 
 
-def _portable_folders(survey: Survey) -> dict[str, dict[str, str]]:
+def _portable_folders(survey: Survey, catalogue: Catalogue) -> dict[str, dict[str, str]]:
     """For each processor's source, the nearest folder at or above it that holds portable sources."""
     portable = set(map(kinds.folder_of, survey.sources.get(None, ())))
     folders: dict[str, dict[str, str]] = defaultdict(dict)
-    for processor in sorted(kinds.PROCESSORS):
+    for processor in sorted(catalogue.processors):
         for path in survey.sources.get(processor, ()):
             folder = kinds.folder_of(path)
             while folder and folder not in portable:

@@ -4,7 +4,7 @@ import base64
 from typing import Any
 
 from bot.github.client import Client
-from bot.github.errors import NotFound
+from bot.github.errors import TooLarge
 from bot.github.fields import repo_path
 from bot.memo import Memo
 from bot.model.source import MAX_FILE_BYTES, Tree, TreeEntry
@@ -40,7 +40,8 @@ class ApiSource:
         )
 
     async def _read_tree(self, commit: str) -> Tree:
-        data = await self._client.get(repo_path(self._repository, "git", "trees", commit), {"recursive": "1"})
+        path = repo_path(self._repository, "git", "trees", commit)
+        data = await self._client.get(path, {"recursive": "1"}, cache=False)
         files = {
             entry["path"]: TreeEntry(entry["sha"], entry.get("size") or 0, entry["mode"])
             for entry in data["tree"]
@@ -49,16 +50,17 @@ class ApiSource:
         return Tree(data["sha"], files, bool(data.get("truncated")))
 
     async def _read_blob(self, blob: str) -> bytes | None:
+        path = repo_path(self._repository, "git", "blobs", blob)
         try:
-            return await self._client.raw(repo_path(self._repository, "git", "blobs", blob), limit=MAX_FILE_BYTES)
-        except NotFound:
+            return await self._client.raw(path, limit=MAX_FILE_BYTES, cache=False)
+        except TooLarge:
             return None
 
 
 async def read_file(client: Client, repository: Repository, path: str, commit: str | None = None) -> bytes | None:
     """A file at a commit, or on the default branch. None when there is no such file."""
-    data = await client.find(repo_path(repository, "contents", *path.split("/")), {"ref": commit} if commit else None)
-    return _content(data)
+    address = repo_path(repository, "contents", *path.split("/"))
+    return _content(await client.find(address, {"ref": commit}, cache=commit is None))
 
 
 def _content(data: Any) -> bytes | None:

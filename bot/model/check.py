@@ -46,4 +46,5 @@ class MergeGroup(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "merge_group"
 
     sha: str
-    head_sha: str
+    # The pull request's head when the group was first reported on.
+    head_sha: str = ""

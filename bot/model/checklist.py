@@ -41,6 +41,14 @@ class Status:
     url: str | None = None
     # True when the proof built the code but ran no test.
     built_only: bool = False
+    # Markdown that is folded away below the list.
+    advice: str = ""
+    # True when `verify` would start something.
+    startable: bool = False
+    # The workflow files whose runs this rests on.
+    workflows: tuple[str, ...] = ()
+    # What a writer has to confirm before it counts.
+    unconfirmed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

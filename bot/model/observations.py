@@ -85,6 +85,7 @@ class ReviewSeen(Record, frozen=True, kw_only=True):
     commit: str
     base: str
     at: float
+    base_sha: str = ""
 
     @property
     def key(self) -> str:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from bot.config.ids import PER_BACKEND_ITEMS
 from bot.features.checklist.situation import Situation
 from bot.model.checklist import Item, ProofKind
 from bot.render import markdown
-
-_PER_BACKEND = ("tests", "toolkit", "compiled-out")
 
 
 def tests_item_id(backend: str) -> str:
@@ -15,7 +14,8 @@ def tests_item_id(backend: str) -> str:
 
 def family(item: Item) -> str:
     """The id that stands for a built-in item of every backend, such as `tests` for `rocm-tests`."""
-    return next((name for name in _PER_BACKEND if item.backends and item.id == f"{item.backends[0]}-{name}"), item.id)
+    ids = {f"{backend}-{name}": name for backend in item.backends for name in PER_BACKEND_ITEMS}
+    return ids.get(item.id, item.id)
 
 
 def builtin_items(situation: Situation) -> list[Item]:

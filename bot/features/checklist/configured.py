@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.config.checklist import ItemConfig, When
 from bot.config.globs import PathFilter
+from bot.config.ids import builtin_item_ids
 from bot.config.model import Config
 from bot.features.checklist.builtin import builtin_items, family
 from bot.features.checklist.situation import Situation
@@ -52,19 +53,12 @@ def _overridden(item: Item, entry: ItemConfig, situation: Situation) -> Item | N
 def _added(entry: ItemConfig, situation: Situation) -> Item | None:
     if entry.id not in situation.demanded:
         # Without conditions of its own, an override appears only when the built-in item does.
-        if entry.when is None and (situation.detection.docs_only or _is_builtin_id(entry.id, situation)):
+        if entry.when is None and (situation.detection.docs_only or entry.id in builtin_item_ids(situation.backends)):
             return None
         if entry.when and not _holds(entry.when, situation):
             return None
     item = Item(entry.id, markdown.text(entry.id), ProofKind.MANUAL, required=True)
     return _configured(_scoped(item, entry.when or When(), situation), entry, situation)
-
-
-def _is_builtin_id(item_id: str, situation: Situation) -> bool:
-    families = ("tests", "toolkit", "compiled-out")
-    return item_id in ("release", "parity", *families) or any(
-        item_id == f"{backend}-{name}" for backend in situation.backends for name in families
-    )
 
 
 def _holds(when: When, situation: Situation) -> bool:

@@ -1,0 +1,21 @@
+"""Saying no to a command."""
+
+import difflib
+from collections.abc import Iterable
+
+from bot.render import markdown
+
+
+class Refusal(Exception):
+    """The message is one short line of Markdown: the cause, and what to type instead."""
+
+
+def nearest(word: str, names: Iterable[str]) -> str | None:
+    by_key = {name.lower(): name for name in names}
+    matches = difflib.get_close_matches(word.lower(), by_key, n=1)
+    return by_key[matches[0]] if matches else None
+
+
+def command_line(handle: str, *words: str) -> str:
+    """A command to copy. Being code, it is never run and notifies nobody."""
+    return markdown.code(" ".join(filter(None, (f"@{handle}", *words))), limit=1100)

@@ -1,0 +1,55 @@
+"""When proof of one commit still holds for another."""
+
+from collections.abc import Collection
+
+from bot.detect.documents import is_documentation
+from bot.features.proof.dispatch_plan import digest
+from bot.features.proof.marks import went_stale
+from bot.features.proof.records import Proved
+from bot.model.checklist import Item, ItemState, Status
+from bot.model.source import Tree
+from bot.render import markdown
+
+_SYMLINK_AND_SUBMODULE = ("120000", "160000")
+_WORDING = {"text", "when", "required", "allow_forks"}
+
+
+def question(item: Item) -> str:
+    asked = item.config.model_dump_json(exclude=_WORDING, exclude_defaults=True) if item.config else ""
+    return digest(item.kind.value, item.backends, item.archs, [guard.version for guard in item.guards], asked)
+
+
+def differ_in_documents_alone(before: Tree, after: Tree, watched: Collection[str]) -> bool:
+    """`watched` are the files that raised the item; for them, even a document matters."""
+    if before.truncated or after.truncated:
+        return False
+    for path in before.files.keys() | after.files.keys():
+        old, new = before.files.get(path), after.files.get(path)
+        if old == new:
+            continue
+        special = any(entry and entry.mode in _SYMLINK_AND_SUBMODULE for entry in (old, new))
+        if special or path in watched or not is_documentation(path):
+            return False
+    return True
+
+
+def as_proved(item: Item, status: Status, commit: str, base: str) -> Proved:
+    return Proved(
+        commit=commit,
+        base=base,
+        question=question(item),
+        note=status.note,
+        who=status.who,
+        url=status.url,
+        built_only=status.built_only,
+    )
+
+
+def carried_over(proved: Proved) -> Status:
+    note = f"{proved.note} (carried over from {markdown.commit(proved.commit)}: only documentation changed)"
+    return Status(ItemState.PASSED, note, proved.who, proved.commit, proved.url, proved.built_only)
+
+
+def expired(status: Status, proved: Proved, base: str) -> Status:
+    where = f" against {markdown.code(proved.base)}" if proved.base != base else ""
+    return went_stale(status, f"{markdown.link('passed', proved.url)} on {markdown.commit(proved.commit)}{where}")

@@ -1,0 +1,85 @@
+"""Keeps the `backendbot` check on the head, and on a merge queue's commit."""
+
+import re
+
+from msgspec.structs import replace
+
+from bot.features.gate import worst
+from bot.github.checks import read_own_check, write_check
+from bot.model.check import Check, MergeGroup, Verdict
+from bot.model.observations import HeadSeen
+from bot.model.record import commit_scope, pull_scope
+from bot.model.work import Work, WorkKind
+from bot.services import Services
+from bot.stages.visit import Visit
+from bot.store.ledger import Ledger
+
+_QUEUED_PULL = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
+
+
+async def publish_check(visit: Visit, check: Check) -> None:
+    head = visit.pull.head_sha
+    await (await visit.open_ledger(commit_scope(head))).put(check, str(check.number))
+    shown = await _shared_verdict(visit, check)
+    await _write(visit, head, shown)
+    if await _shared_verdict(visit, check) != shown:
+        # Another pull request on this commit changed its verdict meanwhile, and our write may have come last.
+        visit.wake(visit.now)
+    if group := visit.ledger.get(MergeGroup):
+        await _write_to_group(visit, group, shown)
+
+
+async def _shared_verdict(visit: Visit, own: Check) -> Check:
+    head = visit.pull.head_sha
+    numbers = {own.number, *await visit.services.store.open_pulls_at(visit.repository.id, head)}
+    if len(numbers) == 1:
+        return own
+    stored = (await visit.open_ledger(commit_scope(head))).all(Check) | {str(own.number): own}
+    chosen = worst(stored.get(str(number)) or _unseen(visit, number) for number in numbers)
+    note = f"This commit heads {len(numbers)} pull requests. This is the worst verdict, that of #{chosen.number}."
+    return replace(chosen, summary=f"{note}\n\n{chosen.summary}")
+
+
+def _unseen(visit: Visit, number: int) -> Check:
+    gates = visit.config.gate == "required" and not visit.config.dry_run
+    verdict = Verdict.IN_PROGRESS if gates else Verdict.NEUTRAL
+    url = f"{visit.pull.repository_url}/pull/{number}"
+    return Check(number=number, url=url, verdict=verdict, title="Not looked at yet", summary="")
+
+
+async def _write(visit: Visit, sha: str, check: Check) -> None:
+    posted = await read_own_check(visit.client, visit.repository, sha, visit.app.id)
+    await write_check(visit.client, visit.repository, sha, check, posted)
+
+
+async def _write_to_group(visit: Visit, group: MergeGroup, check: Check) -> None:
+    if not group.head_sha:
+        await visit.ledger.put(replace(group, head_sha=visit.pull.head_sha))
+    elif group.head_sha != visit.pull.head_sha:
+        # A push takes a pull request out of the queue.
+        await visit.ledger.delete(MergeGroup)
+        return
+    await _write(visit, group.sha, replace(check, can_verify=False))
+
+
+async def leave_old_heads(visit: Visit) -> None:
+    """Pull requests that share a commit which this one has left, or closed on, no longer answer for its verdict."""
+    store, pull = visit.services.store, visit.pull
+    await store.remember_pull(visit.repository.id, pull.number, pull.head_sha, pull.open)
+    seen = sorted(visit.ledger.all(HeadSeen).values(), key=lambda sighting: sighting.at, reverse=True)
+    left = [sha for sha in dict.fromkeys(each.sha for each in seen) if sha != pull.head_sha or not pull.open]
+    for sha in left[:3]:
+        verdicts = await visit.open_ledger(commit_scope(sha))
+        if verdicts.get(Check, str(pull.number)):
+            for number in await store.open_pulls_at(visit.repository.id, sha):
+                await store.schedule(Work.of(WorkKind.PULL, visit.repository, number))
+            await verdicts.delete(Check, str(pull.number))
+
+
+async def note_merge_group(services: Services, work: Work) -> None:
+    """A queue's commit shows the verdict of the pull request that it was made for."""
+    sha, _, ref = work.key.partition(" ")
+    if queued := _QUEUED_PULL.search(ref):
+        ledger = await Ledger.open(services.store, work.repository_id, pull_scope(int(queued[1])))
+        await ledger.put(MergeGroup(sha=sha))
+        await services.store.schedule(Work(WorkKind.PULL, work.installation_id, work.repository_id, queued[1]))

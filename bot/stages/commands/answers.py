@@ -1,0 +1,62 @@
+"""Success gets a reaction, and a refusal one short reply. Nobody can make the bot talk without end."""
+
+from msgspec.structs import replace
+
+from bot.github.issues import react
+from bot.render import markdown
+from bot.stages.commands.inbox import Request
+from bot.stages.commands.receipts import Answer, Receipt
+from bot.stages.replies import say_once
+from bot.stages.visit import Visit
+
+RATE_LIMIT = 5
+RATE_WINDOW_SECONDS = 600
+
+
+def answer_for(request: Request, receipts: list[Receipt], *, only_looks: bool) -> Answer:
+    replies = [receipt.reply for receipt in receipts if receipt.reply]
+    succeeded = any(receipt.succeeded for receipt in receipts)
+    if request.source == "review":
+        # A review takes no reaction.
+        done = [
+            line for line, receipt in zip(request.lines, receipts, strict=False) if receipt == Receipt(succeeded=True)
+        ]
+        replies += [f"Done: {markdown.series([markdown.code(line) for line in done])}."] if done else []
+    return Answer(
+        author_id=request.author.id,
+        at=request.at,
+        reply="\n\n".join(dict.fromkeys(replies)),
+        react_to=request.comment_id if succeeded else None,
+        limited=only_looks or not succeeded,
+    )
+
+
+def _recent(visit: Visit, request: Request) -> int:
+    return sum(
+        answer.limited and answer.author_id == request.author.id and answer.at > request.at - RATE_WINDOW_SECONDS
+        for answer in visit.ledger.all(Answer).values()
+    )
+
+
+def is_over_limit(visit: Visit, request: Request) -> bool:
+    return _recent(visit, request) >= RATE_LIMIT
+
+
+def over_limit_answer(visit: Visit, request: Request) -> Answer:
+    """Said once; after that, silence."""
+    if _recent(visit, request) > RATE_LIMIT:
+        return Answer(given=True)
+    reply = (
+        f"That is over the limit of {RATE_LIMIT} such requests in {RATE_WINDOW_SECONDS // 60} minutes. Try again later."
+    )
+    return Answer(author_id=request.author.id, at=request.at, reply=reply, limited=True)
+
+
+async def acknowledge_commands(visit: Visit) -> None:
+    owed = {key: answer for key, answer in visit.ledger.all(Answer).items() if not answer.given}
+    for key, answer in sorted(owed.items(), key=lambda pair: pair[1].at):
+        if answer.react_to and not visit.config.dry_run:
+            await react(visit.client, visit.repository, answer.react_to, "+1")
+        if answer.reply:
+            await say_once(visit, key, answer.reply)
+        await visit.ledger.put(replace(answer, reply="", given=True), key)

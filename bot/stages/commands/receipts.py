@@ -1,0 +1,29 @@
+"""What the database keeps so that a command takes effect once."""
+
+from typing import ClassVar
+
+from bot.model.record import Record
+
+
+class Receipt(Record, frozen=True, kw_only=True):
+    """The outcome of one command, stored under its key."""
+
+    KIND: ClassVar[str] = "receipt"
+
+    succeeded: bool
+    reply: str = ""
+
+
+class Answer(Record, frozen=True, kw_only=True):
+    """What a comment, edit or click is owed, stored under its key once all of its commands have run."""
+
+    KIND: ClassVar[str] = "answer"
+
+    author_id: int = 0
+    at: float = 0.0
+    reply: str = ""
+    # The comment that gets a thumbs-up.
+    react_to: int | None = None
+    # True when it counts toward its author's rate limit.
+    limited: bool = False
+    given: bool = False

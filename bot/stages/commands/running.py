@@ -1,0 +1,111 @@
+"""Runs the waiting commands in order, each on the result of the one before."""
+
+from bot.commands.command import Asking, Command, parse_command
+from bot.commands.refusal import Refusal
+from bot.commands.table import BY_NAME
+from bot.features.heads import HeadHistory
+from bot.github.errors import Forbidden, NotFound, Unprocessable
+from bot.model.observations import HeadSeen
+from bot.model.pull import Role
+from bot.render import markdown
+from bot.stages.commands.answers import answer_for, is_over_limit, over_limit_answer
+from bot.stages.commands.inbox import Request, is_obeyed, waiting_requests
+from bot.stages.commands.receipts import Answer, Receipt
+from bot.stages.evaluation import Evaluation, evaluate
+from bot.stages.verbs import HANDLERS
+from bot.stages.visit import Visit
+
+MAX_COMMANDS_A_COMMENT = 10
+# A push's webhook may still be on its way when a command arrives.
+LATE_PUSH_SECONDS = 3
+MAX_AGE_SECONDS = 3600
+
+
+async def run_commands(visit: Visit, evaluation: Evaluation) -> Evaluation:
+    for request in waiting_requests(visit):
+        if not is_obeyed(visit, request):
+            await visit.ledger.put(Answer(given=True), request.key)
+            continue
+        heads = _heads(visit, evaluation)
+        if request.standing(heads) == "unknown" and request.at <= visit.now < request.at + LATE_PUSH_SECONDS:
+            visit.wake(request.at + LATE_PUSH_SECONDS)
+            break
+        after = await visit.attempt(_run_request(visit, evaluation, request, heads), None)
+        if after is None:
+            # Later commands may build on this one, so they wait for its retry. Part of it may have taken effect.
+            return await evaluate(visit)
+        evaluation = after
+    return evaluation
+
+
+def _heads(visit: Visit, evaluation: Evaluation) -> HeadHistory:
+    """A run that this branch started also shows where the branch was, which helps when no webhook did."""
+    pull, heads = visit.pull, visit.heads
+    runs = [
+        run for run in evaluation.ci.runs if run.event in ("pull_request", "push") and run.head_branch == pull.head_ref
+    ]
+    shown = [HeadSeen(sha=run.head_sha, base=pull.base_ref, at=run.created_at) for run in runs if not pull.from_fork]
+    return HeadHistory(pull, (*heads.sightings, *shown), heads.events)
+
+
+async def _run_request(visit: Visit, evaluation: Evaluation, request: Request, heads: HeadHistory) -> Evaluation:
+    author = request.author
+    # An App is no collaborator; listing it in the config is what trusts it.
+    role = Role.WRITE if author.is_bot else await visit.role(author)
+    only_looks = all(map(_is_rate_limited, request.lines))
+    if (only_looks or role < Role.WRITE) and is_over_limit(visit, request):
+        await visit.ledger.put(over_limit_answer(visit, request), request.key)
+        return evaluation
+    asking = Asking(author, role, author.id == visit.pull.author.id, request.at, request.standing(heads), request.url)
+    receipts = []
+    for index, line in enumerate(request.lines[:MAX_COMMANDS_A_COMMENT]):
+        key = f"{request.key}/{index}"
+        receipt = visit.ledger.get(Receipt, key) or await _run_line(visit, evaluation, request, key, line, asking)
+        await visit.ledger.put(receipt, key)
+        receipts.append(receipt)
+        evaluation = await evaluate(visit)
+    if len(request.lines) > MAX_COMMANDS_A_COMMENT:
+        receipts.append(Receipt(succeeded=False, reply=f"Only the first {MAX_COMMANDS_A_COMMENT} commands were read."))
+    await visit.ledger.put(answer_for(request, receipts, only_looks=only_looks), request.key)
+    return evaluation
+
+
+def _is_rate_limited(line: str) -> bool:
+    verb = BY_NAME.get(next(iter(line.lower().split()), "help"))
+    return verb is None or verb.rate_limited
+
+
+async def _run_line(
+    visit: Visit, evaluation: Evaluation, request: Request, key: str, line: str, asking: Asking
+) -> Receipt:
+    try:
+        command = parse_command(key, line, asking, visit.app.slug, visit.heads)
+        _admit(visit, command, request)
+        return Receipt(succeeded=True, reply=await HANDLERS[command.verb.name](visit, evaluation, command) or "")
+    except Refusal as refusal:
+        return Receipt(succeeded=False, reply=str(refusal))
+    except (Forbidden, NotFound, Unprocessable) as error:
+        needs = f" The App needs {markdown.code(error.needs)}." if isinstance(error, Forbidden) and error.needs else ""
+        return Receipt(succeeded=False, reply=f"GitHub refused that: {markdown.text(error.message)}.{needs}")
+
+
+def _admit(visit: Visit, command: Command, request: Request) -> None:
+    verb = command.verb
+    name = markdown.code(verb.name)
+    if verb.landing and not visit.config.merge.enabled:
+        if visit.default_branch.policy.problems:
+            raise Refusal(f"{name} cannot run while `.github/backendbot.yml` is invalid; the check lists its errors.")
+        raise Refusal(f"{name} is off. To turn it on, add `merge: {{enabled: true}}` to `.github/backendbot.yml`.")
+    command.require_permission()
+    if not visit.pull.open and not verb.when_closed:
+        raise Refusal(
+            f"This pull request is {'merged' if visit.pull.merged else 'closed'}, and {name} needs an open one."
+        )
+    if len(command.args) < verb.least_arguments:
+        raise Refusal(f"{name} needs more than that. {command.usage}")
+    if visit.now - request.at > MAX_AGE_SECONDS:
+        raise Refusal(f"I saw your {name} over an hour late, so I did not act on it. Please ask again.")
+    if verb.pinned:
+        command.require_head()
+    elif request.late and command.asking.standing == "moved":
+        raise Refusal(f"I saw your {name} late, and the head has moved since. Please ask again.")

@@ -1,0 +1,110 @@
+"""What the default branch says: the config, the workflow files, and how the repository shares its code."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cachetools import TTLCache
+
+from bot.clock import Clock
+from bot.config.policy import Policy, load_policy
+from bot.config.workflows import Workflow, parse_workflow
+from bot.detect.catalogue import Catalogue, load_catalogue
+from bot.detect.profile import Profile, learn_profile
+from bot.errors import UserError
+from bot.github.client import Client
+from bot.github.contents import ApiSource, read_file
+from bot.github.errors import Forbidden
+from bot.github.refs import read_ref
+from bot.memo import Memo
+from bot.model.work import Repository
+
+WORKFLOWS = ".github/workflows/"
+MAX_WORKFLOWS = 200
+ORGANISATION_FILE_SECONDS = 60
+
+
+class BranchCache:
+    def __init__(self, clock: Clock) -> None:
+        self.policies: Memo[tuple[Policy, bool]] = Memo(500)
+        self.profiles: Memo[Profile] = Memo(16)
+        self.workflows: Memo[Workflow | None] = Memo(1000)
+        self.organisation_files: TTLCache[tuple[int, str], bytes | None] = TTLCache(
+            500, ORGANISATION_FILE_SECONDS, timer=clock.now
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class DefaultBranch:
+    repository: Repository
+    sha: str
+    policy: Policy
+    catalogue: Catalogue
+    source: ApiSource
+    cache: BranchCache
+
+    async def profile(self) -> Profile:
+        tree = await self.source.tree(self.sha)
+        key = (self.repository.id, tree.id, self.policy.config.custom_signs)
+        return await self.cache.profiles.get(key, lambda: learn_profile(self.source, tree, self.catalogue))
+
+    async def workflow(self, filename: str, commit: str | None = None) -> Workflow | None:
+        """None when the file is missing or cannot be read."""
+        data = await self.source.file(commit or self.sha, WORKFLOWS + filename)
+        return None if data is None else await self._parsed(filename, data)
+
+    async def workflows(self, *, named: Callable[[str], object] = bool, holding: bytes = b"") -> list[Workflow]:
+        """The workflows whose file name passes and whose text holds these bytes. Parsing is slow, so narrow it."""
+        tree = await self.source.tree(self.sha)
+        blobs = {
+            name: entry.blob
+            for path, entry in tree.files.items()
+            if path.startswith(WORKFLOWS) and path.endswith((".yml", ".yaml"))
+            if "/" not in (name := path.removeprefix(WORKFLOWS)) and named(name)
+        }
+        names = list(blobs)[:MAX_WORKFLOWS]
+        texts = await asyncio.gather(*(self.source.blob(blobs[name]) for name in names))
+        parsed = [
+            await self._parsed(name, data) for name, data in zip(names, texts, strict=True) if data and holding in data
+        ]
+        return [workflow for workflow in parsed if workflow]
+
+    async def _parsed(self, filename: str, data: bytes) -> Workflow | None:
+        key = (self.repository.id, filename, len(data), hash(data))
+        return await self.cache.workflows.get(key, lambda: asyncio.to_thread(_parse_or_none, data, filename))
+
+
+def _parse_or_none(data: bytes, filename: str) -> Workflow | None:
+    try:
+        return parse_workflow(data, filename)
+    except UserError:
+        return None
+
+
+async def read_default_branch(
+    client: Client, repository: Repository, name: str, source: ApiSource, cache: BranchCache
+) -> DefaultBranch:
+    sha = await read_ref(client, repository, f"heads/{name}")
+    if sha is None:
+        raise UserError(f"{repository.full_name} has no branch {name}")
+    organisation = Repository(0, repository.installation_id, f"{repository.owner}/.github")
+    borrowed: dict[str, bytes | None] = {}
+
+    async def read_organisation_file(path: str) -> bytes | None:
+        key = (repository.installation_id, path)
+        if key not in cache.organisation_files:
+            try:
+                cache.organisation_files[key] = await read_file(client, organisation, path)
+            except Forbidden:
+                cache.organisation_files[key] = None
+        borrowed[path] = cache.organisation_files.get(key)
+        return borrowed[path]
+
+    async def load() -> tuple[Policy, bool]:
+        return await load_policy(lambda path: source.file(sha, path), read_organisation_file), bool(borrowed)
+
+    policy, depends_on_organisation = await cache.policies.get((repository.id, sha), load)
+    if depends_on_organisation:
+        # That file changes without this repository's commit changing.
+        cache.policies.forget((repository.id, sha))
+    return DefaultBranch(repository, sha, policy, load_catalogue(policy.config.custom_signs), source, cache)

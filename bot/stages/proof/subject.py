@@ -1,0 +1,42 @@
+"""What the judges need to know of a visit."""
+
+from bot.config.workflows import Workflow
+from bot.features.proof.records import Confirmation
+from bot.features.proof.subject import Subject
+from bot.features.proof.workflow_edits import edited_automation, edits_reach
+from bot.model.change import Change
+from bot.model.checklist import Item
+from bot.model.pull import Role
+from bot.stages.visit import Visit
+
+
+def subject_of(visit: Visit) -> Subject:
+    return Subject(visit.pull, visit.default_branch.catalogue, visit.app.slug, visit.heads.retargeted_at, visit.now)
+
+
+def is_confirmed(visit: Visit, item: Item, commit: str, doubt: str) -> bool:
+    return visit.ledger.get(Confirmation, Confirmation.key(item.id, commit, doubt)) is not None
+
+
+async def confirm(visit: Visit, item: Item, doubt: str, who: str) -> None:
+    await visit.ledger.put(Confirmation(who=who), Confirmation.key(item.id, visit.pull.head_sha, doubt))
+
+
+async def edits_workflows(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:
+    edited = edited_automation(change.paths)
+    if not edited or not used:
+        return False
+    callers = await visit.default_branch.workflows(holding=b"./.github/workflows/")
+    return edits_reach(edited, used, {workflow.filename: workflow for workflow in callers})
+
+
+async def untrusted_edit(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:
+    return await edits_workflows(visit, change, used) and await visit.role(visit.pull.author) < Role.WRITE
+
+
+async def workflow_that_runs(visit: Visit, change: Change, filename: str) -> Workflow | None:
+    """The default branch's definition, unless the pull request's own branch would run an edited one."""
+    workflow = await visit.default_branch.workflow(filename)
+    if workflow and not visit.pull.from_fork and filename in edited_automation(change.paths):
+        return await visit.default_branch.workflow(filename, visit.pull.head_sha)
+    return workflow

@@ -1,0 +1,65 @@
+"""`cancel`: stops what the bot started. A writer may stop all of it, and anyone what they asked for."""
+
+from msgspec.structs import replace
+
+from bot.commands.command import Command
+from bot.commands.refusal import Refusal
+from bot.features.proof.records import Dispatch, Permit, Tagged
+from bot.github.actions import cancel_run
+from bot.model.ci import Outcome, Run
+from bot.render import markdown
+from bot.stages.evaluation import Evaluation
+from bot.stages.label_writes import remove_named_label
+from bot.stages.landing import cancel_landing
+from bot.stages.proof.ciflow import tag_name
+from bot.stages.proof.dispatcher import abandon
+from bot.stages.proof.trials import read_followed_run, started_by
+from bot.stages.verbs.labelling import choose
+from bot.stages.visit import Visit
+
+_UNFINISHED = (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
+
+
+async def cancel(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    stopped = [await cancel_landing(visit, command)]
+    stopped += [await _cancel_dispatch(visit, command, dispatch) for dispatch in visit.ledger.all(Dispatch).values()]
+    stopped += [await _cancel_tag(visit, evaluation, command, label) for label in visit.ledger.all(Tagged)]
+    if not any(stopped):
+        whose = "I started" if command.is_writer else "you asked for"
+        advice = "" if command.is_writer else " Stopping someone else's needs write access."
+        raise Refusal(f"Nothing that {whose} is running.{advice}")
+
+
+async def _cancel_dispatch(visit: Visit, command: Command, dispatch: Dispatch) -> bool:
+    if dispatch.cancelled_by == command.key:
+        return True
+    if dispatch.phase == "abandoned" or not (command.is_writer or dispatch.who_id == command.asking.author.id):
+        return False
+    if dispatch.phase in ("sending", "accepted"):
+        raise Refusal("A run is starting and I cannot name it yet. Ask again in a minute.")
+    if dispatch.run_id:
+        runs = [await read_followed_run(visit, run_id) for run_id in started_by(visit, dispatch.run_id)]
+        if not await _cancel_runs(visit, [run for run in runs if run]):
+            return False
+    problem = f"cancelled by {markdown.text(command.asking.author.login)}"
+    await abandon(visit, replace(dispatch, cancelled_by=command.key), problem)
+    return True
+
+
+async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, label: str) -> bool:
+    permit = visit.ledger.get(Permit, label.lower())
+    if not (command.is_writer or (permit and permit.who_id == command.asking.author.id)):
+        return False
+    if not await _cancel_runs(visit, [run for run in evaluation.ci.runs if run.head_branch == tag_name(visit, label)]):
+        return False
+    # The label would start it again on the next push.
+    await choose(visit, command, label, present=False)
+    await remove_named_label(visit, label)
+    return True
+
+
+async def _cancel_runs(visit: Visit, runs: list[Run]) -> bool:
+    running = [run for run in runs if run.outcome in _UNFINISHED]
+    for run in running:
+        await cancel_run(visit.client, visit.repository, run.id)
+    return bool(running)

@@ -4,7 +4,7 @@ from typing import Any
 
 from gidgethub import sansio
 
-from bot.github.errors import Forbidden, GitHubError, NotFound, Unauthorized, Unprocessable
+from bot.github.errors import Forbidden, GitHubError, InstallationGone, NotFound, Unauthorized, Unprocessable
 from bot.github.transport import Reply
 
 _REST_ERRORS = {401: Unauthorized, 404: NotFound, 422: Unprocessable}
@@ -39,6 +39,8 @@ def _detail(error: Any) -> str:
 
 
 def refusal(reply: Reply) -> GitHubError:
+    if reply.status == 403 and "installation has been suspended" in message_of(reply):
+        return InstallationGone(403, message_of(reply))
     if reply.status == 403:
         return Forbidden(403, message_of(reply), reply.json(), reply.headers.get("x-accepted-github-permissions", ""))
     return _REST_ERRORS.get(reply.status, GitHubError)(reply.status, message_of(reply), reply.json())

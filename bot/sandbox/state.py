@@ -113,6 +113,7 @@ class Review:
     body: str
     commit: str
     submitted_at: int
+    edited_at: int | None = None
 
 
 @dataclass(eq=False, kw_only=True)

@@ -21,6 +21,10 @@ class ReviewHandle:
     def id(self) -> int:
         return self.record.id
 
+    async def edit(self, body: str) -> None:
+        async with self.pull.world.action():
+            self.record.body, self.record.edited_at = body, self.pull.github.now()
+
     async def dismiss(self, by: Account | None = None) -> None:
         github = self.pull.github
         async with self.pull.world.action():

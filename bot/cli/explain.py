@@ -46,7 +46,7 @@ def command(
         if json:
             print(render_json(report))
         else:
-            Console().print(render_report(report, reviewer.catalogue.backends))
+            Console().print(render_report(report, reviewer.catalogue.backends), soft_wrap=True)
 
     async def explain() -> None:
         async with AsyncExitStack() as stack:

@@ -2,9 +2,7 @@
 
 import asyncio
 import sys
-from collections import deque
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,21 +10,18 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from bot.cli.reviewer import Reviewer, Subject, at_most_one, local_policy, read_text, warn
+from bot.cli.replayer import Replayer, replaying
+from bot.cli.reviewer import Reviewer, at_most_one, local_policy, read_text
+from bot.detect.catalogue import load_catalogue
 from bot.errors import UserError
-from bot.git.changes import read_change
 from bot.git.history import Commit, default_branch, find_commit, last_commits
 from bot.git.source import GitSource
-from bot.model.change import Change
-from bot.model.report import Report
 from bot.render.json_report import render_json
 from bot.render.summary import Tally
 from bot.render.terminal import render_row, render_tally
 
 DEFAULT_COMMITS = 100
 MAX_LIST_BYTES = 50_000_000
-# git prepares the next diffs while this one is analysed.
-_READ_AHEAD = 3
 
 
 def command(
@@ -48,38 +43,40 @@ def command(
         raise UserError("--last must be 1 or more")
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise UserError(f"cannot write {html}: {'it is a folder' if html.is_dir() else 'no such folder'}")
-    asyncio.run(_replay(path, last or DEFAULT_COMMITS, commits, config, json, html))
-
-
-async def _replay(
-    path: Path, last: int, listing: Path | None, config: Path | None, json: bool, html: Path | None
-) -> None:
-    async with await GitSource.open(path) as source:
-        commits = await _listed_commits(source, listing) if listing else await last_commits(source, last)
-        default = await default_branch(source)
-        policy = await local_policy(source, default, config)
-        reviewer = await Reviewer.learn(policy, source, await _newest_parent(source, commits))
-        backends = reviewer.catalogue.backends
-        console, tally, kept = Console(), Tally(), []
-        async with aclosing(_reports(source, reviewer, commits, default.name if default else "")) as reports:
-            with _progress(printing=not html) as progress:
-                task = progress.add_task("", total=len(commits))
-                async for report in reports:
-                    tally.add(report)
-                    if html:
-                        kept.append(report)
-                    elif json:
-                        print(render_json(report))
-                    else:
-                        console.print(render_row(report, backends, console.width), soft_wrap=True)
-                    progress.advance(task)
+    name, replayer, history = asyncio.run(_prepare(path, last or DEFAULT_COMMITS, commits, config))
+    backends = load_catalogue(replayer.policy.config.custom_signs).backends
+    console, tally, kept = Console(), Tally(), []
+    with replaying(replayer, history) as reports, _progress(printing=not html) as progress:
+        for report in progress.track(reports, total=len(history)):
+            tally.add(report)
+            if html:
+                kept.append(report)
+            elif json:
+                print(render_json(report))
+            else:
+                console.print(render_row(report, backends, console.width), soft_wrap=True)
     if not json:
         console.print(render_tally(tally, backends))
     if html:
         from bot.render.html_report import render_html
 
-        _write(html, render_html(_name(source), kept, backends))
+        _write(html, render_html(name, kept, backends))
         console.print(f"Wrote {html}", markup=False, highlight=False, soft_wrap=True)
+
+
+async def _prepare(
+    path: Path, last: int, listing: Path | None, config: Path | None
+) -> tuple[str, Replayer, list[Commit]]:
+    async with await GitSource.open(path) as source:
+        commits = await _listed_commits(source, listing) if listing else await last_commits(source, last)
+        default = await default_branch(source)
+        policy = await local_policy(source, default, config)
+        reviewer = await Reviewer.learn(policy, source, await _newest_parent(source, commits))
+        return (
+            _name(source),
+            Replayer(source.git_dir, policy, reviewer.profile, default.name if default else ""),
+            commits,
+        )
 
 
 async def _listed_commits(source: GitSource, listing: Path) -> list[Commit]:
@@ -102,28 +99,6 @@ async def _newest_parent(source: GitSource, commits: Sequence[Commit]) -> str | 
     parents = [parent for commit in commits if commit.parent and (parent := await find_commit(source, commit.parent))]
     # Of parents with the same date, max() keeps the first, and histories come newest first.
     return max(parents, key=lambda parent: parent.committed_at).id if parents else None
-
-
-async def _reports(
-    source: GitSource, reviewer: Reviewer, commits: Sequence[Commit], base_ref: str
-) -> AsyncGenerator[Report, None]:
-    reading: deque[asyncio.Task[Change]] = deque()
-    try:
-        for index, commit in enumerate(commits):
-            for upcoming in commits[index + len(reading) : index + _READ_AHEAD]:
-                reading.append(asyncio.create_task(_change(source, upcoming)))
-            yield await reviewer.review(Subject(await reading.popleft(), commit.id, commit.committed_at, base_ref))
-    finally:
-        await asyncio.gather(*reading, return_exceptions=True)
-
-
-async def _change(source: GitSource, commit: Commit) -> Change:
-    try:
-        return await read_change(source, commit.parent, commit.id, commit.title, commit.body)
-    except UserError as error:
-        # Such as the oldest commit of a shallow clone: no reason to lose the others.
-        warn(f"{commit.id[:10]} is judged by its message alone: {error}")
-        return Change((), commit.title, commit.body, complete=False)
 
 
 def _progress(printing: bool) -> Progress:

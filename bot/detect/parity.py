@@ -13,7 +13,16 @@ from bot.detect.outline import ChangedLine
 from bot.detect.porting import concerns, is_portable
 from bot.detect.profile import Profile
 from bot.detect.profile.clues import decode
-from bot.detect.profile.families import CPU, Member, Name, essence, is_implementation, member_of, variant_named
+from bot.detect.profile.families import (
+    CPU,
+    MAX_MEMBER_BYTES,
+    Member,
+    Name,
+    essence,
+    is_implementation,
+    member_of,
+    variant_named,
+)
 from bot.detect.profile.kinds import is_header
 from bot.detect.reading import Reading
 from bot.model.change import FileChange
@@ -81,6 +90,9 @@ class _Finder:
 
     def edit_of(self, file: FileChange) -> Iterator[_Edit]:
         member = self._members[file.path]
+        too_large = len(self._reading.content(file.blob) or b"") > MAX_MEMBER_BYTES
+        if too_large or (member.variant and not self.has_family(file)):
+            return
         functions = self._functions(member) if file.status != "removed" else None
         variants = {self._variant(member, function) for function in functions.all} if functions else set()
         if not self.has_family(file) and len(variants - {None}) < 2:
@@ -124,6 +136,8 @@ class _Finder:
     def _changed_together(self, edit: _Edit, edits: list[_Edit]) -> Iterator[tuple[Sibling, Function | None]]:
         own = edit.member
         for other, touched in ((one.member, one.touched) for one in edits if one.member.family == own.family):
+            if own.variant and own.variant == other.variant:
+                continue
             for function, variant, twin in self._twins(own, edit.touched, other):
                 if twin in touched:
                     yield Sibling(own.path, other.path, variant, True, twin.name), function
@@ -132,7 +146,7 @@ class _Finder:
 
     def _left_alone(self, edit: _Edit, candidates: list[Member]) -> Iterator[tuple[Sibling, Function | None]]:
         own = edit.member
-        for other in (own, *candidates):
+        for other in candidates if own.variant else (own, *candidates):
             short = _are_namesakes(own, other) and self._is_short(own) and self._is_short(other)
             for function, variant, twin in self._twins(own, edit.portable, other):
                 # The CPU's code is the reference that the others follow.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -23,8 +22,9 @@ _LEVEL_MEANINGS = {
 }
 
 
-def render_report(report: Report, backends: Mapping[str, Backend]) -> RenderableType:
-    return Group(*_sections(report, backends))
+def render_report(report: Report, backends: Mapping[str, Backend]) -> Text:
+    """Print with `soft_wrap`, so that no path is broken across lines."""
+    return Text("\n").join(_sections(report, backends))
 
 
 def render_row(report: Report, backends: Mapping[str, Backend], width: int) -> Text:
@@ -56,37 +56,35 @@ def render_tally(tally: Tally, backends: Mapping[str, Backend]) -> RenderableTyp
     return Group(*(("", table) if tally.backends else ()), "", Text(verdict, "bold"))
 
 
-def _sections(report: Report, backends: Mapping[str, Backend]) -> Iterator[RenderableType]:
-    heading = [Text((report.commit or "")[:9], "yellow"), Text(one_line(report.title), "bold")]
-    yield Text("  ").join(filter(None, [*heading, Text(f"{plural(report.files, 'file')} changed", "dim")]))
+def _sections(report: Report, backends: Mapping[str, Backend]) -> Iterator[Text]:
+    commit, title = ((report.commit or "")[:9], "yellow"), (one_line(report.title), "bold")
+    yield _joined("  ", commit, title, (f"{plural(report.files, 'file')} changed", "dim"))
     found = findings(report, backends)
     for finding in found:
         yield from _section(_finding_heading(finding), _evidence_lines(finding.evidence))
     if not found:
-        reason = "Only documentation changed." if report.detection.docs_only else "No backend is affected."
-        yield from ("", Text(reason))
+        yield Text("\nOnly documentation changed." if report.detection.docs_only else "\nNo backend is affected.")
     yield from _section(Text("Counterparts", "bold"), [Text(sibling_note(one)) for one in report.detection.siblings])
     yield from _section(Text("Labels", "bold"), [Text(one_line(label)) for label in report.labels])
-    yield from _section(Text("Checklist", "bold"), [_checklist(report.items)] if report.items else [])
-    for caveat in caveats(report):
-        yield from ("", Text(caveat, "yellow"))
+    yield from _section(Text("Checklist", "bold"), [_item_line(item) for item in report.items])
+    yield from (Text(f"\n{caveat}", "yellow") for caveat in caveats(report))
 
 
-def _section(heading: Text, lines: list[RenderableType]) -> Iterator[RenderableType]:
+def _section(heading: Text, lines: list[Text]) -> Iterator[Text]:
     if lines:
-        yield from ("", heading)
-        yield from (Padding(line, (0, 0, 0, 2), expand=False) for line in lines)
+        yield from (Text(), heading)
+        yield from (Text("  ") + line for line in lines)
 
 
 def _finding_heading(finding: Finding) -> Text:
     archs = f" ({one_line(', '.join(finding.archs))})" if finding.archs else ""
     name = one_line(finding.backend.name) + archs
-    return Text.assemble((name, _LEVEL_STYLES[finding.level]), "  ", (_LEVEL_MEANINGS[finding.level], "dim"))
+    return _joined("  ", (name, _LEVEL_STYLES[finding.level]), (_LEVEL_MEANINGS[finding.level], "dim"))
 
 
-def _evidence_lines(evidence: tuple[Evidence, ...]) -> list[RenderableType]:
-    lines: list[RenderableType] = [
-        Text(" ").join(filter(None, [Text(one_line(one.subject), "bold"), Text(one.reason), Text(place(one), "blue")]))
+def _evidence_lines(evidence: tuple[Evidence, ...]) -> list[Text]:
+    lines = [
+        _joined(" ", (one_line(one.subject), "bold"), (one.reason, ""), (place(one), "cyan"))
         for one in evidence[:_SHOWN_EVIDENCE]
     ]
     if len(evidence) > _SHOWN_EVIDENCE:
@@ -94,11 +92,11 @@ def _evidence_lines(evidence: tuple[Evidence, ...]) -> list[RenderableType]:
     return lines
 
 
-def _checklist(items: tuple[Item, ...]) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for item in items:
-        need = "required" if item.required else "optional"
-        table.add_row(Text("[ ]"), Text.assemble(plain(item.text), (f"  ({one_line(item.id)}, {need})", "dim")))
-    return table
+def _item_line(item: Item) -> Text:
+    need = "required" if item.required else "optional"
+    return _joined("  ", (f"[ ] {plain(item.text)}", ""), (f"({one_line(item.id)}, {need})", "dim"))
+
+
+def _joined(separator: str, *parts: tuple[str, str]) -> Text:
+    """Each part is some text and its style. Empty ones are left out."""
+    return Text(separator).join(Text(text, style) for text, style in parts if text)

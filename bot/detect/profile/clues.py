@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.comments import without_comments
@@ -16,7 +17,7 @@ from bot.detect.profile.kinds import is_build_input, is_compiled, is_generator
 # Every name in these is looked up, so the rest of a longer one is left unread.
 _MAX_SCRIPT_CHARACTERS = 200_000
 _MAX_DIRECTIVES = 5000
-_DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(?:if|el|endif|include|import)(?:\\\r?\n|[^\n]){0,1000}", re.M)
+_DIRECTIVE = re.compile(r"\n[ \t]*+(#[ \t]*+(?:if|el|endif|include|import)(?:[^\n\\]++|\\\r?\n?)*+)")
 _CYTHON_DIRECTIVE = re.compile(r"^[ \t]*+(?:IF|ELIF|cimport|from \S++ cimport|cdef extern from) [^\n#]{0,1000}", re.M)
 _INCLUDE = re.compile(r'\s*#\s*(?:include|import)\s*([<"])([^>"]+)')
 _FILE_NAME = re.compile(r"(?<![\w./*+-])[\w./*+-]*+")
@@ -106,5 +107,5 @@ def _owners_of_include(name: str, catalogue: Catalogue) -> set[str]:
 
 
 def _directives(text: str) -> list[str]:
-    lines = [line.replace("\\\r\n", " ").replace("\\\n", " ") for line in _DIRECTIVE.findall(text)[:_MAX_DIRECTIVES]]
-    return [line.partition("//")[0].partition("/*")[0] for line in lines]
+    lines = (" ".join(line[:1000].replace("\\", " ").split()) for line in _DIRECTIVE.findall("\n" + text))
+    return [line.partition("//")[0].partition("/*")[0] for line in islice(lines, _MAX_DIRECTIVES)]

@@ -14,6 +14,8 @@ from bot.detect.profile.kinds import counts, folder_of, is_build_input, is_compi
 from bot.model.source import Tree
 
 CPU = "cpu"
+# A larger file is a whole backend rather than the counterpart of something.
+MAX_MEMBER_BYTES = 200_000
 # These say where or how something runs, not what it does.
 _FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch", "device"})
 # A number stays with its word: avx2, fp16.
@@ -71,7 +73,8 @@ def member_of(path: str, blob: str, catalogue: Catalogue) -> Member:
 
 async def find_families(paths: Iterable[str], tree: Tree, catalogue: Catalogue) -> Families:
     families = defaultdict(list)
-    for number, path in enumerate(filter(is_implementation, paths)):
+    small = (path for path in paths if tree.files[path].size <= MAX_MEMBER_BYTES)
+    for number, path in enumerate(filter(is_implementation, small)):
         member = member_of(path, tree.files[path].blob, catalogue)
         families[member.family].append(member)
         if number % 200 == 0:

@@ -171,7 +171,7 @@ class CiGate:
 
     def _outdated(self) -> list[Blocker]:
         times = [job.completed_at for job in self._passed if job.completed_at is not None]
-        step = f"Comment `@{self.handle} merge -r` to rebase and run it again."
+        step = f"Run it again, or comment `@{self.handle} merge -r` to rebase first."
         if times and self.reverted_at is not None and min(times) <= self.reverted_at:
             return [Blocker("CI ran before this change was reverted.", step)]
         hours = self.config.max_ci_age_hours

@@ -14,7 +14,6 @@ MAX_REASON_CHARS = 1000
 REVERT_CLASSES = ("nosignal", "ignoredsignal", "landrace", "weird", "ghfirst", "autorevert")
 PICK_CLASSES = ("regression", "critical", "fixnewfeature", "docs", "release")
 _CLASSES_WITH_ISSUE = PICK_CLASSES[:3]
-_COMMIT = re.compile(r"[0-9a-f]{7,40}", re.IGNORECASE)
 # What git-check-ref-format refuses, and a leading dash.
 _BAD_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[./]$|^@?$")
 
@@ -33,8 +32,6 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""
     classification: str = ""
     fixes: str = ""
-    # The head that the asker named.
-    commit: str = ""
 
 
 class _Flag(NamedTuple):
@@ -62,7 +59,7 @@ def is_branch_name(name: str) -> bool:
 
 
 def parse_merge(words: Sequence[str]) -> Options:
-    commit, flags = _split(words, _MERGE)
+    flags = _split(words, _MERGE)
     if "-f" in flags and "-i" in flags:
         raise FlagError("`-f` and `-i` cannot be combined.")
     reason = _reason(flags.get("-f", []))
@@ -74,27 +71,26 @@ def parse_merge(words: Sequence[str]) -> Options:
         rebase="-r" in flags,
         onto=_branches(flags.get("-r", [])),
         reason=reason,
-        commit=commit,
     )
 
 
 def parse_revert(words: Sequence[str]) -> Options:
-    commit, flags = _split(words, _REVERT)
+    flags = _split(words, _REVERT)
     reason = _reason(flags.get("-m", []))
     if not reason:
         raise FlagError("A revert needs a reason.")
-    return Options(reason=reason, classification=_classification(flags, REVERT_CLASSES), commit=commit)
+    return Options(reason=reason, classification=_classification(flags, REVERT_CLASSES))
 
 
 def parse_rebase(words: Sequence[str]) -> Options:
-    commit, flags = _split(words, _REBASE)
+    flags = _split(words, _REBASE)
     if "-b" in flags and "-s" in flags:
         raise FlagError("`-b` and `-s` cannot be combined.")
-    return Options(rebase=True, stable="-s" in flags, onto=_branches(flags.get("-b", [])), commit=commit)
+    return Options(rebase=True, stable="-s" in flags, onto=_branches(flags.get("-b", [])))
 
 
 def parse_cherry_pick(words: Sequence[str]) -> Options:
-    commit, flags = _split(words, _PICK)
+    flags = _split(words, _PICK)
     targets = _branches([name for word in flags.get("--onto", []) for name in word.split(",") if name])
     if not targets:
         raise FlagError("Name the branch with `--onto`.")
@@ -104,15 +100,14 @@ def parse_cherry_pick(words: Sequence[str]) -> Options:
     fixes = _reason(flags.get("--fixes", []))
     if classification in _CLASSES_WITH_ISSUE and not fixes:
         raise FlagError(f"The class `{classification}` needs `--fixes ISSUE`.")
-    return Options(onto=targets, classification=classification, fixes=fixes, commit=commit)
+    return Options(onto=targets, classification=classification, fixes=fixes)
 
 
-def _split(words: Sequence[str], known: Mapping[str, _Flag]) -> tuple[str, dict[str, list[str]]]:
-    """The commit named before any flag, and each flag's values."""
-    commit = words[0].lower() if words and _COMMIT.fullmatch(words[0]) else ""
+def _split(words: Sequence[str], known: Mapping[str, _Flag]) -> dict[str, list[str]]:
+    """Each flag's values."""
     values: dict[str, list[str]] = {}
     flag: _Flag | None = None
-    for word in words[bool(commit) :]:
+    for word in words:
         spelling, equals, attached = word.partition("=")
         if spelling.lower() in known:
             flag = known[spelling.lower()]
@@ -126,7 +121,7 @@ def _split(words: Sequence[str], known: Mapping[str, _Flag]) -> tuple[str, dict[
     for flag in known.values():
         if flag.takes == "word" and values.get(flag.name) == []:
             raise FlagError(f"`{flag.name}` needs a value.")
-    return commit, values
+    return values
 
 
 def _has_room(flag: _Flag, values: list[str]) -> bool:

@@ -13,8 +13,8 @@ from bot.model.pull import PullRequest
 from bot.render import markdown as md
 
 MAX_CO_AUTHORS = 50
-RESOLVED = "Pull Request resolved"
-DEPENDENCIES = "ghstack dependencies"
+EXCUSED = "Excused failures"
+IGNORED = "Ignored failures"
 _CO_AUTHOR = re.compile(r"^co-authored-by:([^<\n]{1,200})<([^<>\s]{1,200})>", re.IGNORECASE | re.MULTILINE)
 _EMAIL = re.compile(r"[\w.+\[\]'-]+@[\w.-]+")
 _PAPERWORK = (ProofKind.DESCRIPTION, ProofKind.LABEL)
@@ -58,9 +58,9 @@ def compose(
     pull = candidate.pull
     approved = [_profile(pull, one.reviewer.login) for one in approvers(candidate.opinions) if one.writer]
     trailers = [
-        (RESOLVED, pull.url),
+        ("Pull Request resolved", pull.url),
         ("Approved by", ", ".join(approved)),
-        (DEPENDENCIES, ", ".join(f"#{number}" for number in dependencies)),
+        ("ghstack dependencies", ", ".join(f"#{number}" for number in dependencies)),
         *(("Co-authored-by", person) for person in _co_authors(pull, commits)),
         *(("Verified", line) for line in _verified(candidate.items, backend_names)),
         *_exceptions(candidate, _profile(pull, asker), reason),
@@ -112,8 +112,8 @@ def _exceptions(candidate: Candidate, asker: str, reason: str) -> list[tuple[str
     excused = [f"{job.full_name} ({gate.failure(job).kind.lower()})" for job in gate.excused]
     return [
         *(("Waived", clean_line(f"{item.id} by {item.status.who}" if item.status.who else item.id)) for item in waived),
-        ("Excused failures", _listed(excused)),
-        ("Ignored failures", _listed(gate.ignored_names)),
+        (EXCUSED, _listed(excused)),
+        (IGNORED, _listed(gate.ignored_names)),
         ("Ignored by", asker if gate.ignored_names else ""),
         ("Forced by", f"{asker} ({clean_line(reason)})" if gate.force else ""),
     ]

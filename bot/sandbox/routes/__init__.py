@@ -6,6 +6,9 @@ import importlib
 from bot.sandbox.http.routing import Route
 
 MODULES = (
+    "merging",
+    "merge_queue",
+    "git_http",
     "apps",
     "people",
     "pulls",

@@ -11,7 +11,7 @@ from bot.features.landing.flags import FlagError, Options, parse_cherry_pick, pa
     ("parse", "line", "expected"),
     [
         (parse_merge, "", {}),
-        (parse_merge, "ABCDEF1 -i", {"commit": "abcdef1", "ignore_current": True}),
+        (parse_merge, "-i", {"ignore_current": True}),
         (parse_merge, "--force lint is down -r", {"force": True, "reason": "lint is down", "rebase": True}),
         (parse_merge, "-r viable/strict", {"rebase": True, "onto": ("viable/strict",)}),
         (parse_merge, "--rebase=main", {"rebase": True, "onto": ("main",)}),

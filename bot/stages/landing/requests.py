@@ -1,0 +1,77 @@
+"""The pull request's side of a request: storing it, waking its branch's work, and cancelling it."""
+
+import secrets
+
+from bot.commands.command import Command
+from bot.commands.refusal import Refusal
+from bot.features.landing.records import Cancellation, Entry, Progress, Request, Watch
+from bot.github.pulls import read_pull
+from bot.model.record import branch_scope, pull_scope
+from bot.model.work import Work, WorkKind
+from bot.stages.label_writes import remove_named_label
+from bot.stages.landing.labels import MERGING, has_label, last_added
+from bot.stages.replies import say_once
+from bot.stages.visit import Visit
+from bot.store.ledger import Ledger
+
+
+def active_requests(ledger: Ledger) -> list[Request]:
+    ended = {key for key, progress in ledger.all(Progress).items() if progress.ended}
+    return [request for key, request in ledger.all(Request).items() if key not in ended]
+
+
+async def submit(visit: Visit, request: Request) -> None:
+    watch = Watch(branch=request.branch, number=request.number, at=request.at)
+    await visit.ledger.add(request, request.key)
+    for pin in request.pins[:-1]:
+        await (await visit.open_ledger(pull_scope(pin.number))).add(watch, request.key)
+    await _wake(visit, request.key, watch)
+
+
+async def cancel_landing(visit: Visit, command: Command) -> bool:
+    """Stops this pull request's requests, and those that would land it from higher in its stack."""
+    found = [(visit.ledger, request) for request in active_requests(visit.ledger)]
+    for key, watch in visit.ledger.all(Watch).items():
+        ledger = await visit.open_ledger(pull_scope(watch.number))
+        found += [(ledger, request) for request in active_requests(ledger) if request.key == key]
+    found = [(ledger, request) for ledger, request in found if request.at <= command.asking.at]
+    allowed = [(ledger, request) for ledger, request in found if may_stop(command, request)]
+    if found and not allowed:
+        raise Refusal(f"Only a writer, or whoever asked for it, can cancel the {found[0][1].verb}.")
+    for ledger, request in allowed:
+        await ledger.add(Cancellation(by=command.asking.author.login, command=command.key), request.key)
+    return bool(allowed) or any(one.command == command.key for one in visit.ledger.all(Cancellation).values())
+
+
+def may_stop(command: Command, request: Request) -> bool:
+    return command.is_writer or request.asker.id == command.asking.author.id
+
+
+async def follow_landing(visit: Visit) -> None:
+    """Whatever woke the pull request may be what a request waits for."""
+    active = active_requests(visit.ledger)
+    watches = {one.key: Watch(branch=one.branch, number=one.number, at=one.at) for one in active}
+    for key, watch in (visit.ledger.all(Watch) | watches).items():
+        await _wake(visit, key, watch)
+    if not any(request.verb == "merge" for request in active):
+        await _clear_orphaned_label(visit)
+
+
+async def _wake(visit: Visit, key: str, watch: Watch) -> None:
+    entry = Entry(number=watch.number, at=watch.at, stamp=secrets.token_hex(8))
+    await (await visit.open_ledger(branch_scope(watch.branch))).put(entry, key)
+    await visit.services.store.schedule(Work.of(WorkKind.BRANCH, visit.repository, watch.branch))
+
+
+async def _clear_orphaned_label(visit: Visit) -> None:
+    """After a lost database. Another bot's `merging` label is left alone."""
+    added = last_added(visit, MERGING)
+    if visit.config.dry_run or not has_label(visit.pull, MERGING) or not added or not visit.app.is_self(added.actor):
+        return
+    pull = await read_pull(visit.client, visit.repository, visit.pull.number)
+    if pull is None or not has_label(pull, MERGING):
+        return
+    advice = f" Comment {visit.line('merge')} to start again." if pull.open else ""
+    text = f"I have lost track of the merge that was in progress here, so I removed `{MERGING.name}`.{advice}"
+    await say_once(visit, f"orphaned label {added.id}", text)
+    await remove_named_label(visit, MERGING.name)

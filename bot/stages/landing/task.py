@@ -1,0 +1,113 @@
+"""One request while its branch's work carries it out."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from bot.features.landing import notices
+from bot.features.landing.blocker import Blocked, Blocker
+from bot.features.landing.records import Cancellation, Progress, Request
+from bot.git.workspace import Workspace, open_workspace
+from bot.github.refs import read_ref
+from bot.model.record import pull_scope
+from bot.render import markdown as md
+from bot.stages.visit import Visit, open_visit
+
+# How long a write whose reply was lost may still take effect.
+SETTLE_SECONDS = 30
+MAX_RETRIES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    until: float
+    exclusive: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    text: str
+
+
+# Read everything afresh, at once.
+AGAIN = Wait(0)
+Step = Wait | Outcome
+
+
+def missing_permission(name: str) -> Blocked:
+    return Blocked(f"I lack the permission `{name}`.", "An owner can grant it in the App's settings.")
+
+
+@dataclass(slots=True)
+class Task:
+    request: Request
+    progress: Progress
+    # Replaced before each step.
+    visit: Visit
+    resources: AsyncExitStack
+    # True when this step has used git, after which what it read is no longer fresh.
+    used_git: bool = False
+    # Commits made in the workspace and not yet pushed, by what they were made from.
+    prepared: dict[object, dict[int, str]] = field(default_factory=dict)
+    _workspace: Workspace | None = None
+
+    @property
+    def again(self) -> str:
+        return self.visit.line(self.request.verb)
+
+    async def save(self, **changes: Any) -> None:
+        progress = replace(self.progress, **changes)
+        await self.visit.ledger.put(progress, self.request.key)
+        self.progress = progress
+
+    async def visit_of(self, number: int) -> Visit:
+        if number == self.request.number:
+            return self.visit
+        visit = await open_visit(self.visit.services, self.visit.repository, number)
+        if visit is None:
+            raise Blocked(f"#{number} no longer exists.", "Submit the stack again.")
+        return visit
+
+    async def tip(self, branch: str) -> str:
+        tip = await read_ref(self.visit.client, self.visit.repository, f"heads/{branch}")
+        if tip is None:
+            raise Blocked(f"There is no branch {md.code(branch)}.", "Restore it, or name another.")
+        return tip
+
+    async def workspace(self) -> Workspace:
+        self.used_git = True
+        if self._workspace is None:
+            visit = self.visit
+            host = urlsplit(visit.pull.repository_url).hostname
+            identity = f"{visit.app.login} <{visit.app.login}@users.noreply.{host}> {visit.now:.0f} +0000"
+            url, token = visit.client.git_url(visit.repository.full_name), await visit.client.token()
+            self._workspace = await self.resources.enter_async_context(open_workspace(url, token, identity))
+        return self._workspace
+
+    async def require_workflows_permission(self, old: str, new: str) -> None:
+        changed = await (await self.workspace()).changes_under(old, new, ".github/workflows")
+        if changed and not await self.visit.client.permits("workflows", "write"):
+            raise missing_permission("workflows: write")
+
+    async def cancellation(self) -> Outcome | None:
+        """Read afresh, since the command's work runs beside this."""
+        ledger = await self.visit.open_ledger(pull_scope(self.request.number))
+        found = ledger.get(Cancellation, self.request.key)
+        return Outcome(notices.cancelled(self.request, self.progress, found)) if found else None
+
+    def failure(self, blocker: Blocker, heading: str = "failed", number: int | None = None) -> Outcome:
+        blockers = {number or self.request.number: [blocker]}
+        return Outcome(notices.failed(self.request, self.progress, blockers, heading))
+
+    async def after_silence(self) -> Step:
+        """A stored call has left no trace on GitHub. Give it time to, then allow it to be made again."""
+        assert self.progress.call
+        if self.visit.now < (settled := self.progress.call.at + SETTLE_SECONDS):
+            return Wait(settled, exclusive=self.request.verb == "merge")
+        if self.progress.retries >= MAX_RETRIES:
+            return Outcome(notices.unknown(self.request, self.progress, self.again))
+        await self.save(call=None, retries=self.progress.retries + 1)
+        return AGAIN

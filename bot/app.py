@@ -11,7 +11,6 @@ from bot.clock import Clock
 from bot.errors import UserError
 from bot.github.app import GitHubApp
 from bot.handlers.delivery import Myself
-from bot.jobs import JOBS
 from bot.logs import keep_secret
 from bot.model.work import Work, WorkKind
 from bot.services import Services
@@ -95,7 +94,7 @@ class RunningBot:
         settings, store = self.services.settings, self.services.store
         # An upgrade or a changed setting may be what parked work was waiting for.
         await store.queue.unpark(self.services.clock.now())
-        if settings.sweep_interval and WorkKind.INSTALLATION in jobs:
+        if settings.sweep_interval:
             await store.schedule(Work(WorkKind.INSTALLATION, 0, 0, ""))
         self._worker = _make_worker(Runner(self.services, jobs))
         await self._worker.start()
@@ -112,7 +111,7 @@ class RunningBot:
 
 
 async def start_bot(
-    settings: Settings, clock: Clock, sock: socket.socket | None = None, jobs: Mapping[WorkKind, Job] = JOBS
+    settings: Settings, clock: Clock, sock: socket.socket | None = None, jobs: Mapping[WorkKind, Job] | None = None
 ) -> RunningBot:
     """Listens on `sock`, already bound, when one is given."""
     keep_secret([settings.webhook_secret.get_secret_value()])
@@ -121,11 +120,18 @@ async def start_bot(
     try:
         await bot._listen(sock)
         if settings.workers:
-            await bot._start_working(jobs)
+            await bot._start_working(jobs or _all_jobs())
     except BaseException:
         await bot.kill()
         raise
     return bot
+
+
+def _all_jobs() -> Mapping[WorkKind, Job]:
+    # A process that only receives has no use for the features.
+    from bot.jobs import JOBS
+
+    return JOBS
 
 
 def _make_worker(runner: Runner) -> Worker:

@@ -1,41 +1,33 @@
-"""Structured logs: structlog over the standard library, one JSON object a line, with secrets removed."""
+"""Structured logs: one JSON object a line, with secrets removed."""
 
+import contextlib
 import logging
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import Any
+from functools import partialmethod
 
 import msgspec
-import structlog
 
 REDACTED = "[redacted]"
-SECRET_SHAPES = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
-    r"gh[opsur]_[\w.-]{8,}",
-    r"github_pat_[\w.-]{8,}",
-    r"eyJ[\w-]{8,}\.[\w-]+\.[\w-]+",  # a JSON Web Token
-    r"://[^\s/:@]*:[^\s/]+@",  # credentials in a URL
-    r"[?&](?:sig|token|code|password)=[^\s&'\"]+",
-    r"(?i:authorization: \w+ \S+)",
-)
-_SECRET = re.compile("|".join(SECRET_SHAPES))
+# Each shape of secret, after text that it must contain: looking for that first is several times quicker.
+SECRET_SHAPES = {
+    "-----BEGIN": r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
+    "gh": r"gh[opsur]_[\w.-]{8,}",
+    "github_pat_": r"github_pat_[\w.-]{8,}",
+    "eyJ": r"eyJ[\w-]{8,}\.[\w-]+\.[\w-]+",  # a JSON Web Token
+    "://": r"(?<=://)[^\s/:@]*:[^\s/]+(?=@)",  # credentials in a URL
+    "=": r"[?&](?:sig|token|code|password)=[^\s&'\"]+",
+    "ation: ": r"(?i:authorization: \w+ \S+)",
+}
+_SECRET = re.compile("|".join(SECRET_SHAPES.values()))
+_SUSPECT = re.compile("|".join(map(re.escape, SECRET_SHAPES)))
 # Blanking a very short secret would blank ordinary words too.
 SHORTEST_SECRET = 6
 _known_secrets: set[str] = set()
-
-bound = structlog.contextvars.bound_contextvars
-
-
-def get_logger(name: str) -> structlog.stdlib.BoundLogger:
-    return structlog.stdlib.BoundLogger(logging.getLogger(name), _PROCESSORS, {})
-
-
-def current_delivery() -> str | None:
-    """The webhook delivery that caused what is running now."""
-    delivery: str | None = structlog.contextvars.get_contextvars().get("delivery")
-    return delivery
+_context: ContextVar[Mapping[str, object] | None] = ContextVar("log_context", default=None)
 
 
 def keep_secret(secrets: Iterable[str]) -> None:
@@ -46,51 +38,77 @@ def keep_secret(secrets: Iterable[str]) -> None:
 def redact(text: str) -> str:
     for secret in _known_secrets:
         text = text.replace(secret, REDACTED)
-    return _SECRET.sub(_blank, text)
+    return _SECRET.sub(REDACTED, text) if _SUSPECT.search(text) else text
 
 
-def _blank(match: re.Match[str]) -> str:
-    return f"://{REDACTED}@" if match[0].startswith("://") else REDACTED
+@contextlib.contextmanager
+def bound(**fields: object) -> Iterator[None]:
+    """Add the fields to every line logged inside, by this task and those that it starts."""
+    token = _context.set({**(_context.get() or {}), **fields})
+    try:
+        yield
+    finally:
+        _context.reset(token)
 
 
-class _Line(dict[str, Any]):
+def current_delivery() -> str | None:
+    """The webhook delivery that caused what is running now."""
+    delivery = (_context.get() or {}).get("delivery")
+    return None if delivery is None else str(delivery)
+
+
+class _Line(dict[str, object]):
     """A log record's message: fields for the JSON formatter, and readable text for any other."""
 
     def __str__(self) -> str:
-        return redact(" ".join([self["event"], *(f"{key}={value}" for key, value in self.items() if key != "event")]))
+        return redact(" ".join(str(value) if key == "event" else f"{key}={value}" for key, value in self.items()))
 
 
-def _to_record(_logger: Any, _level: str, fields: Any) -> Any:
-    exc_info = fields.pop("exc_info", None)
-    return (_Line(fields),), {"exc_info": exc_info}
+class Logger:
+    """`log.info("what happened", key=value)`, on top of a standard logger."""
+
+    def __init__(self, name: str) -> None:
+        self._logger = logging.getLogger(name)
+
+    def _log(self, level: int, event: str, /, exc_info: BaseException | None = None, **fields: object) -> None:
+        if self._logger.isEnabledFor(level):
+            error = (type(exc_info), exc_info, exc_info.__traceback__) if exc_info else None
+            # Made here, because the standard methods spend most of their time finding the caller's line.
+            line = _Line({"event": event, **fields})
+            self._logger.handle(logging.LogRecord(self._logger.name, level, "", 0, line, (), error))
+
+    debug = partialmethod(_log, logging.DEBUG)
+    info = partialmethod(_log, logging.INFO)
+    warning = partialmethod(_log, logging.WARNING)
+    error = partialmethod(_log, logging.ERROR)
+
+    def exception(self, event: str, /, **fields: object) -> None:
+        self._log(logging.ERROR, event, sys.exception(), **fields)
 
 
-_PROCESSORS: list[Any] = [structlog.stdlib.filter_by_level, _to_record]
+def get_logger(name: str) -> Logger:
+    return Logger(name)
 
 
 class JsonFormatter(logging.Formatter):
     """Formats the libraries' records as well as ours, so that nothing escapes redaction."""
 
     def format(self, record: logging.LogRecord) -> str:
-        fields = {
-            **structlog.contextvars.get_contextvars(),
-            **(record.msg if isinstance(record.msg, _Line) else {"event": record.getMessage()}),
-        }
-        if record.exc_info:
-            fields["exception"] = self.formatException(record.exc_info)
-        line = {
+        fields = record.msg if isinstance(record.msg, _Line) else {"event": record.getMessage()}
+        line: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "logger": record.name,
-            **{key: _plain(value) for key, value in fields.items()},
         }
+        for key, value in {**(_context.get() or {}), **fields}.items():
+            line[key] = value if value is None or isinstance(value, int | float) else _clean(str(value))
+        if record.exc_info:
+            line["exception"] = _clean(self.formatException(record.exc_info))
         return msgspec.json.encode(line).decode()
 
 
-def _plain(value: object) -> object:
-    if value is None or isinstance(value, int | float):
-        return value
-    return redact(str(value)).encode(errors="replace").decode()
+def _clean(text: str) -> str:
+    return redact(text if text.isascii() else text.encode(errors="replace").decode())
 
 
 def configure_logging(level: str = "info") -> None:
@@ -100,3 +118,4 @@ def configure_logging(level: str = "info") -> None:
     threshold = logging.getLevelNamesMapping()[level.upper()]
     logging.basicConfig(handlers=[handler], level=max(threshold, logging.WARNING), force=True)
     logging.getLogger("bot").setLevel(threshold)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

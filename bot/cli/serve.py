@@ -1,6 +1,7 @@
 """`backendbot serve`."""
 
 import asyncio
+import gc
 import signal
 import socket
 
@@ -10,6 +11,7 @@ from bot.app import RunningBot, start_bot
 from bot.clock import SystemClock
 from bot.logs import configure_logging, get_logger
 from bot.settings import Settings, has_credentials, load_server_settings, load_settings, read_variables
+from bot.store.opening import prepare_database
 
 log = get_logger(__name__)
 
@@ -31,7 +33,11 @@ async def _serve() -> None:
 
 async def _start(settings: Settings, sock: socket.socket | None = None) -> RunningBot:
     configure_logging(settings.log_level)
+    await asyncio.to_thread(prepare_database, settings.database_url)
     bot = await start_bot(settings, SystemClock(), sock)
+    # What was imported lives for ever: the collector need not look at it again.
+    gc.collect()
+    gc.freeze()
     log.info("listening", url=bot.url, workers=settings.workers)
     return bot
 

@@ -4,17 +4,19 @@ import msgspec
 
 from bot.model.record import Record
 from bot.model.work import Repository, Work
-from bot.store.database import Statement
+from bot.store.database import Statement, Upsert
 
 # Skips an unchanged row before the conflict, which would lock it and so queue up a repository's webhooks.
-PUT_REPOSITORY = """
-    INSERT INTO repositories (id, installation_id, full_name, as_of, added_at)
-    SELECT ?, ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM inactive_installations WHERE id = ? AND removed)
-    AND NOT EXISTS (SELECT 1 FROM repositories WHERE id = ? AND installation_id = ? AND full_name = ? AND as_of >= ?)
+PUT_REPOSITORY = Upsert("""
+    WITH told (id, installation_id, full_name, as_of, added_at) AS (VALUES (?, ?, ?, ?, ?))
+    INSERT INTO repositories (id, installation_id, full_name, as_of, added_at) SELECT * FROM told
+    WHERE NOT EXISTS (SELECT 1 FROM inactive_installations WHERE id = told.installation_id AND removed)
+    AND NOT EXISTS (SELECT 1 FROM repositories WHERE id = told.id AND installation_id = told.installation_id
+        AND full_name = told.full_name AND as_of >= told.as_of)
     ON CONFLICT (id) DO UPDATE
     SET installation_id = excluded.installation_id, full_name = excluded.full_name, as_of = excluded.as_of
     WHERE excluded.as_of >= repositories.as_of
-"""
+""")
 MOVE_REPOSITORY = """
     UPDATE repositories SET installation_id = ?, full_name = ?, added_at = ? WHERE id = ? AND installation_id <> ?
     AND NOT EXISTS (SELECT 1 FROM inactive_installations WHERE id = ? AND removed)
@@ -24,20 +26,20 @@ INSERT_PULL = """
     ON CONFLICT (repository_id, number) DO UPDATE
     SET head_sha = excluded.head_sha, is_open = excluded.is_open, seen_at = excluded.seen_at
 """
-PUT_PULL_IF_NEWER = INSERT_PULL + ", as_of = excluded.as_of WHERE excluded.as_of >= pulls.as_of"
+PUT_PULL_IF_NEWER = Upsert(INSERT_PULL + ", as_of = excluded.as_of WHERE excluded.as_of >= pulls.as_of")
 INSERT_RECORD = """
     INSERT INTO records (repository_id, scope, kind, key, value, written_at) VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT (repository_id, scope, kind, key) DO
 """
-ADD_RECORD = INSERT_RECORD + "NOTHING"
+ADD_RECORD = Upsert(INSERT_RECORD + "NOTHING")
 PUT_RECORD = INSERT_RECORD + "UPDATE SET value = excluded.value, written_at = excluded.written_at"
-SCHEDULE = """
+SCHEDULE = Upsert("""
     INSERT INTO work (id, kind, installation_id, repository_id, key, due_at, delivery) VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET
         due_at = CASE WHEN work.due_at < excluded.due_at THEN work.due_at ELSE excluded.due_at END,
         delivery = COALESCE(excluded.delivery, work.delivery),
         installation_id = excluded.installation_id
-"""
+""")
 DEACTIVATE = """
     INSERT INTO inactive_installations (id, removed, since) VALUES (?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET removed = excluded.removed, since = excluded.since
@@ -64,8 +66,7 @@ class Changes:
     def put_repository(self, repository: Repository, as_of: float | None = None) -> None:
         """`as_of` is the repository's `updated_at`. Without it, only a new or moved repository is written."""
         installation, name = repository.installation_id, repository.full_name
-        row = (repository.id, installation, name, as_of or 0.0)
-        self._add(PUT_REPOSITORY, *row, self.now, installation, *row)
+        self._add(PUT_REPOSITORY, repository.id, installation, name, as_of or 0.0, self.now)
         if as_of is None:
             self._add(MOVE_REPOSITORY, installation, name, self.now, repository.id, installation, installation)
 

@@ -14,6 +14,13 @@ Row = tuple[Any, ...]
 Statement = tuple[str, Sequence[object]]
 
 
+class Upsert(str):
+    """SQL that writes one `VALUES` row and returns nothing, and so can be joined with others like it.
+
+    A table has at most one such statement, and none depends on what another writes.
+    """
+
+
 class StoreUnavailable(Exception):
     """The database is unreachable, full or gone. A write that raises this must not be taken as stored."""
 

@@ -1,12 +1,13 @@
 """From DATABASE_URL to a store."""
 
 import asyncio
+import contextlib
 import sqlite3
 
 from bot.clock import Clock
 from bot.errors import UserError
 from bot.store.database import Database, StoreUnavailable, is_postgres, sqlite_path
-from bot.store.schema import is_current, migrate
+from bot.store.schema import is_current, migrate, migrate_in_child
 from bot.store.sqlite import SqliteDatabase
 from bot.store.sqlite_lock import LockFile
 from bot.store.store import Store
@@ -24,6 +25,12 @@ async def open_store(url: str, clock: Clock, *, inspect: bool = False) -> Store:
             await store.close()
             raise UserError(f"DATABASE_URL: cannot write to the database: {error}") from None
     return store
+
+
+def prepare_database(url: str) -> None:
+    """Migrate ahead of `open_store`, in a way that leaves this process small. Blocks."""
+    with contextlib.nullcontext() if is_postgres(url) else contextlib.closing(LockFile(sqlite_path(url))):
+        migrate_in_child(url)
 
 
 async def _open_database(url: str, inspect: bool) -> Database:

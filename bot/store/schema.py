@@ -2,6 +2,8 @@
 
 import contextlib
 import sqlite3
+import subprocess
+import sys
 
 from bot.errors import UserError
 from bot.store.database import is_postgres, sqlite_path
@@ -37,6 +39,17 @@ def migrate(url: str) -> None:
         from bot.store.upgrade import upgrade
 
         upgrade(url)
+
+
+def migrate_in_child(url: str) -> None:
+    """Spares a long-lived process the 25 MB that Alembic and SQLAlchemy never give back.
+
+    A failure is left for `migrate` to meet again and report.
+    """
+    if not is_current(url):
+        script = "import sys; from bot.store.schema import migrate; migrate(sys.stdin.read())"
+        # On standard input, as the URL may hold a password.
+        subprocess.run([sys.executable, "-P", "-c", script], input=url, text=True, capture_output=True, check=False)
 
 
 def _sqlite_revision(url: str) -> str | None:

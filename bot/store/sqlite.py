@@ -2,13 +2,18 @@
 
 import asyncio
 import contextlib
+import itertools
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bot.store.database import Row, Statement, StoreUnavailable
-from bot.store.sqlite_lock import COUNT_LIMIT, LockFile
+from bot.store.sqlite_lock import LockFile
+from bot.store.sqlite_merge import can_merge, merge
+
+READ_COMMITS = "SELECT value FROM app_values WHERE name = 'commits'"
+WRITE_COMMITS = "REPLACE INTO app_values (name, value) VALUES ('commits', ?)"
 
 Outcome = list[Row] | Exception
 # Faults in one transaction's own statements, which must not fail the rest of its group.
@@ -29,7 +34,7 @@ class SqliteDatabase:
         self._writer, self._reader = _connect(path), _connect(path)
         self._writer.execute("PRAGMA journal_mode = WAL")
         self._inode = path.stat().st_ino
-        self._commits: int = self._writer.execute("PRAGMA user_version").fetchone()[0]
+        self._commits = int((self._writer.execute(READ_COMMITS).fetchone() or [0])[0])
         self._identity = f"{lock.lineage(self._commits)} {self._inode}" if lock else ""
         self._write_thread = ThreadPoolExecutor(1, "sqlite-write")
         self._read_thread = ThreadPoolExecutor(1, "sqlite-read")
@@ -100,12 +105,14 @@ class SqliteDatabase:
             return [StoreUnavailable(str(error)) for _ in group]
 
     def _transact(self, group: list[Sequence[Statement]]) -> list[list[Row]]:
-        commits = (self._commits + 1) % COUNT_LIMIT
+        commits = self._commits + 1
         with self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
-            results = [self._execute(statements) for statements in group]
+            mergeable = [can_merge(statements) for statements in group]
+            results = [[] if merged else self._execute(each) for each, merged in zip(group, mergeable, strict=True)]
+            self._execute(merge(itertools.compress(group, mergeable)))
             if self._lock:
-                self._writer.execute(f"PRAGMA user_version = {commits}")
+                self._writer.execute(WRITE_COMMITS, (commits,))
         self._commits = commits
         # SQLite happily commits to a file that was deleted under it.
         if self._path.stat().st_ino != self._inode:
@@ -115,7 +122,7 @@ class SqliteDatabase:
                 self._lock.note(commits)
         return results
 
-    def _execute(self, statements: Sequence[Statement]) -> list[Row]:
+    def _execute(self, statements: Iterable[Statement]) -> list[Row]:
         rows: list[Row] = []
         for sql, parameters in statements:
             rows = self._writer.execute(sql, parameters).fetchall()

@@ -1,6 +1,6 @@
 """The file beside a SQLite database that keeps a second process out, and notices a restored backup.
 
-The database counts its commits in `user_version`, and this file holds the last count. A database whose count is
+The database counts its commits, and this file holds the last count. A database whose count is
 behind has been put back from a backup.
 """
 
@@ -11,8 +11,7 @@ from pathlib import Path
 
 from bot.errors import UserError
 
-# `user_version` is a signed 32-bit number, so the count goes round.
-COUNT_LIMIT = 2**31
+NOTE_BYTES = 32
 
 
 class LockFile:
@@ -35,16 +34,15 @@ class LockFile:
 
     def lineage(self, commits: int) -> str:
         """The same value on each opening, until the database is found to have gone back."""
-        lineage, _, count = os.pread(self._descriptor, 64, 0).decode(errors="replace").partition(" ")
-        continuous = count.isdecimal() and (commits - int(count)) % COUNT_LIMIT < COUNT_LIMIT // 2
+        lineage, _, count = os.pread(self._descriptor, NOTE_BYTES, 0).decode(errors="replace").partition(" ")
+        continuous = count.isdecimal() and commits >= int(count)
         self._lineage = lineage if continuous else secrets.token_hex(8)
-        os.ftruncate(self._descriptor, 27)
         self.note(commits)
         os.fsync(self._descriptor)
         return self._lineage
 
     def note(self, commits: int) -> None:
-        os.pwrite(self._descriptor, f"{self._lineage} {commits:010}".encode(), 0)
+        os.pwrite(self._descriptor, f"{self._lineage} {commits:015}".encode(), 0)
 
     def close(self) -> None:
         os.close(self._descriptor)

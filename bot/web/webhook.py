@@ -1,6 +1,7 @@
 """`POST /webhook`: verify, store durably, and only then answer."""
 
 import asyncio
+import functools
 import hmac
 import re
 from urllib.parse import unquote_to_bytes
@@ -28,6 +29,9 @@ FORM_FIELD = re.compile(rb"(?:\A|&)payload=([^&]*)")
 log = get_logger(__name__)
 
 
+_counter = functools.cache(metrics.WEBHOOKS.labels)
+
+
 class Refused(Exception):
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
@@ -46,11 +50,10 @@ class Webhook:
         delivery = _header_word(request, "X-GitHub-Delivery")
         try:
             status, answer = 202, await self._accept(request, event, delivery)
-            log.info("webhook", delivery=delivery, name=event, outcome=answer)
         except Refused as refusal:
             status, answer = refusal.status, str(refusal)
             log.warning("webhook refused", delivery=delivery, name=event, status=status, reason=answer)
-        metrics.WEBHOOKS.labels(status).inc()
+        _counter(status).inc()
         return web.Response(status=status, text=answer + "\n")
 
     async def _accept(self, request: web.BaseRequest, event: str | None, delivery: str | None) -> str:
@@ -68,7 +71,11 @@ class Webhook:
             metrics.ERRORS.labels("database").inc()
             log.warning("database unavailable", delivery=delivery, error=error)
             raise Refused(503, "the database is unavailable, so the event was not stored") from None
-        return "stored" if changes.statements else "ignored"
+        if not changes.statements:
+            log.debug("webhook ignored", delivery=delivery, name=event)
+            return "ignored"
+        log.info("webhook stored", delivery=delivery, name=event)
+        return "stored"
 
     async def _verified_body(self, request: web.BaseRequest) -> bytes:
         if (request.content_length or 0) > LARGEST_BODY:
@@ -88,6 +95,9 @@ class Webhook:
 
 async def _read(request: web.BaseRequest) -> bytes:
     stream = request.content
+    # Most bodies have arrived whole by now, and need no timer.
+    if stream.is_eof() and stream.exception() is None and stream.total_bytes <= LARGEST_BODY:
+        return stream.read_nowait()
     chunks: list[bytes] = []
     size = 0
     try:

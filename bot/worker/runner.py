@@ -92,8 +92,7 @@ class Runner:
         state = await store.installation_state(work.installation_id)
         if state != "active":
             return self.services.clock.now() + SUSPENDED_RECHECK_SECONDS if state == "suspended" else None
-        job = self._jobs.get(work.kind)
-        return await job(self.services, work) if job else None
+        return await self._jobs[work.kind](self.services, work)
 
     async def _settle(self, claim: Claim, again_at: float | None, failure: Failure | None) -> None:
         while True:

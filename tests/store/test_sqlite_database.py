@@ -30,9 +30,9 @@ async def test_writes_are_synced_and_the_file_is_private(server, path):
 
 async def test_writes_that_wait_together_share_a_commit_but_not_a_fault(server):
     database = server.store.database
-    [(before,)] = await database.read("PRAGMA user_version")
+    before = int(await server.store.get_value("commits"))
     await asyncio.gather(*(server.store.put_value(str(number), "x") for number in range(50)))
-    assert await database.read("PRAGMA user_version") == [(before + 1,)]
+    assert int(await server.store.get_value("commits")) == before + 1
     faulty = database.write([(PUT_VALUE, ("half", "x")), (PUT_VALUE, ("null", None))])
     outcomes = await asyncio.gather(faulty, server.store.put_value("sound", "x"), return_exceptions=True)
     assert [type(outcome) for outcome in outcomes] == [sqlite3.IntegrityError, type(None)]

@@ -1,0 +1,52 @@
+"""The server's benchmarks, all on loopback: python -m benchmarks [NAME...]"""
+
+import argparse
+import asyncio
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+
+from benchmarks.server import acknowledge, busy_hour, latency, replicas, scaling
+from benchmarks.server.result import CannotRun
+
+BENCHMARKS = {
+    "acknowledge": acknowledge.run,
+    "latency": latency.run,
+    "busy-hour": busy_hour.run,
+    "scaling": scaling.run,
+    "replicas": replicas.run,
+}
+VERDICTS = {True: "yes", False: "**no**", None: ""}
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
+    processor = model[1] if model else platform.machine()
+    return f"{cores} cores of {processor}, Python {platform.python_version()}, load average {load:.1f} at the start"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; all by default")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}; choose from {', '.join(BENCHMARKS)}")
+    if sys.platform != "linux":
+        parser.error("the benchmarks read /proc, so they need Linux")
+    print(f"{machine()}\n\n| Benchmark | Measured | Target | Met |\n|---|---|---|---|", flush=True)
+    status = 0
+    for name in names:
+        try:
+            for result in asyncio.run(BENCHMARKS[name]()):
+                print(f"| {result.name} | {result.measured} | {result.target} | {VERDICTS[result.met]} |", flush=True)
+        except CannotRun as reason:
+            print(f"| {name} | not run: {reason} | | |", flush=True)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

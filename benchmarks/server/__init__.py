@@ -1,0 +1,1 @@
+"""Benchmarks of the running server. docs/performance.md gives the method and the figures."""

@@ -1,0 +1,100 @@
+"""API use in a busy hour, on a simulated clock."""
+
+import heapq
+import itertools
+import random
+import sys
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.server import workload
+from benchmarks.server.result import Result, require
+from bot.sandbox import World
+from bot.sandbox.driver.pull import PullHandle
+from bot.sandbox.driver.repo import RepoHandle
+from bot.sandbox.driver.runs import RunHandle
+
+HOUR = 3600
+PULL_REQUESTS, PUSHES, COMMANDS = 40, 60, 30
+WORKFLOWS, JOBS, FAILING = 5, 200, 0.03
+# Pushes stop early enough for every job to end within the hour.
+LAST_PUSH = 2100
+JOB_SECONDS = (120, 1400)
+VERBS = ("verify", "refresh", "explain", "label perf", "rerun failed", "help")
+
+
+class Hour:
+    def __init__(self, world: World, repo: RepoHandle) -> None:
+        self._world, self._repo = world, repo
+        self._random = random.Random(1)
+        self._start = world.clock.now()
+        self._order = itertools.count()
+        self._events: list[tuple[float, int, Callable[[], object]]] = []
+
+    def _at(self, moment: float, event: Callable[[], object]) -> None:
+        heapq.heappush(self._events, (moment, next(self._order), event))
+
+    async def play(self) -> None:
+        for version in range(1, PUSHES + 1):
+            self._at(self._start + LAST_PUSH * version / PUSHES, partial(self._push, version))
+        for number in range(COMMANDS):
+            self._at(self._start + 120 + (HOUR - 240) * number / COMMANDS, partial(self._command, number))
+        while self._events:
+            moment, _, event = heapq.heappop(self._events)
+            if moment > self._world.clock.now():
+                await self._world.advance(moment - self._world.clock.now())
+            if pending := event():
+                await pending  # type: ignore[misc]
+        await self._world.advance(max(0, self._start + HOUR - self._world.clock.now()))
+
+    async def _push(self, version: int) -> None:
+        # Two in three open a pull request, and the third updates one.
+        if version % (PUSHES // (PUSHES - PULL_REQUESTS)):
+            pull = await self._repo.open_pr(workload.change(version))
+        else:
+            pull = self._random.choice(self._repo.pulls)
+            await pull.push(workload.change(version))
+        for workflow in range(WORKFLOWS):
+            await self._start_run(pull, workflow)
+
+    async def _start_run(self, pull: PullHandle, workflow: int) -> None:
+        names = workload.job_names(JOBS)[workflow::WORKFLOWS]
+        run = await pull.start_ci(names, f"ci-{workflow}.yml")
+        ends = {name: self._world.clock.now() + self._random.randint(*JOB_SECONDS) for name in names}
+        for name, moment in ends.items():
+            self._at(moment, partial(self._end_job, run, name))
+        self._at(max(ends.values()), partial(run.end, None, {}))
+
+    def _end_job(self, run: RunHandle, name: str) -> None:
+        if self._random.random() < FAILING:
+            run.end_job(name, "failure", workload.failure_log(self._random.randrange(50)))
+        else:
+            run.end_job(name, "success")
+
+    async def _command(self, number: int) -> None:
+        pull = self._random.choice(self._repo.pulls)
+        await pull.comment(f"@backendbot {VERBS[number % len(VERBS)]}", by=self._repo.maintainer)
+
+
+async def run() -> list[Result]:
+    # With the pacing on, the writes could not exceed the target whatever the bot wanted.
+    async with World(sweep_seconds=None, writes_per_minute=10**6, writes_per_hour=10**6) as world:
+        world.tick = 0
+        world.github.limits.lift()
+        await world.start_bot()
+        repo = await world.create_repo(files=workload.repository_files())
+        repo.create_label("perf")
+        for workflow in range(WORKFLOWS):
+            passed = dict.fromkeys(workload.job_names(JOBS)[workflow::WORKFLOWS], "success")
+            await repo.run_ci(passed, f"ci-{workflow}.yml")
+        world.requests.clear()
+        await Hour(world, repo).play()
+        require(not world.errors, f"the server logged an error: {world.errors[:1]}")
+        summarised = sum("test_gemm" in (pull.sticky or "") for pull in repo.pulls)
+        require(summarised > PULL_REQUESTS / 2, "the comments do not name the failing tests")
+        for route, count in Counter(f"{each.method} {each.route}" for each in world.counted).most_common(12):
+            print(f"{count:6} {route}", file=sys.stderr)
+        counted, writes = len(world.counted), len(world.writes)
+        measured = f"{counted:,} counted requests of {len(world.requests):,}; {writes} writes"
+    return [Result("A busy hour", measured, "under 5,000 and 500", counted < 5000 and writes < 500)]

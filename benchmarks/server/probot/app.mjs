@@ -1,0 +1,3 @@
+import { run } from "probot";
+
+run((app) => app.on("pull_request", async () => {}));

@@ -37,14 +37,17 @@ def databases():
 async def sandbox(request, databases):
     """GitHub alone, with no server."""
     from bot.sandbox import World
+    from tests.support.contract import Contract
 
     settings = {}
     for marker in reversed(list(request.node.iter_markers("settings"))):
         settings |= marker.kwargs
     async with World(databases=databases, **settings) as world:
+        contract = Contract(world)
         yield world
     databases.drop_copies()
-    if request.node.stash.get(PASSED, False) and (loose_ends := world.loose_ends()):
+    loose_ends = world.loose_ends() + ([] if "contract" in world.allowed else contract.violations)
+    if loose_ends and request.node.stash.get(PASSED, False):
         pytest.fail("\n\n".join(dict.fromkeys(loose_ends)), pytrace=False)
 
 

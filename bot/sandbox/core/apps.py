@@ -99,6 +99,17 @@ class Apps(Part):
         for installation in self.installations.values():
             installation.app = self.own
 
+    def register(self, slug: str, owner: Account, permissions: dict[str, str], events: list[str]) -> str:
+        """Replace the App with a new one that is installed nowhere. Returns the code for its credentials."""
+        self.installations.clear()
+        for repo in self.github.repos.by_id.values():
+            repo.installation = None
+        self.own = self.named(slug)
+        self.own.owner, self.own.permissions, self.own.events = owner, permissions, events
+        code = secrets.token_hex(20)
+        self.manifest_codes[code] = self.github.now()
+        return code
+
     def verify_jwt(self, text: str) -> None:
         unchecked: Any = {"verify_exp": False, "verify_iat": False}  # these go by the sandbox's clock
         try:

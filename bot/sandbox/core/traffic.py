@@ -15,6 +15,8 @@ class Request:
     status: int = 0
     # The template of the route that it matched.
     route: str | None = field(default=None, repr=False)
+    # True when no route matched.
+    unknown: bool = field(default=False, repr=False)
     installation_id: int | None = field(default=None, repr=False)
     # Whether it used up primary quota.
     counted: bool = field(default=False, repr=False)

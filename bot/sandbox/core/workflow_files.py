@@ -5,7 +5,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from bot.sandbox.refusal import Refusal
 from bot.sandbox.state import JSON

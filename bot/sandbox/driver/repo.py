@@ -77,7 +77,7 @@ class RepoHandle(CiDriver):
         return self.state.objects.read(self.sha(ref), path)
 
     def message(self, ref: str = "HEAD") -> str:
-        return self.state.objects.commit(self.sha(ref)).message.decode()
+        return str(self.state.objects.commit(self.sha(ref)).message, errors="replace")
 
     async def commit(
         self, files: Files, message: str = "Update files", branch: str | None = None, by: Account | None = None

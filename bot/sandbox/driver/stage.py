@@ -1,6 +1,7 @@
 """The sandbox and the bot, running side by side, and the passing of time."""
 
 import asyncio
+import base64
 import contextlib
 import shutil
 import tempfile
@@ -34,7 +35,11 @@ class Stage:
         # Seconds that pass before each action.
         self.tick = 2.0
         self.directory = Path(tempfile.mkdtemp(prefix="backendbot-sandbox-"))
-        self._server = Server(self.clock, self.directory, port)
+        try:
+            self._server = Server(self.clock, self.directory, port)
+        except OSError:
+            self.directory.rmdir()
+            raise
         self.api, self.github = self._server.api, self._server.github
         self.url, self.webhooks, self.faults = self.github.url, self.github.webhooks, self.github.faults
         self._databases = databases or SqliteFiles(self.directory)
@@ -76,7 +81,7 @@ class Stage:
         return {
             "GITHUB_API_URL": self.url,
             "GITHUB_APP_ID": str(self.github.apps.own.id),
-            "GITHUB_PRIVATE_KEY": private_key(),
+            "GITHUB_PRIVATE_KEY": base64.b64encode(private_key().encode()).decode(),
             "GITHUB_WEBHOOK_SECRET": self.webhooks.secret,
             "HOST": "127.0.0.1",
         }

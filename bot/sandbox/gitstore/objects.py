@@ -63,7 +63,7 @@ class Objects:
         return self.get(sha, Blob).data
 
     def tree_of(self, commit: str) -> str:
-        return self.commit(commit).tree.decode()
+        return text(self.commit(commit).tree)
 
     def parents(self, commit: str) -> list[str]:
         return [parent.decode() for parent in self.commit(commit).parents]

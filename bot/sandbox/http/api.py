@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable
+from email.utils import formatdate
 from typing import Any
 from urllib.parse import unquote
 
@@ -25,8 +26,9 @@ class Api:
     def __init__(self, github: GitHub) -> None:
         self.github = github
         self.requests: list[Request] = []
-        # Each is shown every request that was carried out, with its reply.
-        self.observers: list[Callable[[Request, Reply], None]] = []
+        # Each is shown every request once it is answered, and every reply that a route gives.
+        self.request_observers: list[Callable[[Request], None]] = []
+        self.reply_observers: list[Callable[[Request, Reply], None]] = []
         # Exceptions of the sandbox itself and of hooks, which the bot sees as a 500.
         self.exceptions: list[Exception] = []
 
@@ -45,6 +47,10 @@ class Api:
             self.exceptions.append(error)
             response = _respond(Reply({"message": repr(error)}, 500))
         record.status = response.status
+        for observer in self.request_observers:
+            observer(record)
+        if not response.prepared:
+            response.headers["Date"] = formatdate(self.github.now(), usegmt=True)
         return response
 
     async def _serve(
@@ -52,7 +58,7 @@ class Api:
     ) -> web.StreamResponse:
         faults = self.github.faults
         crashes = faults.crashes
-        route, call = self._route(request, path)
+        route, call = self._route(request, path, record)
         record.route = route.template
         if route.auth != "none":
             call.body = record.body = _decode(await request.read())
@@ -96,16 +102,17 @@ class Api:
         if isinstance(result, web.StreamResponse):
             return result
         reply = result if isinstance(result, Reply) else Reply(result)
-        for observer in self.observers:
+        for observer in self.reply_observers:
             observer(record, reply)
         return _respond(reply, call.request)
 
-    def _route(self, request: web.BaseRequest, path: str) -> tuple[Route, Call]:
+    def _route(self, request: web.BaseRequest, path: str, record: Request) -> tuple[Route, Call]:
         if by_id := BY_ID.fullmatch(path):
             path = f"/repos/{present(self.github.repos.by_id.get(int(by_id[1]))).full_name}{by_id[2]}"
         for route in all_routes(request.method):
             if match := route.pattern.fullmatch(path):
                 return route, Call(self.github, request, {key: unquote(raw) for key, raw in match.groupdict().items()})
+        record.unknown = True
         raise not_found(f"Not Found: the sandbox does not serve {request.method} {path}")
 
     def _authenticate(self, route: Route, call: Call) -> None:

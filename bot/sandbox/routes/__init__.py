@@ -20,6 +20,8 @@ MODULES = (
     "git_data",
     "contents",
     "commits",
+    "manifest",
+    "site",
 )
 
 

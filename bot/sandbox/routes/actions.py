@@ -67,7 +67,7 @@ def _created_within(moment: int, span: str) -> bool:
 
 
 def _matches(run: Run, filters: dict[str, str]) -> bool:
-    values = {
+    values: dict[str, list[str | None]] = {
         "head_sha": [run.suite.head_sha],
         "branch": [run.head_branch],
         "event": [run.event],

@@ -52,8 +52,14 @@ def _short_suite(found: Suite) -> JSON:
         "app": app(found.app),
         "pull_requests": _pulls_at(found.repo, found.head_sha),
         "created_at": timestamp(found.created_at),
-        "updated_at": timestamp(found.created_at),
+        "updated_at": timestamp(_suite_updated_at(found)),
     }
+
+
+def _suite_updated_at(found: Suite) -> int:
+    if found.run:
+        return found.run.newest.updated_at
+    return max((each.completed_at or each.started_at for each in found.checks), default=found.created_at)
 
 
 def suite(found: Suite) -> JSON:

@@ -1,16 +1,18 @@
 """`backendbot serve`."""
 
 import asyncio
+import contextlib
 import gc
 import signal
 import socket
+from collections.abc import Callable
 
 import uvloop
 
 from bot.app import RunningBot, start_bot
 from bot.clock import SystemClock
 from bot.logs import configure_logging, get_logger
-from bot.settings import Settings, has_credentials, load_server_settings, load_settings, read_variables
+from bot.settings import ServerSettings, Settings, has_credentials, load_server_settings, load_settings, read_variables
 from bot.store.opening import prepare_database
 
 log = get_logger(__name__)
@@ -25,10 +27,19 @@ async def _serve() -> None:
     variables = read_variables()
     if has_credentials(variables):
         await _run_until_signalled(await _start(load_settings(variables)))
-        return
+    elif bot := await _set_up(load_server_settings(variables)):
+        await _run_until_signalled(bot)
+
+
+async def _set_up(settings: ServerSettings) -> RunningBot | None:
+    """None when a signal comes first."""
     from bot.web.setup.server import set_up
 
-    await _run_until_signalled(await set_up(load_server_settings(variables), _start))
+    setting_up = asyncio.create_task(set_up(settings, _start))
+    _on_signal(setting_up.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        return await setting_up
+    return None
 
 
 async def _start(settings: Settings, sock: socket.socket | None = None) -> RunningBot:
@@ -44,10 +55,13 @@ async def _start(settings: Settings, sock: socket.socket | None = None) -> Runni
 
 async def _run_until_signalled(bot: RunningBot) -> None:
     signalled = asyncio.Event()
-    loop = asyncio.get_running_loop()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, signalled.set)
+    _on_signal(signalled.set)
     await signalled.wait()
     log.info("stopping")
     await bot.stop()
     log.info("stopped")
+
+
+def _on_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, action)

@@ -14,7 +14,7 @@ from bot.env_file import check_writable
 from bot.errors import UserError
 from bot.github.manifest import NewApp
 from bot.settings import ENV_FILE, ServerSettings, Settings, load_settings, read_variables
-from bot.store.opening import open_store
+from bot.store.opening import open_store, prepare_database
 from bot.web.setup.flow import SetupFlow, install_url
 
 Bot = TypeVar("Bot")
@@ -34,6 +34,7 @@ async def set_up(
     """Returns the running bot once somebody has created the App."""
     # Fail now, rather than after an App has been made on GitHub.
     check_writable(env_file)
+    await asyncio.to_thread(prepare_database, settings.database_url)
     await (await open_store(settings.database_url, SystemClock())).close()
     started: asyncio.Future[Bot] = asyncio.get_running_loop().create_future()
 

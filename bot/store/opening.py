@@ -35,19 +35,19 @@ def prepare_database(url: str) -> None:
 
 async def _open_database(url: str, inspect: bool) -> Database:
     if not is_postgres(url):
-        return await asyncio.to_thread(_open_sqlite, url, inspect)
+        return await asyncio.to_thread(_open_sqlite, url, inspect, asyncio.get_running_loop())
     from bot.store.postgres import PostgresDatabase
 
     await asyncio.to_thread(migrate, url)
     return await PostgresDatabase.open(url)
 
 
-def _open_sqlite(url: str, inspect: bool) -> Database:
+def _open_sqlite(url: str, inspect: bool, loop: asyncio.AbstractEventLoop) -> Database:
     path = sqlite_path(url)
     lock = None if inspect else LockFile(path)
     try:
         migrate(url)
-        return SqliteDatabase(path, lock)
+        return SqliteDatabase(path, lock, loop)
     except (UserError, OSError, sqlite3.Error) as error:
         if lock:
             lock.close()

@@ -7,6 +7,8 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 
 from bot.store.database import Row, Statement, StoreUnavailable
 from bot.store.sqlite_lock import LockFile
@@ -15,6 +17,7 @@ from bot.store.sqlite_merge import can_merge, merge
 READ_COMMITS = "SELECT value FROM app_values WHERE name = 'commits'"
 WRITE_COMMITS = "REPLACE INTO app_values (name, value) VALUES ('commits', ?)"
 
+Answer = asyncio.Future[list[Row]]
 Outcome = list[Row] | Exception
 # Faults in one transaction's own statements, which must not fail the rest of its group.
 OWN_FAULTS = (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.DataError, OverflowError, UnicodeError)
@@ -26,47 +29,58 @@ def _connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def _answer(answers: list[Answer], outcomes: Sequence[Outcome]) -> None:
+    for done, outcome in zip(answers, outcomes, strict=True):
+        if done.cancelled():
+            continue
+        if isinstance(outcome, Exception):
+            done.set_exception(outcome)
+        else:
+            done.set_result(outcome)
+
+
 class SqliteDatabase:
-    def __init__(self, path: Path, lock: LockFile | None) -> None:
+    def __init__(self, path: Path, lock: LockFile | None, loop: asyncio.AbstractEventLoop) -> None:
         """Blocks. Without the lock, it only looks at a database that a server may be using."""
         self._path = path
         self._lock = lock
+        self._loop = loop
         self._writer, self._reader = _connect(path), _connect(path)
         self._writer.execute("PRAGMA journal_mode = WAL")
         self._inode = path.stat().st_ino
         self._commits = int((self._writer.execute(READ_COMMITS).fetchone() or [0])[0])
         self._identity = f"{lock.lineage(self._commits)} {self._inode}" if lock else ""
-        self._write_thread = ThreadPoolExecutor(1, "sqlite-write")
         self._read_thread = ThreadPoolExecutor(1, "sqlite-read")
-        self._waiting: list[tuple[Sequence[Statement], asyncio.Future[list[Row]]]] = []
-        self._flusher: asyncio.Task[None] | None = None
         self._closed = False
+        # None tells the thread to end.
+        self._waiting: SimpleQueue[tuple[Sequence[Statement], Answer] | None] = SimpleQueue()
+        self._write_thread = Thread(target=self._write_until_closed, name="sqlite-write", daemon=True)
+        self._write_thread.start()
 
     async def identity(self) -> str:
         return self._identity
 
     async def read(self, sql: str, *parameters: object) -> list[Row]:
         self._refuse_if_closed()
-        return await asyncio.get_running_loop().run_in_executor(self._read_thread, self._fetch, sql, parameters)
+        return await self._loop.run_in_executor(self._read_thread, self._fetch, sql, parameters)
 
     async def write(self, statements: Sequence[Statement]) -> list[Row]:
         self._refuse_if_closed()
-        done: asyncio.Future[list[Row]] = asyncio.get_running_loop().create_future()
-        self._waiting.append((statements, done))
-        if self._flusher is None:
-            self._flusher = asyncio.create_task(self._flush())
+        done: Answer = self._loop.create_future()
+        self._waiting.put((statements, done))
         return await done
 
     async def close(self) -> None:
         if self._closed:
             return
         self._closed = True
-        if self._flusher is not None:
-            await self._flusher
-        loop = asyncio.get_running_loop()
-        for thread, connection in ((self._read_thread, self._reader), (self._write_thread, self._writer)):
-            await loop.run_in_executor(thread, connection.close)
-            thread.shutdown(wait=False)
+        self._waiting.put(None)
+        await self._loop.run_in_executor(self._read_thread, self._finish)
+        self._read_thread.shutdown(wait=False)
+
+    def _finish(self) -> None:
+        self._reader.close()
+        self._write_thread.join()
         if self._lock:
             self._lock.close()
 
@@ -82,19 +96,17 @@ class SqliteDatabase:
         except sqlite3.Error as error:
             raise StoreUnavailable(str(error)) from error
 
-    async def _flush(self) -> None:
-        loop = asyncio.get_running_loop()
-        while self._waiting:
-            group, self._waiting = self._waiting, []
-            outcomes = await loop.run_in_executor(self._write_thread, self._commit, [each for each, _ in group])
-            for (_, done), outcome in zip(group, outcomes, strict=True):
-                if done.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    done.set_exception(outcome)
-                else:
-                    done.set_result(outcome)
-        self._flusher = None
+    def _write_until_closed(self) -> None:
+        """Takes the next group without waiting for the event loop, so that syncing overlaps with its work."""
+        closing = False
+        while not closing:
+            taken = [self._waiting.get()]
+            taken += (self._waiting.get() for _ in range(self._waiting.qsize()))
+            closing = taken[-1] is None
+            if group := [write for write in taken if write is not None]:
+                outcomes = self._commit([statements for statements, _ in group])
+                self._loop.call_soon_threadsafe(_answer, [done for _, done in group], outcomes)
+        self._writer.close()
 
     def _commit(self, group: list[Sequence[Statement]]) -> Sequence[Outcome]:
         try:

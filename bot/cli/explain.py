@@ -16,6 +16,7 @@ from bot.errors import UserError
 from bot.git.changes import read_change
 from bot.git.history import Branch, branch_name, default_branch, merge_base, read_commit
 from bot.git.source import GitSource
+from bot.git.work_tree import WorkTreeSource
 from bot.model.change import Change
 from bot.render.json_report import render_json
 from bot.render.terminal import render_report
@@ -76,7 +77,9 @@ async def _open_diff(
         return await Reviewer.learn(await local_policy(None, None, config), None, None), Subject(change)
     default = await default_branch(source)
     policy = await local_policy(source, default, config)
-    reviewer = await Reviewer.learn(policy, source, default.commit.id if default else None)
+    reviewer = await Reviewer.learn(
+        policy, WorkTreeSource(source, change.files), default.commit.id if default else None
+    )
     return reviewer, Subject(change, base_ref=default.name if default else "")
 
 

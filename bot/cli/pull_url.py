@@ -13,8 +13,9 @@ from bot.detect.profile import MAX_READS
 from bot.errors import UserError
 from bot.github.client import Client, open_client
 from bot.github.contents import ApiSource, read_file
-from bot.github.errors import GitHubError, RateLimited
+from bot.github.errors import Forbidden, GitHubError, RateLimited
 from bot.github.pulls import read_change, read_pull
+from bot.github.refs import read_ref
 from bot.github.urls import Endpoints
 from bot.model.work import Repository
 
@@ -68,11 +69,19 @@ async def _read(
     if pull is None:
         hint = "; a private repository needs GITHUB_TOKEN" if anonymous else ""
         raise UserError(f"{repository.full_name}#{number} was not found{hint}")
-    organisation = Repository(0, 0, f"{repository.owner}/.github")
-    policy = await read_policy(partial(read_file, client, repository), config, partial(read_file, client, organisation))
+    source = ApiSource(client, repository)
+    tip = await read_ref(client, repository, f"heads/{pull.default_branch}") or pull.base_sha
+    policy = await read_policy(partial(source.file, tip), config, partial(_organisation_file, client, repository))
     max_reads = ANONYMOUS_PROFILE_READS if anonymous else MAX_READS
-    reviewer = await Reviewer.learn(policy, ApiSource(client, repository), pull.default_branch, max_reads)
+    reviewer = await Reviewer.learn(policy, source, tip, max_reads)
     if anonymous and reviewer.profile and reviewer.profile.reads >= max_reads:
         warn("without GITHUB_TOKEN only part of the repository is read, so indirect backends may be missing")
     change = await read_change(client, repository, pull)
     return reviewer, Subject(change, pull.head_sha, None, pull.base_ref, pull.head_ref, pull.draft)
+
+
+async def _organisation_file(client: Client, repository: Repository, path: str) -> bytes | None:
+    try:
+        return await read_file(client, Repository(0, 0, f"{repository.owner}/.github"), path)
+    except Forbidden:
+        return None

@@ -88,7 +88,7 @@ async def _listed_commits(source: GitSource, listing: Path) -> list[Commit]:
             continue
         commit = await find_commit(source, words[0])
         if commit is None:
-            raise UserError(f"{listing}:{number}: unknown revision: {words[0][:100]}")
+            raise UserError(f"{listing}:{number}: unknown revision: {words[0][:100]!r}")
         commits.append(commit)
     if not commits:
         raise UserError(f"{listing} names no commit")

@@ -74,7 +74,7 @@ class _Finder:
             links = links_in(file.path, decode(content), self._catalogue) | links
         if not kinds.is_build_input(file.path) and not self._catalogue.backends_of_path(file.path):
             for backend in self._borrowers(set(links)) & self._profile.translated.keys():
-                links.setdefault(backend, self._translation(backend, "code that uses"))
+                links.setdefault(backend, self._translation(backend, "code that uses {}"))
         return {backend: links[backend] for backend in sorted(links.keys() & self.candidates(file.path))}
 
     def _known_links(self, path: str) -> Iterator[tuple[str, Link]]:
@@ -84,7 +84,7 @@ class _Finder:
         if owners := self._catalogue.backends_of_path(path):
             if _is_translatable(path):
                 for backend in self._borrowers(set(owners)) & profile.translated.keys():
-                    yield backend, self._translation(backend, "sources for")
+                    yield backend, self._translation(backend, "{} sources")
             return
         if kinds.is_generator(path) and not kinds.is_for_cpu(path):
             for backend, template in profile.generator_folders.get(kinds.generator_folder(path) or "", {}).items():
@@ -101,7 +101,7 @@ class _Finder:
             self._catalogue.backends[key].name
             for key in self._catalogue.in_order(self._catalogue.borrowed_by([backend]))
         )
-        return Link(self._profile.translated[backend], f"shows that it is built from {what} {lenders}, such as")
+        return Link(self._profile.translated[backend], f"shows that it is built from {what.format(lenders)}, such as")
 
     def _reaches(self, line: ChangedLine, backend: str, build: bool) -> bool:
         scope = narrow(line.guard, line.enclosure.scope, self._catalogue)

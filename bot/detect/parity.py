@@ -127,11 +127,14 @@ class _Finder:
         for sibling, function in self._changed_together(edit, edits):
             settled[sibling.backend].add(function)
             yield sibling
-        for sibling, function in self._left_alone(edit, candidates):
-            done = settled[sibling.backend]
-            if not (done & {function, None} if function else done):
-                done.add(function)
+        for sibling, function in self._functions_left_alone(edit, candidates):
+            if not settled[sibling.backend] & {function, None}:
+                settled[sibling.backend].add(function)
                 yield sibling
+        for other in candidates:
+            if other.variant and not settled[other.variant] and self._is_file_left_alone(edit.member, other, edits):
+                settled[other.variant].add(None)
+                yield Sibling(edit.member.path, other.path, other.variant, False)
 
     def _changed_together(self, edit: _Edit, edits: list[_Edit]) -> Iterator[tuple[Sibling, Function | None]]:
         own = edit.member
@@ -144,16 +147,22 @@ class _Finder:
             if own.variant and other.variant and _are_namesakes(own, other):
                 yield Sibling(own.path, other.path, other.variant, True), None
 
-    def _left_alone(self, edit: _Edit, candidates: list[Member]) -> Iterator[tuple[Sibling, Function | None]]:
+    def _functions_left_alone(self, edit: _Edit, candidates: list[Member]) -> Iterator[tuple[Sibling, Function]]:
         own = edit.member
         for other in candidates if own.variant else (own, *candidates):
-            short = _are_namesakes(own, other) and self._is_short(own) and self._is_short(other)
+            short = self._are_short_namesakes(own, other)
             for function, variant, twin in self._twins(own, edit.portable, other):
                 # The CPU's code is the reference that the others follow.
                 if short or self._variant(own, function) == CPU or concerns(edit.touched[function], function, twin):
                     yield Sibling(own.path, other.path, variant, False, twin.name), function
-            if short and own.variant and other.variant and not is_header(own.path):
-                yield Sibling(own.path, other.path, other.variant, False), None
+
+    def _is_file_left_alone(self, own: Member, other: Member, edits: list[_Edit]) -> bool:
+        if not own.variant or is_header(own.path) or not self._are_short_namesakes(own, other):
+            return False
+        # The other backend may keep this code in a file of another name, and have changed that one.
+        changed = [edit.member for edit in edits if edit.member.family == own.family]
+        ours = {member.stem for member in changed if member.variant == own.variant}
+        return all(member.stem in ours for member in changed if member.variant == other.variant)
 
     def _twins(
         self, own: Member, functions: Iterable[Function | None], other: Member
@@ -174,9 +183,9 @@ class _Finder:
     def _key(self, function: Function) -> Name:
         return essence(function.name, self._catalogue)
 
-    def _is_short(self, member: Member) -> bool:
-        functions = self._functions(member)
-        return functions is not None and functions.length <= _SHORT_FILE_LINES
+    def _are_short_namesakes(self, one: Member, other: Member) -> bool:
+        outlines = map(self._functions, (one, other))
+        return _are_namesakes(one, other) and all(found and found.length <= _SHORT_FILE_LINES for found in outlines)
 
     def _functions(self, member: Member) -> Functions | None:
         if member.path not in self._outlines and (content := self._reading.content(member.blob)):

@@ -47,7 +47,7 @@ async def find_commit(source: GitSource, revision: str) -> Commit | None:
 async def read_commit(source: GitSource, revision: str) -> Commit:
     commit = await find_commit(source, revision)
     if commit is None:
-        raise UserError(f"unknown revision: {revision}")
+        raise UserError(f"unknown revision: {revision!r}")
     return commit
 
 

@@ -50,9 +50,9 @@ def render_tally(tally: Tally, backends: Mapping[str, Backend]) -> RenderableTyp
         table.add_row(Text(one_line(backends[backend].name)), *figures)
     verdict = f"{tally.affected} of {plural(tally.commits, 'commit')} affected a backend."
     if tally.affected:
-        verdict += f" In {tally.missed} of them, paths alone would have missed one."
+        verdict += f"\nIn {tally.missed} of them, paths alone would have missed one."
     if tally.incomplete:
-        verdict += f" {plural(tally.incomplete, 'commit')} could not be read in full."
+        verdict += f"\n{plural(tally.incomplete, 'commit')} could not be read in full."
     return Group(*(("", table) if tally.backends else ()), "", Text(verdict, "bold"))
 
 

@@ -17,7 +17,7 @@ CPU = "cpu"
 # A larger file is a whole backend rather than the counterpart of something.
 MAX_MEMBER_BYTES = 200_000
 # These say where or how something runs, not what it does.
-_FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch", "device"})
+_FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch"})
 # A number stays with its word: avx2, fp16.
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\WA-Z0-9_]+[0-9]*|[0-9]+")
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from bot.detect.catalogue import Catalogue
+from bot.detect.documents import is_documentation
 from bot.detect.filekinds import language_of
 from bot.detect.lexicon import parts_of
 from bot.detect.profile import kinds
@@ -152,7 +153,8 @@ def _supported_by_paths(survey: Survey, catalogue: Catalogue) -> Iterator[str]:
 
 def _translated_by_paths(tree: Tree, survey: Survey, catalogue: Catalogue) -> Iterator[tuple[str, str]]:
     """A translator in the tree, or a shim such as `cuda/vendors/hip.h`."""
-    yield from (("rocm", path) for path in sorted(tree.files) if "hipify" in path.lower())
+    translators = (path for path in sorted(tree.files) if "hipify" in path.lower() and not is_documentation(path))
+    yield from (("rocm", path) for path in translators)
     for backend in catalogue.backends:
         lenders = catalogue.borrowed_by([backend])
         for path in survey.sources.get(backend, []) if lenders else []:

@@ -1,5 +1,5 @@
-# For pytorch/pytorch, beside pytorchbot: backendbot adds the backend checklist and leaves the rest to it.
-# Copy it to .github/backendbot.yml. docs/migrating.md shows how to take over one job at a time.
+# For pytorch/pytorch, once backendbot has taken over labels, nitpicks and ciflow tags from pytorchbot.
+# Copy it to .github/backendbot.yml. To start beside pytorchbot, use `backendbot init` and docs/migrating.md.
 gate: advisory
 
 # The labels that PyTorch already uses.
@@ -30,9 +30,14 @@ checklist:
     when: {backends: [rocm], paths: ["torch/_inductor/**", "test/inductor/**"]}
     ciflow: inductor-rocm
 
-# pytorchbot does these today. Turn each on only when it has stopped.
-labeler: false
-nitpicks: false
-pytorch_probot: false
+# These files are read as they are.
+labeler: true
+nitpicks: true
+pytorch_probot: true
+
+people:
+  required_label: ["release notes: *", "topic: not user facing"]
+
+# Dr. CI and pytorchmergebot keep their jobs.
 ci: {summary: false}
 merge: {enabled: false}

@@ -98,6 +98,10 @@ def _rivals(config: Config, setup: Setup) -> Iterator[Finding]:
     for key, action in (("labeler", "labeler"), ("nitpicks", "nitpick")):
         if getattr(config, key) and (workflow := setup.runner_of(action)):
             yield Finding((key,), f"{workflow} still does this job; remove it, or the two will fight", warning=True)
+    for index, item in enumerate(config.checklist):
+        if item.ciflow and setup.has_pytorchbot and not config.pytorch_probot:
+            message = "while pytorchbot is installed here, both bots push this tag, which can start CI twice"
+            yield Finding(("checklist", index, "ciflow"), message, warning=True)
     for index, alias in enumerate(config.commands.aliases):
         if setup.has_pytorchbot and alias.lower() in _PYTORCHBOT_HANDLES:
             message = f"while {alias} is installed here, both bots obey each of its commands"

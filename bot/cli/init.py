@@ -31,7 +31,7 @@ RECENT_COMMITS = 100
 def command(path: Annotated[Path, typer.Argument(help="A repository, bare or not.")] = Path()) -> None:
     """Print a proposed config. In a work tree, also write it to .github/backendbot.yml unless that exists."""
     proposal, work_tree = asyncio.run(_proposal(path))
-    print(proposal, end="", flush=True)
+    typer.echo(proposal.encode(), nl=False)
     if work_tree is None:
         note = f"This is a bare repository, so nothing was written. Commit the above as {CONFIG_PATH}."
     elif _write_new(work_tree / CONFIG_PATH, proposal):

@@ -1,18 +1,20 @@
 """Building blocks of the config models."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 from bot.config.globs import MAX_PATTERN_CHARS, PatternError, compile_path_glob, compile_regex
-from bot.config.problems import quoted
+from bot.config.problems import MAX_PROBLEMS, quoted
 
 T = TypeVar("T")
 
 MAX_LABEL_CHARS = 50
-MAX_GLOB_CHARS_IN_A_FILE = 200_000
+MAX_PATTERN_SIZE_IN_A_FILE = 200_000
+_COST_OF_A_PATTERN = 20
 _ID = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _PERSON = re.compile(r"@?[A-Za-z0-9][A-Za-z0-9_-]{0,38}(?:\[bot\]|/[A-Za-z0-9_][A-Za-z0-9._-]{0,99})?")
 _WORKFLOW_FILE = re.compile(r"(?:\./)?(?:\.github/)?(?:workflows/)?([^/\\\x00-\x1f]{1,200}\.ya?ml)")
@@ -29,10 +31,10 @@ class ForeignSection(BaseModel):
 
 
 @dataclass(slots=True)
-class GlobBudget:
-    """Bounds the work of compiling one file's globs, which braces can multiply."""
+class PatternBudget:
+    """Bounds the work of compiling one file's patterns, which braces and repeats can multiply."""
 
-    left: int = MAX_GLOB_CHARS_IN_A_FILE
+    left: int = MAX_PATTERN_SIZE_IN_A_FILE
 
 
 def _as_list(value: Any) -> Any:
@@ -53,27 +55,27 @@ def _pattern(value: str) -> str:
     return _filled(value)
 
 
+def _compiled(value: str, info: ValidationInfo, kind: str, size_of: Callable[[str], int]) -> str:
+    budget = info.context if isinstance(info.context, PatternBudget) else PatternBudget()
+    if budget.left < 0:
+        return value  # the file is refused already
+    try:
+        budget.left -= size_of(value) + _COST_OF_A_PATTERN
+    except PatternError as error:
+        budget.left -= MAX_PATTERN_SIZE_IN_A_FILE // MAX_PROBLEMS
+        raise ValueError(f"the {kind} {quoted(value)} does not compile: {error}") from None
+    if budget.left < 0:
+        raise ValueError(f"the file's patterns expand to more than {MAX_PATTERN_SIZE_IN_A_FILE:,} characters")
+    return value
+
+
 def _glob(value: str, info: ValidationInfo) -> str:
-    budget = info.context if isinstance(info.context, GlobBudget) else GlobBudget()
-    if budget.left < 0:
-        return value
-    value = _filled(value)
-    try:
-        budget.left -= compile_path_glob(_filled(value.removeprefix("!"))).size
-    except PatternError as error:
-        raise ValueError(f"the glob {quoted(value)} does not compile: {error}") from None
-    if budget.left < 0:
-        raise ValueError(f"the file's globs expand to more than {MAX_GLOB_CHARS_IN_A_FILE:,} characters")
-    return value
+    return _compiled(_filled(value), info, "glob", lambda glob: compile_path_glob(_filled(glob.lstrip("!"))).size)
 
 
-def _regex(value: str) -> str:
+def _regex(value: str, info: ValidationInfo) -> str:
     _pattern(value)
-    try:
-        compile_regex(value)
-    except PatternError as error:
-        raise ValueError(f"the regular expression {quoted(value)} does not compile (RE2 syntax): {error}") from None
-    return value
+    return _compiled(value, info, "RE2 expression", lambda regex: compile_regex(regex).programsize)
 
 
 def _person(value: str) -> str:

@@ -30,6 +30,9 @@ def cross_check(config: Config) -> Iterator[Fault]:
         if name not in BUILTIN_BACKENDS and not (backend.paths or backend.words):
             message = _unknown_backend(name, BUILTIN_BACKENDS)
             yield ("backends", name), f'{message} (a backend of your own needs "paths" or "words")'
+        if backend.paths and all(pattern.startswith("!") for pattern in backend.paths):
+            message = '"!" only narrows this list, not the built-in signs; use "ignore_paths" to leave files out'
+            yield ("backends", name, "paths"), message
     yield from _includes_something(config.ignore_paths, ("ignore_paths",))
     for index, name in enumerate(config.builtin_items if isinstance(config.builtin_items, tuple) else ()):
         if name not in builtin:

@@ -12,8 +12,10 @@ MAX_PATTERN_CHARS = 1000
 MAX_BRACE_EXPANSIONS = 256
 MAX_EXPANDED_CHARS = 20_000
 MAX_NEGATED_GROUPS = 16
+MAX_BRACKETS = 32
 
 _TOKEN = re.compile(r"\\.|[?*+@!]\(|\[[!^]?+\]?+(?:\[:[a-z]+:\]|\\.|[^\]])*+\]|.", re.DOTALL)
+_SPECIAL = re.compile(r"[\\?*+@!\[]|(?<=/)/")
 _CLASS_PART = re.compile(r"\[:[a-z]+:\]|\\.|.", re.DOTALL)
 _REPEATS = {"?(": "?", "*(": "*", "+(": "+", "@(": "", "!(": ""}
 _WILDCARDS = {"*": "[^/]*", "?": "[^/]"}
@@ -106,8 +108,6 @@ def _expand_braces(pattern: str) -> list[str]:
         return [pattern]
     try:
         return bracex.expand(pattern, keep_escapes=True, limit=MAX_BRACE_EXPANSIONS)
-    except RecursionError:
-        raise PatternError("its braces nest too deeply") from None
     except (bracex.ExpansionLimitException, OverflowError, ValueError):
         raise PatternError(f"its braces give more than {MAX_BRACE_EXPANSIONS} patterns") from None
 
@@ -122,12 +122,16 @@ class GlobMatcher:
     def __init__(self, pattern: str) -> None:
         if len(pattern) > MAX_PATTERN_CHARS:
             raise PatternError(f"it is longer than {MAX_PATTERN_CHARS} characters")
+        if pattern.count("[") + pattern.count("{") > MAX_BRACKETS:
+            raise PatternError(f"it opens more than {MAX_BRACKETS} brackets and braces")
         alternatives = _expand_braces(pattern)
         self.size = sum(map(len, alternatives))
         if self.size > MAX_EXPANDED_CHARS:
             raise PatternError(f"its braces give more than {MAX_EXPANDED_CHARS:,} characters")
         if sum(alternative.count("!(") for alternative in alternatives) > MAX_NEGATED_GROUPS:
             raise PatternError(f"it has more than {MAX_NEGATED_GROUPS} !(...) groups")
+        # Most paths are ruled out by their start, far faster than by the expression.
+        self._starts = tuple(_SPECIAL.split(alternative, maxsplit=1)[0] for alternative in alternatives)
         plain = []
         self._rules: list[tuple[Any, Any]] = []
         for alternative in alternatives:
@@ -145,11 +149,16 @@ class GlobMatcher:
             self._rules.append((_any_of(plain), None))
 
     def matches(self, path: str) -> bool:
+        if not path.startswith(self._starts):
+            return False
         encoded = _utf8(path)
         return any(
             wanted.fullmatch(encoded) and not (unwanted and unwanted.fullmatch(encoded))
             for wanted, unwanted in self._rules
         )
+
+    def select(self, paths: Iterable[str]) -> set[str]:
+        return {path for path in paths if path.startswith(self._starts) and self.matches(path)}
 
 
 @lru_cache(maxsize=4096)
@@ -168,8 +177,8 @@ class PathFilter:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.patterns = tuple(patterns)
-        self._includes = [compile_path_glob(pattern) for pattern in self.patterns if not pattern.startswith("!")]
-        self._excludes = [compile_path_glob(pattern[1:]) for pattern in self.patterns if pattern.startswith("!")]
+        self._includes = [compile_path_glob(glob) for glob in self.patterns if not glob.startswith("!")]
+        self._excludes = [compile_path_glob(glob.lstrip("!")) for glob in self.patterns if glob.startswith("!")]
 
     def matches(self, path: str) -> bool:
         return any(glob.matches(path) for glob in self._includes) and not self.excludes(path)

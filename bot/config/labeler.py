@@ -1,8 +1,7 @@
 """`.github/labeler.yml` in the forms of actions/labeler v4, of v5 and later, and of pytorchbot."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from pydantic import NonNegativeInt
 
@@ -14,35 +13,33 @@ from bot.config.yaml_file import YamlMap, load_yaml
 
 LABELER_PATH = ".github/labeler.yml"
 
-PathTest = Callable[[str], bool]
+Paths = frozenset[str]
 
 
-def _matches(pattern: str, path: str) -> bool:
-    glob = pattern.lstrip("!")
-    negated = (len(pattern) - len(glob)) % 2 == 1
-    return compile_glob(glob).matches(path) != negated
+def _selected(patterns: Iterable[str], paths: Paths) -> Paths:
+    """The paths that match every one of the globs, negated ones included."""
+    for pattern in patterns:
+        glob = pattern.lstrip("!")
+        matching = compile_glob(glob).select(paths)
+        paths = paths - matching if (len(pattern) - len(glob)) % 2 else frozenset(matching)
+    return paths
 
 
-def _matches_all(patterns: Sequence[str], path: str) -> bool:
-    return all(_matches(pattern, path) for pattern in patterns)
-
-
-def _alternatives(patterns: Sequence[str]) -> list[PathTest]:
+def _selected_by_each(patterns: Sequence[str], paths: Paths) -> Iterator[Paths]:
     """In an any-of list a negated glob narrows the others. As an alternative it would match nearly everything."""
     excludes = [pattern for pattern in patterns if pattern.startswith("!")]
     includes = [pattern for pattern in patterns if not pattern.startswith("!")]
-    if not includes:
-        return [partial(_matches, pattern) for pattern in excludes]
-    return [partial(_matches_all, [pattern, *excludes]) for pattern in includes]
+    candidates = _selected(excludes, paths) if includes else paths
+    return (_selected([pattern], candidates) for pattern in includes or excludes)
 
 
-def _any_to_any(patterns: Sequence[str], paths: Sequence[str]) -> bool:
-    return any(any(map(test, paths)) for test in _alternatives(patterns))
+def _any_to_any(patterns: Sequence[str], paths: Paths) -> bool:
+    return any(_selected_by_each(patterns, paths))
 
 
 @dataclass(frozen=True, slots=True)
 class _Pull:
-    paths: tuple[str, ...]
+    paths: Paths
     head_ref: str
     base_ref: str
     draft: bool
@@ -54,15 +51,15 @@ class _FileGlobs(Section):
     all_globs_to_any_file: Many[Glob] = ()
     all_globs_to_all_files: Many[Glob] = ()
 
-    def results(self, paths: Sequence[str]) -> Iterator[bool]:
+    def results(self, paths: Paths) -> Iterator[bool]:
         if self.any_glob_to_any_file:
             yield _any_to_any(self.any_glob_to_any_file, paths)
         if self.any_glob_to_all_files:
-            yield bool(paths) and any(all(map(test, paths)) for test in _alternatives(self.any_glob_to_all_files))
+            yield bool(paths) and paths in _selected_by_each(self.any_glob_to_all_files, paths)
         if self.all_globs_to_any_file:
-            yield any(_matches_all(self.all_globs_to_any_file, path) for path in paths)
+            yield bool(_selected(self.all_globs_to_any_file, paths))
         if self.all_globs_to_all_files:
-            yield bool(paths) and all(_matches_all(self.all_globs_to_all_files, path) for path in paths)
+            yield bool(paths) and _selected(self.all_globs_to_all_files, paths) == paths
 
 
 class _Condition(ForeignSection):
@@ -99,11 +96,7 @@ def _entry_matches_v4(entry: _Entry, pull: _Pull) -> bool:
     if entry.globs:
         return entry.draft in (None, pull.draft) and _any_to_any(entry.globs, pull.paths)
     some, every = _globs(entry.any), _globs(entry.all)
-    if not (some or every) or not pull.paths:
-        return False
-    return any(_matches_all(some, path) for path in pull.paths) and all(
-        _matches_all(every, path) for path in pull.paths
-    )
+    return bool((some or every) and _selected(some, pull.paths)) and _selected(every, pull.paths) == pull.paths
 
 
 class _Rule:
@@ -159,7 +152,7 @@ class Labeler:
     def labels_for(
         self, paths: Iterable[str], head_ref: str = "", base_ref: str = "", draft: bool = False
     ) -> tuple[str, ...]:
-        pull = _Pull(tuple(paths), head_ref, base_ref, draft)
+        pull = _Pull(frozenset(paths), head_ref, base_ref, draft)
         labels = [label for label, rule in self.rules.items() if rule.matches(pull)]
         by_branch = [label for label in labels if not self.rules[label].uses_files]
         too_many = _exceeds(len(pull.paths), self.limits.max_files_changed) or _exceeds(

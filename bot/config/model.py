@@ -42,7 +42,7 @@ class BackendConfig(Section):
     """Instead of `backend: <id>`; false for no label."""
     paths: Many[Glob] = ()
     """Added to the built-in signs. A leading ! excludes."""
-    words: Many[Word] = ()
+    words: Many[Word] = Field(default=(), max_length=200)
     """Whole words that mean this backend, in code, titles and job names. A trailing * matches any ending."""
     owners: Many[Person] = ()
     """People and teams to tell when a pull request affects it."""
@@ -68,7 +68,7 @@ class Config(Section):
     """False: never add or remove a label automatically."""
     comment: bool | Literal["always"] = True
     """False: no checklist comment. always: one even with nothing to report."""
-    backends: dict[Id, BackendConfig] = {}  # noqa: RUF012
+    backends: dict[Id, BackendConfig] = Field(default={}, max_length=100)
     """By id: settings for built-in backends, and backends of the repository's own."""
     arch_labels: dict[Id, LabelName] = {}  # noqa: RUF012
     """Architecture -> label."""
@@ -78,7 +78,7 @@ class Config(Section):
     """A pull request with more commits looks like a bad rebase: labels, mentions and runs are held."""
     builtin_items: bool | Many[Id] = True
     """False, or the ids to keep."""
-    checklist: Many[ItemConfig] = ()
+    checklist: Many[ItemConfig] = Field(default=(), max_length=200)
     """Added to the built-in items."""
     description: DescriptionRules = DescriptionRules()
     commands: CommandsConfig = CommandsConfig()

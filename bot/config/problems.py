@@ -1,5 +1,6 @@
 """What is wrong with a file, and where."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -31,7 +32,7 @@ class ConfigError(UserError):
 
 def fold(name: str) -> str:
     """The form in which keys and choices are compared."""
-    return name.strip().lower().replace("-", "_").replace(" ", "_")
+    return unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def quoted(value: object) -> str:

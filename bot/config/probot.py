@@ -33,7 +33,6 @@ class ProbotConfig(ForeignSection):
     tracking_issue: PositiveInt | None = None
     labeler_config: _CompanionFile | None = None
     label_to_label_config: _CompanionFile | None = None
-    retryable_workflows: Many[Text] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
+from itertools import islice
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from bot.config.base import GlobBudget
+from bot.config.base import PatternBudget
 from bot.config.problems import MAX_PROBLEMS, ConfigError, Problem, advice, either, fold, quoted
 from bot.config.yaml_file import YamlList, YamlMap, load_yaml
 
@@ -57,9 +58,9 @@ def read_value(shape: Any, value: Any, name: str) -> tuple[Any, Lines]:
     if plain is _NOTHING:
         plain = {} if any(map(_is_mapping, _options(shape))) else ()
     try:
-        result = _adapter(shape).validate_python(plain, context=GlobBudget())
+        result = _adapter(shape).validate_python(plain, context=PatternBudget())
     except ValidationError as error:
-        raise ConfigError([*reader.problems, *reader.explain(error)]) from None
+        raise ConfigError([*reader.problems, *islice(reader.explain(error), MAX_PROBLEMS)]) from None
     if reader.problems:
         raise ConfigError(reader.problems)
     return result, reader.lines
@@ -234,4 +235,8 @@ class _Reader:
 
 
 def _reason(detail: Any) -> str:
+    if detail["type"] == "too_long":
+        return f"it may have at most {detail['ctx']['max_length']} entries"
+    if detail["type"] == "too_short":
+        return "it needs a value"
     return str(detail["msg"]).removeprefix("Value error, ").replace("Input should", "it should")

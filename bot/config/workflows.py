@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot.config.problems import fold
 from bot.config.reader import BOOLEANS, as_text
 from bot.config.workflow_inputs import WorkflowInput, check_inputs, dispatch_inputs, publishes, snake_case
 from bot.config.yaml_file import load_yaml
@@ -172,7 +173,7 @@ def _action(step: dict[str, Any]) -> str:
 
 def _input(details: dict[str, Any]) -> WorkflowInput:
     return WorkflowInput(
-        type=_text(details.get("type")) or "string",
+        type=fold(_text(details.get("type"))) or "string",
         required=BOOLEANS.get(_text(details.get("required")).lower(), False),
         default=_text(details.get("default")) or None,
         options=tuple(_words(details.get("options"))),

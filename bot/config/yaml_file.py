@@ -67,9 +67,10 @@ def load_yaml(data: bytes, name: str, limit: int = MAX_YAML_BYTES) -> Any:
 
 
 def decode(data: bytes) -> str:
-    text = re.sub(r"\r+\n?", "\n", _characters(data)).lstrip("\ufeff").rstrip("\x1a")
-    # Text pasted from a web page is indented with no-break spaces.
-    return re.sub(r"(?m)^[ \xa0]+(?:- ?\xa0)?|(?<=:)\xa0", lambda found: found[0].replace("\xa0", " "), text)
+    text = re.sub(r"\r\r?\n|\r", "\n", _characters(data)).lstrip("\ufeff").rstrip("\x1a")
+    # Text pasted from a web page or a chat has no-break spaces, and sometimes the fence around it.
+    text = text.replace("\xa0", " ")
+    return re.sub(r"(?m)^```\w* *$", "", text) if text.lstrip().startswith("```") else text
 
 
 def _characters(data: bytes) -> str:
@@ -197,9 +198,10 @@ class _Builder:
             self._node(event, depth + 1)
             key, value = event.value, self._node(next(self._stream), depth + 1)
             if key == "<<" and not event.style:
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(source, YamlMap) for source in merged):
+                sources = value if isinstance(value, list) else [value]
+                if not all(isinstance(source, YamlMap) for source in sources):
                     self._fail(event, "<< takes a mapping or a list of mappings")
+                merged += sources
             elif key in mapping:
                 self._fail(event, f"duplicate key {quoted(key)}; it is also on line {mapping.lines[key]}")
             else:

@@ -37,7 +37,9 @@ class Conditional:
     end: int | None = None
     # Where no branch so far was taken.
     remaining: Scope = ANYWHERE
+    # The backends that the latest condition tests, and whether any condition tested one.
     tested: Scope = ANYWHERE
+    tests_backend: bool = False
 
 
 class Directives:
@@ -59,7 +61,7 @@ class Directives:
 
     @property
     def ends_in_backend_guard(self) -> bool:
-        return any(conditional.tested.only for conditional in self._open)
+        return any(conditional.tests_backend for conditional in self._open)
 
     def scope_at(self, index: int) -> Scope:
         return self._scopes[bisect_right(self._starts, index) - 1]
@@ -87,6 +89,9 @@ class Directives:
 
     def _branch(self, conditional: Conditional, keyword: str, text: str, first: int, last: int) -> Scope:
         condition = read_condition(text, self._catalogue) if keyword != "else" else UNRELATED
+        if keyword != "else":
+            conditional.tested = condition.tested
+            conditional.tests_backend |= bool(condition.tested.only)
         if condition is UNRELATED:
             conditional.branches.append(Branch(first, last, text, conditional.remaining))
             return conditional.remaining
@@ -94,8 +99,6 @@ class Directives:
             condition = condition.negated()
         scope = narrow(conditional.remaining, condition.when_true, self._catalogue)
         conditional.remaining = narrow(conditional.remaining, condition.when_false, self._catalogue)
-        if condition.tested.only:
-            conditional.tested = condition.tested
         conditional.branches.append(Branch(first, last, text, scope))
         return scope
 

@@ -7,6 +7,8 @@ from bot.model.change import Change
 from bot.model.detection import Evidence
 
 MAX_TITLE_LENGTH = 1000
+# A description that names more is listing them.
+_MAX_DESCRIBED_BACKENDS = 3
 
 
 def mentions(change: Change, direct: tuple[str, ...], catalogue: Catalogue) -> tuple[list[Evidence], dict[str, str]]:
@@ -16,7 +18,7 @@ def mentions(change: Change, direct: tuple[str, ...], catalogue: Catalogue) -> t
     if not backends and not direct and change.body:
         kind, text = "description", own_prose(change.body)
         backends = catalogue.named_in(text)
-    if not backends:
+    if not backends or (kind == "description" and len(backends) > _MAX_DESCRIBED_BACKENDS):
         return [], {}
     words = {
         sign.backend: word

@@ -15,10 +15,11 @@ _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(details|pre)\b.*?(?:</\1>|\Z)", re.S 
 _ADDRESS = re.compile(r"(?<!\S)\S*?(?:://|www\.|@)\S*+")
 _NOT_PROSE = re.compile(
     r"\s*+(?:\[ \]"  # An option of a template that was not chosen.
+    r"|[^:]{0,60}:\s*+(?:n/?a|no|none|-)\W*+$"  # A field of one that does not apply.
     r"|/?cc\b|(?:[\w-]++-by|reviewed by|reviewers|subscribers|tags|differential revision|ghstack[\w-]*+):"
     r"|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|\$ |Traceback |File \"|\S++:\d++:|\w+(?:Error|Exception):"
     r"|\[?(?:(?-i:INFO|WARNING|DEBUG|ERROR|FAILED|PASSED))\b"
-    r"|(?:->\s*+)?(?:[\w./-]*+#\d++\s*+)++$)",
+    r"|(?:->\s*+)?#\d++(?:\s*+$|\s++\[))",  # Another pull request of a stack.
     re.I,
 )
 

@@ -20,6 +20,8 @@ _LIST_ON_A_LINE = 3
 # So are this many in one file, when each takes only a few lines.
 _LIST_IN_A_FILE = 4
 _LINES_OF_A_LIST_ENTRY = 3
+# A longer line is data, so a name that it merely keeps says nothing about the edit.
+_LONGEST_STATEMENT = 160
 
 _REASONS = {"path": "its own code changed in", "guard": "guards the change in", "block": "encloses the change in"}
 # Lines that only serve other lines.
@@ -34,26 +36,46 @@ def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, out
     """`content` is the file after the change, when it was read."""
     scan = FileScan(file.path)
     derived = is_derived(file, content, catalogue)
-    if not derived:
-        lines = outlines.lines(file, content)
-        code = [line for line in lines if line.code]
-        _LineReader(scan, code, catalogue).read()
-        _read_comments(scan, lines, catalogue)
-        _weaken_lists(scan)
-        scan.version_guards = version_guards(file.path, code, catalogue)
-        scan.exclusions = exclusions(file.path, code)
-    _read_paths(scan, file, catalogue, whole=not derived and (file.status != "modified" or not file.patch))
+    lines = [] if derived else outlines.lines(file, content)
+    code = [line for line in lines if line.code]
+    changed = _really_changed(code)
+    _LineReader(scan, changed, catalogue).read()
+    _read_comments(scan, lines, catalogue)
+    _weaken_lists(scan)
+    scan.version_guards = version_guards(file.path, code, catalogue)
+    _read_exclusions(scan, code)
+    if not derived and (file.status != "modified" or not file.patch):
+        _read_paths(scan, file, catalogue, Strength.OWN)
+    else:
+        _read_paths(scan, file, catalogue, Strength.WEAK if changed else Strength.LAST_RESORT)
     return scan
 
 
-def _read_paths(scan: FileScan, file: FileChange, catalogue: Catalogue, *, whole: bool) -> None:
+def _really_changed(code: list[ChangedLine]) -> list[ChangedLine]:
+    """Leaves out lines whose indentation or comment alone changed."""
+    keys = [(line.edit, line.code, line.guard, line.enclosure.scope) for line in code]
+    balance: Counter[object] = Counter()
+    for key, line in zip(keys, code, strict=True):
+        balance[key] += 1 if line.added else -1
+    return [line for key, line in zip(keys, code, strict=True) if balance[key]]
+
+
+def _read_paths(scan: FileScan, file: FileChange, catalogue: Catalogue, strength: Strength) -> None:
     """The path alone speaks for a file that came, went or moved, or whose lines cannot be read."""
     for path in file.paths:
         reason = _REASONS["path"] if path == file.path else "its own code moved from"
         home = home_of(path, catalogue)
         for backend in catalogue.backends_of_path(path):
-            strength = Strength.OWN if whole and backend in home else Strength.LAST_RESORT
-            scan.note(strength, backend, "path", reason, path=path)
+            scan.note(strength if backend in home else Strength.LAST_RESORT, backend, "path", reason, path=path)
+
+
+def _read_exclusions(scan: FileScan, code: list[ChangedLine]) -> None:
+    scan.exclusions = exclusions(scan.path, code)
+    added = {line.number: line for line in code if line.added} if scan.exclusions else {}
+    for exclusion in scan.exclusions:
+        # Taking away code that a backend had is a change to that backend; withholding new code is less.
+        if exclusion.line + 1 not in added:
+            scan.note(Strength.OWN, exclusion.backend, "guard", "it is newly left out in", line=added[exclusion.line])
 
 
 def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogue) -> None:
@@ -106,7 +128,9 @@ class _LineReader:
         changed = {sign.backend for name, sign in signs if self._names[line.edit, sign.arch or name]}
         named = {sign.backend for _, sign in signs if not sign.hint} - scope.excluded
         # What the edit is about: the names that it adds or removes, or else those that the line keeps and affirms.
-        topics = named & changed or named - set(self._negated(line.code, signs))
+        topics = named & changed
+        if not topics and len(line.code) <= _LONGEST_STATEMENT:
+            topics = named - set(self._negated(line.code, signs))
         owners = scope.only - borrowed_by(topics)
         if scope.only:
             topics = {backend for backend in topics if backend in owners or borrowed_by([backend]) & scope.only}
@@ -146,7 +170,7 @@ class _LineReader:
         by_path = owner.kind == "path"
         if not by_path and len(owner.scope.only) >= _LIST_ON_A_LINE:
             return Strength.WEAK
-        if owner.kind == "block" or (not by_path and (line.is_directive or len(owner.scope.only) > 1)):
+        if owner.kind == "block" or (not by_path and line.is_directive):
             return Strength.NAMED
         minor = not self._texts[line.code] or _SCAFFOLDING.fullmatch(line.code)
         if not by_path and minor:

@@ -22,7 +22,6 @@ default_events:
   - merge_group
   - pull_request
   - pull_request_review
-  - push
   - repository
   - status
   - workflow_run

@@ -76,7 +76,7 @@ async def test_the_rerun_of_an_old_run_is_noticed(world, repo, pr):
 @pytest.mark.parametrize("report", ["report_check", "report_status"])
 async def test_outside_ci_is_noticed(world, pr, report):
     await getattr(pr, report)("rocm test", "success")
-    await world.advance(INTERVAL)
+    await world.advance(60)
     assert pr.check.conclusion == "success"
 
 

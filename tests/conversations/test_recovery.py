@@ -70,7 +70,7 @@ async def test_a_late_webhook_does_not_repeat_a_recovered_command(world, repo):
 
 
 async def test_a_command_edited_during_an_outage_does_not_run(repo, outage):
-    repo.create_label("one"), repo.create_label("two")
+    repo.create_label("one", description=""), repo.create_label("two", description="")
     pr = await repo.open_pr(KERNEL)
     async with outage():
         comment = await pr.comment("@backendbot label one", by=repo.admin)
@@ -91,7 +91,7 @@ async def test_a_recovered_command_counts_only_for_the_head_it_meant(repo, outag
 
 
 async def test_an_old_command_does_not_run(world, repo, outage):
-    repo.create_label("one")
+    repo.create_label("one", description="")
     pr = await repo.open_pr(KERNEL)
     async with outage():
         await pr.comment("@backendbot label one", by=repo.maintainer)
@@ -117,7 +117,7 @@ async def test_a_command_from_before_a_restore_is_not_repeated(world, repo):
     url = world.settings().database_url
     if is_postgres(url):
         pytest.skip("restores a SQLite backup")
-    repo.create_label("one")
+    repo.create_label("one", description="")
     pr = await repo.open_pr(KERNEL)
     with contextlib.closing(sqlite3.connect(":memory:")) as backup:
         with contextlib.closing(sqlite3.connect(sqlite_path(url))) as live:

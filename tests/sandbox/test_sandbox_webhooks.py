@@ -7,6 +7,11 @@ from bot.sandbox import Refusal
 from tests.support.raw_api import app_jwt
 
 
+@pytest.fixture(autouse=True)
+def subscribe_to_pushes(sandbox):
+    sandbox.github.apps.own.events.append("push")
+
+
 def kinds(inbox):
     return [each.headers["X-GitHub-Event"] for each in inbox]
 

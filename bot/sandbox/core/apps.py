@@ -28,7 +28,7 @@ PERMISSIONS = {
     "statuses": "read",
 }
 EVENTS = (
-    *("check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "pull_request_review", "push"),
+    *("check_run", "check_suite", "issue_comment", "merge_group", "pull_request", "pull_request_review"),
     *("repository", "status", "workflow_run"),
 )
 # What landing and ciflow add.

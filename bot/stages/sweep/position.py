@@ -20,6 +20,7 @@ class SweepPosition(Record, frozen=True, kw_only=True):
     unfinished_runs: tuple[int, ...] = ()
     # Head commit -> digest of what CI other than Actions has reported on it.
     outside_ci: dict[str, str] = field(default_factory=dict)
+    outside_ci_at: float = 0
 
 
 def advance(until: float, updates: Iterable[float], started_at: float) -> float:

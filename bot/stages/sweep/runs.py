@@ -16,6 +16,7 @@ MAX_UNFINISHED_RUNS = 300
 # Outside CI has no list for a whole repository, and costs two requests a commit.
 MAX_WATCHED_HEADS = 20
 WATCH_SECONDS = 24 * 3600
+WATCH_INTERVAL_SECONDS = 60
 
 
 async def sweep_runs(
@@ -62,12 +63,14 @@ async def sweep_outside_ci(
     services: Services, repository: Repository, position: SweepPosition, pulls: list[PullRequest]
 ) -> SweepPosition:
     """Commit statuses and other Apps' checks, on the most recently updated of these pull requests."""
-    client = services.github.installation(repository.installation_id)
-    recent = [pull.head_sha for pull in pulls if pull.updated_at > services.clock.now() - WATCH_SECONDS]
+    client, now = services.github.installation(repository.installation_id), services.clock.now()
+    if now < position.outside_ci_at + WATCH_INTERVAL_SECONDS:
+        return position
+    recent = [pull.head_sha for pull in pulls if pull.updated_at > now - WATCH_SECONDS]
     changes, digests = services.store.changes(), {}
     for sha in recent[:MAX_WATCHED_HEADS]:
         digests[sha] = await outside_ci_digest(client, repository, sha, services.settings.app_id)
         if digests[sha] != position.outside_ci.get(sha, ""):
             changes.schedule(Work.of(WorkKind.COMMIT, repository, sha))
     await services.store.commit(changes)
-    return replace(position, outside_ci=digests)
+    return replace(position, outside_ci=digests, outside_ci_at=now if digests else 0)

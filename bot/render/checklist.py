@@ -30,7 +30,7 @@ def headline(result: Result) -> str:
     if waiting:
         parts.append(f"{waiting} of {markdown.plural(len(required), 'check')} still open")
     elif required:
-        parts.append("check done" if len(required) == 1 else f"all {len(required)} checks done")
+        parts.append(f"{len(required)} of {markdown.plural(len(required), 'check')} done")
     if suggestions:
         parts.append(markdown.plural(suggestions, "suggestion"))
     progress = ", ".join(parts) or ("nothing open" if names or result.items else "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.config.globs import name_matches
 from bot.features.proof.job_names import JobName, read_job_name, toolkit_side
 from bot.features.proof.subject import Subject, all_of
-from bot.model.checklist import Item, ItemState, Status
+from bot.model.checklist import Item, ItemState, ProofKind, Status
 from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome
 from bot.render import markdown
 
@@ -27,6 +27,8 @@ class JobJudge:
     ci: CiState
     # Jobs of the runs that `verify` started for this commit.
     dispatched: tuple[Job, ...] = ()
+    # The backends for which such a run has not ended yet.
+    being_verified: frozenset[str] = frozenset()
 
     def backend(self, item: Item) -> Status:
         named = self._jobs_of(item.backends[0])
@@ -53,7 +55,7 @@ class JobJudge:
                 jobs = [(job, read) for job, read in named if toolkit_side(read, macro, version) == side]
                 builds = [job for job, read in jobs if read.activity == "build"] or [job for job, _ in jobs]
                 missing = f"no CI job builds {words} {markdown.text(version)}"
-                parts.append(self.all_pass(item, builds) if builds else self._absent(missing))
+                parts.append(self.all_pass(item, builds) if builds else self._absent(item, missing))
         return all_of(parts)
 
     def checks(self, item: Item, patterns: Iterable[str]) -> Status:
@@ -71,7 +73,7 @@ class JobJudge:
         """Every job that matches must pass. One that is skipped under one event may pass under another."""
         matching = [job for job in jobs if name_matches(pattern, job.name) or name_matches(pattern, job.full_name)]
         if not matching:
-            return self._absent(f"no CI job matches {markdown.code(pattern)}")
+            return self._absent(item, f"no CI job matches {markdown.code(pattern)}")
         ran = {job.full_name for job in matching if job.outcome is not Outcome.SKIPPED}
         return self.all_pass(
             item, [job for job in matching if job.outcome is not Outcome.SKIPPED or job.full_name not in ran]
@@ -111,7 +113,7 @@ class JobJudge:
 
     def _built_and_tested(self, item: Item, named: list[tuple[Job, JobName]], missing: str) -> Status:
         if not named:
-            return self._absent(missing)
+            return self._absent(item, missing)
         tests = [job for job, read in named if read.activity == "test"]
         builds = [job for job, read in named if read.activity == "build"]
         # A matrix often skips some entries on purpose. Skipping every test, or everything, proves nothing.
@@ -125,7 +127,9 @@ class JobJudge:
             return Status(ItemState.RUNNING, f"{markdown.link(pending[0].name, pending[0].url)} is running")
         return replace(status, built_only=not tests)
 
-    def _absent(self, missing: str) -> Status:
+    def _absent(self, item: Item, missing: str) -> Status:
+        if item.kind is not ProofKind.CHECKS and self.being_verified.intersection(item.backends):
+            return Status(ItemState.RUNNING, f"{missing}, but the run that `verify` started may")
         runs = [run for run in self.ci.runs if run.event in _OWN_CODE_EVENTS]
         if any(run.outcome is Outcome.PENDING for run in runs):
             return Status(ItemState.RUNNING, f"CI is running, but so far {missing}")

@@ -32,17 +32,30 @@ _BY_JOBS = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS, ProofKind.CIFLO
 
 async def prove(visit: Visit, items: Iterable[Item], change: Change, ci: CiState) -> tuple[Item, ...]:
     items = tuple(items)
-    dispatched = await visit.attempt(_dispatched_jobs(visit, items, change), ())
-    prover = _Prover(visit, change, JobJudge(subject_of(visit), ci, dispatched))
+    judge = JobJudge(subject_of(visit), ci)
+    # A release that `verify` started builds this very code, so its jobs count for the backend too.
+    by_workflow = await _judged(visit, change, judge, [item for item in items if item.kind is ProofKind.WORKFLOW])
+    running = [item for item in by_workflow if item.status.state is ItemState.RUNNING]
+    judge = replace(
+        judge,
+        dispatched=await visit.attempt(_dispatched_jobs(visit, items, change), ()),
+        being_verified=frozenset(backend for item in running for backend in item.backends),
+    )
+    others = await _judged(visit, change, judge, [item for item in items if item.kind is not ProofKind.WORKFLOW])
+    by_id = {item.id: item for item in (*by_workflow, *others)}
+    return tuple(by_id[item.id] for item in items)
+
+
+async def _judged(visit: Visit, change: Change, judge: JobJudge, items: list[Item]) -> list[Item]:
+    prover = _Prover(visit, change, judge)
     statuses = await asyncio.gather(*(visit.attempt(prover.status(item), _UNCHECKED) for item in items))
-    return tuple(
+    return [
         replace(item, status=_with_waiver(visit, item, change, status))
         for item, status in zip(items, statuses, strict=True)
-    )
+    ]
 
 
 async def _dispatched_jobs(visit: Visit, items: tuple[Item, ...], change: Change) -> tuple[Job, ...]:
-    """A release that `verify` started built this very code, so its jobs count for the backend too."""
     workflow_items = filter(None, (WorkflowItem.of(visit, change, item) for item in items))
     trials = [trial for each in workflow_items for trial in await each.trials()]
     return tuple(job for trial in trials for job in trial.jobs if job.outcome in (Outcome.PASSED, Outcome.FAILED))

@@ -1,0 +1,57 @@
+"""`backendbot demo`."""
+
+import asyncio
+import re
+
+from rich.console import Console, Group
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
+
+from bot.errors import UserError
+from bot.logs import configure_logging
+from bot.sandbox import World
+from bot.sandbox.story import FILES, Step, play
+
+_MARKERS = re.compile(r" ?<!--.*?-->|</?details>|</summary>")
+_COLORS = {"success": "green", "action_required": "yellow", "failure": "red"}
+
+
+def command() -> None:
+    """Play a pull request through the real server and a local GitHub. Needs no account and no network."""
+    configure_logging("error")
+    asyncio.run(_run(Console(highlight=False)))
+
+
+async def _run(console: Console) -> None:
+    async with World() as world:
+        await world.start_bot()
+        repo = await world.create_repo(files=FILES)
+        number = 0
+        async for step in play(repo):
+            number += 1
+            console.print(Text(f"\n{number}. {step.happened}.", style="bold"))
+            console.print(Padding(_view(step, first=number == 1), (0, 0, 0, 3)))
+        if world.errors or not step.pull.merged:
+            raise UserError("the demo did not reach its merge; the log above says why")
+        console.print(Panel(Text(repo.message().strip()), title="The commit on main", title_align="left"))
+
+
+def _view(step: Step, *, first: bool) -> Group:
+    pull = step.pull
+    state = (pull.check.conclusion or pull.check.status) if pull.check else "none"
+    # The evidence is folded away on GitHub, and the same at every step.
+    comment = pull.sticky or ""
+    comment = comment if first else re.sub(r"(?s)<details>.*?</details>", "", comment)
+    return Group(
+        Text.assemble("Labels: ", (", ".join(sorted(pull.labels)) or "none", "cyan")),
+        Text.assemble("Check:  ", (state, _COLORS.get(state, "blue"))),
+        _panel("Comment", comment),
+        *(_panel("Reply", reply) for reply in pull.replies()),
+    )
+
+
+def _panel(title: str, body: str) -> Panel:
+    text = _MARKERS.sub("", body).replace("<summary>", "▸ ")
+    return Panel(Markdown(text, hyperlinks=True), title=title, title_align="left", border_style="dim")

@@ -47,6 +47,7 @@ async def stack_up(repo: RepoHandle, pulls: Sequence[PullHandle]) -> None:
         shared = {"base": {"ref": stack.base, "sha": repo.sha(stack.base)}, "id": stack.id, "number": stack.number}
         for position, pull in enumerate(stack.pulls, 1):
             pull.extra["stack"] = {**shared, "size": len(pulls), "position": position}
+            github.issues.announce(pull, "stacked", repo.author)
 
 
 async def open_ghstack(repo: RepoHandle, members: Members, body: str = "") -> list[PullHandle]:

@@ -17,11 +17,12 @@ from bot.store.ledger import Ledger
 _QUEUED_PULL = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
 
 
-async def publish_check(visit: Visit, check: Check) -> None:
+async def publish_check(visit: Visit, check: Check, *, headline_only: bool) -> None:
+    """With `headline_only`, a change in the summary alone is not worth a write."""
     head = visit.pull.head_sha
     await (await visit.open_ledger(commit_scope(head))).put(check, str(check.number))
     shown = await _shared_verdict(visit, check)
-    await _write(visit, head, shown)
+    await _write(visit, head, shown, headline_only=headline_only)
     if await _shared_verdict(visit, check) != shown:
         # Another pull request on this commit changed its verdict meanwhile, and our write may have come last.
         visit.wake(visit.now)
@@ -47,8 +48,10 @@ def _unseen(visit: Visit, number: int) -> Check:
     return Check(number=number, url=url, verdict=verdict, title="Not looked at yet", summary="")
 
 
-async def _write(visit: Visit, sha: str, check: Check) -> None:
+async def _write(visit: Visit, sha: str, check: Check, *, headline_only: bool = False) -> None:
     posted = await read_own_check(visit.client, visit.repository, sha, visit.app.id)
+    if headline_only and posted and (posted.verdict, posted.title) == (check.verdict, check.title):
+        return
     await write_check(visit.client, visit.repository, sha, check, posted)
 
 

@@ -1,5 +1,7 @@
 """Applies one result to GitHub as a difference: the comment first, since people wait for it."""
 
+from dataclasses import replace
+
 from bot.features.gate import decide_verdict
 from bot.model.check import Check
 from bot.model.extras import Extras
@@ -16,7 +18,7 @@ from bot.stages.visit import Visit
 
 async def publish(visit: Visit, evaluation: Evaluation, extras: Extras) -> None:
     labels = await visit.attempt(plan_label_changes(visit, evaluation, extras.labels), LabelChanges())
-    result = result_of(visit, evaluation, labels.notices)
+    result = result_of(visit, replace(evaluation, items=extras.as_shown(evaluation.items)), labels.notices)
     body = _comment(visit, result, extras)
     if not visit.config.dry_run:
         # After a failure, having nothing to say may only mean not knowing it.
@@ -24,7 +26,8 @@ async def publish(visit: Visit, evaluation: Evaluation, extras: Extras) -> None:
             await visit.attempt(write_sticky(visit, body), None)
         await visit.attempt(apply_label_changes(visit, labels), None)
     if visit.pull.open:
-        await visit.attempt(publish_check(visit, _check(visit, result, labels, would_comment=body is not None)), None)
+        check = _check(visit, result, labels, would_comment=body is not None)
+        await visit.attempt(publish_check(visit, check, headline_only=extras.ci_under_way), None)
 
 
 def _comment(visit: Visit, result: Result, extras: Extras) -> str | None:

@@ -45,6 +45,10 @@ class Request(Record, frozen=True, kw_only=True):
     pins: tuple[Pin, ...] = ()
     stack: Literal["", "ghstack", "native"] = ""
 
+    @property
+    def watch(self) -> "Watch":
+        return Watch(branch=self.branch, number=self.number, at=self.at)
+
 
 class Cancellation(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "landing.cancellation"

@@ -21,11 +21,10 @@ def active_requests(ledger: Ledger) -> list[Request]:
 
 
 async def submit(visit: Visit, request: Request) -> None:
-    watch = Watch(branch=request.branch, number=request.number, at=request.at)
     await visit.ledger.add(request, request.key)
     for pin in request.pins[:-1]:
-        await (await visit.open_ledger(pull_scope(pin.number))).add(watch, request.key)
-    await _wake(visit, request.key, watch)
+        await (await visit.open_ledger(pull_scope(pin.number))).add(request.watch, request.key)
+    await _wake(visit, request.key, request.watch)
 
 
 async def cancel_landing(visit: Visit, command: Command) -> bool:
@@ -39,8 +38,13 @@ async def cancel_landing(visit: Visit, command: Command) -> bool:
     if found and not allowed:
         raise Refusal(f"Only a writer, or whoever asked for it, can cancel the {found[0][1].verb}.")
     for ledger, request in allowed:
-        await ledger.add(Cancellation(by=command.asking.author.login, command=command.key), request.key)
+        await stop(visit, ledger, request, command)
     return bool(allowed) or any(one.command == command.key for one in visit.ledger.all(Cancellation).values())
+
+
+async def stop(visit: Visit, ledger: Ledger, request: Request, command: Command, *, replaced: bool = False) -> None:
+    await ledger.add(Cancellation(by=command.asking.author.login, command=command.key, replaced=replaced), request.key)
+    await _wake(visit, request.key, request.watch)
 
 
 def may_stop(command: Command, request: Request) -> bool:
@@ -50,7 +54,7 @@ def may_stop(command: Command, request: Request) -> bool:
 async def follow_landing(visit: Visit) -> None:
     """Whatever woke the pull request may be what a request waits for."""
     active = active_requests(visit.ledger)
-    watches = {one.key: Watch(branch=one.branch, number=one.number, at=one.at) for one in active}
+    watches = {request.key: request.watch for request in active}
     for key, watch in (visit.ledger.all(Watch) | watches).items():
         await _wake(visit, key, watch)
     if not any(request.verb == "merge" for request in active):

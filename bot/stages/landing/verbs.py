@@ -17,7 +17,7 @@ from bot.model.pull import PullRequest
 from bot.model.stack import Stack
 from bot.render import markdown as md
 from bot.stages.evaluation import Evaluation
-from bot.stages.landing.requests import active_requests, may_stop, submit
+from bot.stages.landing.requests import active_requests, may_stop, stop, submit
 from bot.stages.landing.task import missing_permission
 from bot.stages.visit import Visit, open_visit
 
@@ -146,4 +146,4 @@ async def _replace_earlier_merge(visit: Visit, command: Command, request: Reques
         same = earlier.options == request.options and not request.options.ignore_current
         if (current and same) or ((current or earlier.options.rebase) and not may_stop(command, earlier)):
             raise Refusal(f"A merge is already in progress. To stop it, comment {visit.line('cancel')}.")
-        await visit.ledger.add(Cancellation(by=request.asker.login, command=command.key, replaced=True), earlier.key)
+        await stop(visit, visit.ledger, earlier, command, replaced=True)

@@ -21,6 +21,9 @@ from bot.model.detection import Detection
 
 # Fewer commits than this say nothing about what is usual.
 MIN_HISTORY = 10
+# In a long history, a backend with no CI and fewer commits than this is not worth an entry.
+FULL_HISTORY = 50
+MIN_COMMITS = 2
 _LABEL_KEYS = ("labels", "label", "any", "all", "then")
 _LABEL_PREFIX = re.compile(r"(?:module|backend|area|component|device|platform|hardware|hw|arch|type)\s*[:/-]\s*", re.I)
 _NOT_TESTS = re.compile(r"bench|perf\b|release|wheel|docs?\b|lint|docker|nightly|[at]san\b", re.IGNORECASE)
@@ -70,7 +73,8 @@ def survey(setup: Setup, catalogue: Catalogue, supported: Sequence[str], history
         label = next((name for name in labels if catalogue.resolve(_LABEL_PREFIX.sub("", name)) == backend.id), None)
         jobs = _jobs(backend.id, setup, catalogue)
         ciflow = _ciflow(backend.id, probot, catalogue)
-        if backend.id in supported or label or jobs or ciflow:
+        is_active = counts[backend.id] >= MIN_COMMITS or len(history) < FULL_HISTORY
+        if (backend.id in supported and is_active) or label or jobs or ciflow:
             giver, listener = labeler if label in given else None, label and _listener(label, setup)
             backends.append(
                 BackendSurvey(backend.id, backend.name, counts[backend.id], label, giver, listener, jobs, ciflow)

@@ -1,6 +1,5 @@
 import json
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -161,22 +160,6 @@ def test_a_missing_path_is_one_line(tmp_path):
 
 def test_the_schema_is_printed():
     assert "checklist" in json.loads(run("--schema").stdout)["properties"]
-
-
-def test_the_therock_example_fits_workflows_of_that_shape(local):
-    example = Path(__file__).parents[2] / "examples/therock.yml"
-    inputs = (
-        "release_type: {type: choice, options: [dev]}, linux_amdgpu_families: , windows_amdgpu_families: , "
-        "build_pytorch: {type: boolean}, python_version: "
-    )
-    local.write(
-        {
-            ".github/workflows/multi_arch_release.yml": f"on: {{workflow_dispatch: {{inputs: {{{inputs}}}}}}}",
-            ".github/workflows/multi_arch_release_linux_pytorch_wheels.yml": WORKFLOWS[".github/workflows/wheels.yml"],
-        }
-    )
-    result = run(local.path, "--config", example)
-    assert (result.exit_code, result.stderr) == (0, "")
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)

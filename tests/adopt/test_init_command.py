@@ -87,6 +87,13 @@ def test_the_label_of_a_backend_that_most_commits_touch_is_off(local):
     assert (config.backends["rocm"].label, config.backends["cuda"].label) == (False, None)
 
 
+def test_a_backend_without_ci_or_recent_commits_gets_no_entry(local):
+    for _ in range(50):
+        local.git("commit", "--allow-empty", "--message", "Tidy")
+    _, config = propose(local, {".github/workflows/ci.yml": "on: pull_request\njobs: {rocm: }"})
+    assert list(config.backends) == ["rocm"]
+
+
 def test_it_takes_labels_in_use_but_none_that_starts_a_workflow(local):
     text, config = propose(
         local,

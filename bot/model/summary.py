@@ -46,6 +46,8 @@ class Summary(Record, frozen=True, kw_only=True):
     complete: bool = True
     # Stands for the rest of the comment when this was shown.
     beside: str = ""
+    # Item id -> its note, for the items whose note lists jobs.
+    notes: dict[str, str] = {}  # noqa: RUF012
 
     def count(self, *kinds: str) -> int:
         return sum(group.counts.get(kind, 0) for group in self.groups for kind in kinds)

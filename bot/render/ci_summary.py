@@ -8,18 +8,18 @@ from bot.render import markdown
 
 OPEN_FAILURES = 10
 _NOTABLE = (*FailureClass, Outcome.AWAITING_APPROVAL, Outcome.PENDING, Outcome.CANCELLED)
-_DETAILS = "\n<details><summary>{title}</summary>\n\n{lines}\n\n</details>"
+_DETAILS = "\n<details><summary>Details of {title}</summary>\n\n{lines}\n\n</details>"
 # For the fold's own tags and its last line.
 _FOLD_ROOM = 200
 
 
 def render_summary(summary: Summary, checks_url: str, links: Mapping[str, str], room: int) -> str:
-    """At most `room` characters. Log text is shortened first, and then jobs are left to the link."""
+    """At most `room` bytes. Log text is shortened first, and then jobs are left to the link."""
     for detail_limit in (200, 60):
         text, whole = _render(summary, checks_url, links, room, detail_limit)
-        if whole and len(text) <= room:
+        if whole and _size(text) <= room:
             return text
-    return next((shorter for shorter in (text, _headline(summary)) if len(shorter) <= room), "")
+    return next((shorter for shorter in (text, _headline(summary)) if _size(shorter) <= room), "")
 
 
 def _render(summary: Summary, checks_url: str, links: Mapping[str, str], room: int, limit: int) -> tuple[str, bool]:
@@ -32,21 +32,27 @@ def _render(summary: Summary, checks_url: str, links: Mapping[str, str], room: i
         lines += [_group_line(group, alone=len(summary.groups) == 1), *(f"  {_line(each, limit)}" for each in opened)]
         folded += group.entries[len(opened) :]
     ending = ["", " · ".join(markdown.link(label, url) for label, url in links.items())] if links else []
-    room -= len("\n".join([*lines, *ending])) + len(checks_url) + _FOLD_ROOM
+    room -= _size("\n".join([*lines, *ending])) + len(checks_url) + _FOLD_ROOM
     folded.sort(key=lambda entry: _NOTABLE.index(entry.kind))
     fitting = _within(room, [_line(entry, limit) for entry in folded])
-    hidden = summary.count(*_NOTABLE) - summary.count(Outcome.PENDING) - (len(lines) - 1 - len(summary.groups))
+    in_the_open = len(lines) - 1 - len(summary.groups)
+    hidden = summary.count(*_NOTABLE) - summary.count(Outcome.PENDING) - in_the_open
     whole = len(fitting) == len(folded)
     if hidden > len(fitting):
         fitting.append(f"- {markdown.link(f'{hidden - len(fitting)} more in the checks', checks_url)}")
     if hidden:
-        lines.append(_DETAILS.format(title=markdown.plural(hidden, "more job"), lines="\n".join(fitting)))
+        title = markdown.plural(hidden, "more job" if in_the_open else "job")
+        lines.append(_DETAILS.format(title=title, lines="\n".join(fitting)))
     return "\n".join([*lines, *ending]), whole
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
 
 
 def _within(room: int, lines: list[str]) -> list[str]:
     for index, line in enumerate(lines):
-        room -= len(line) + 1
+        room -= _size(line) + 1
         if room < 0:
             return lines[:index]
     return lines

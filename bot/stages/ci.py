@@ -13,6 +13,7 @@ from bot.stages.visit import Visit
 
 # Of one commit. The jobs that failed after these are new failures whose log was not read.
 MAX_LOGS = 50
+ASK_AGAIN_FOR_SECONDS = 6 * 3600
 
 
 async def gather_ci(visit: Visit, *, fresh: bool) -> CiState:
@@ -26,6 +27,8 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     ci = await read_ci(visit.client, visit.repository, visit.pull.head_sha, visit.app.id)
     if not visit.pull.open:
         return ci
+    if not ci.complete:
+        _look_again_later(visit)
     failed = sorted((job for job in ci.jobs if job.outcome is Outcome.FAILED), key=lambda job: job.completed_at or 0)
     rerun = [(job, job.failed_attempt) for job in ci.jobs if job.outcome is Outcome.PASSED and job.failed_attempt]
     failures = await asyncio.gather(
@@ -37,6 +40,13 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     }
     by_key = {job.key: failure for job, failure in zip(failed, failures, strict=True)}
     return replace(ci, failures=by_key, recovered=recovered, on_request=fresh)
+
+
+def _look_again_later(visit: Visit) -> None:
+    """A refusal may pass. One that lasts, such as a missing permission, is asked about less and less, then left."""
+    age = visit.now - visit.heads.pushed_at
+    if age < ASK_AGAIN_FOR_SECONDS:
+        visit.wake(visit.now + max(age, 60))
 
 
 async def _classify(visit: Visit, job: Job, *, with_log: bool, fresh: bool) -> Failure:

@@ -3,24 +3,24 @@
 import hashlib
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from bot.features.ci.summary import summarise, worth_an_edit
+from bot.model.checklist import Item, ItemState, ProofKind
 from bot.model.ci import CiState, Outcome
 from bot.model.record import REPOSITORY_SCOPE
 from bot.model.summary import LastLook, Mute, OutsideJobEnded, Summary
 from bot.render.ci_summary import render_summary
 from bot.stages.ci_evidence import gather_merge_base
+from bot.stages.evaluation import Evaluation
 from bot.stages.stack_members import failures_from_below
 from bot.stages.visit import Visit
 
-if TYPE_CHECKING:
-    from bot.stages.evaluation import Evaluation
+_PROVED_BY_JOBS = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS, ProofKind.CIFLOW)
 
 
-async def gather_summary(visit: Visit, evaluation: "Evaluation", lines: tuple[str, ...]) -> Summary | None:
+async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str, ...]) -> Summary | None:
     """None when it is off or muted. `lines` is the rest of what the comment says beside the checklist."""
     ci, shown = evaluation.ci, visit.ledger.get(Summary)
     await _note_look(visit, ci)
@@ -36,7 +36,8 @@ async def gather_summary(visit: Visit, evaluation: "Evaluation", lines: tuple[st
         await gather_merge_base(visit) if ci.runs or ci.jobs else None,
         await failures_from_below(visit, ci),
     )
-    latest = replace(latest, beside=_fingerprint(evaluation, lines))
+    notes = {item.id: item.status.note for item in evaluation.items if _lists_jobs(item)}
+    latest = replace(latest, beside=_fingerprint(evaluation, lines), notes=notes)
     if shown and not ci.on_request and not worth_an_edit(shown, latest):
         return shown
     await visit.ledger.put(latest)
@@ -70,7 +71,19 @@ async def _note_look(visit: Visit, ci: CiState) -> None:
     await visit.ledger.put(look)
 
 
-def _fingerprint(evaluation: "Evaluation", lines: tuple[str, ...]) -> str:
+def _lists_jobs(item: Item) -> bool:
+    return item.kind in _PROVED_BY_JOBS and item.status.state in (ItemState.RUNNING, ItemState.FAILED)
+
+
+def _fingerprint(evaluation: Evaluation, lines: tuple[str, ...]) -> str:
     """When this changes the comment is edited anyway, so newer counts cost nothing."""
-    items = [(item.id, item.text, item.status.state, item.status.note) for item in evaluation.items]
+    items = [
+        (item.id, item.text, item.status.state, _lists_jobs(item) or item.status.note) for item in evaluation.items
+    ]
     return hashlib.sha256(ascii((items, lines)).encode()).hexdigest()[:16]
+
+
+def held_notes(summary: Summary | None, evaluation: Evaluation, lines: tuple[str, ...]) -> dict[str, str]:
+    """Only those of a summary that was shown beside this very checklist."""
+    current = summary and (summary.sha, summary.beside) == (evaluation.ci.sha, _fingerprint(evaluation, lines))
+    return summary.notes if summary and current and not evaluation.ci.finished else {}

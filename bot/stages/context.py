@@ -13,7 +13,7 @@ from bot.stages.visit import Visit
 async def gather_context(visit: Visit, ci: CiState) -> tuple[str, ...]:
     pull = visit.pull
     lines = []
-    if landed := await gather_landing(visit):
+    if landed := await _gather_landing(visit):
         lines.append(landed_line(landed, pull.repository_url))
     if members := await gather_members(visit):
         lines.append(stack_line(members, pull.number))
@@ -43,14 +43,20 @@ def _cla_check(visit: Visit, ci: CiState) -> Job | None:
     return min(checks, key=lambda job: job.outcome is Outcome.PASSED, default=None)
 
 
-async def gather_landing(visit: Visit) -> LandedAs | None:
+def known_landing(visit: Visit) -> LandedAs | None:
+    """Once `gather_context` has looked."""
+    return None if visit.pull.open else visit.ledger.get(LandedAs, _closing(visit))
+
+
+def _closing(visit: Visit) -> str:
+    return f"{visit.pull.closed_at or 0:.0f}"
+
+
+async def _gather_landing(visit: Visit) -> LandedAs | None:
     pull = visit.pull
-    if pull.open or pull.merged:
-        return None
-    key = f"{pull.closed_at or 0:.0f}"
-    if visit.ledger.get(LandedAs, key) is None and (sha := await visit.once("landing", lambda: _find_landing(visit))):
-        await visit.ledger.put(LandedAs(sha=sha, branch=trunk_of(pull)), key)
-    return visit.ledger.get(LandedAs, key)
+    if not (pull.open or pull.merged or known_landing(visit)) and (sha := await _find_landing(visit)):
+        await visit.ledger.put(LandedAs(sha=sha, branch=trunk_of(pull)), _closing(visit))
+    return known_landing(visit)
 
 
 async def _find_landing(visit: Visit) -> str | None:

@@ -1,16 +1,14 @@
 """Owners are mentioned once: in the comment when it is first written, and later in a short new one."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from bot.features.people import MAX_MENTIONS, cc_line, copied_in, owners_of, parse_tracking_issue
 from bot.github.reviewers import read_issue_body, request_reviews
 from bot.model.record import Record
+from bot.stages.evaluation import Evaluation
 from bot.stages.replies import say_once
 from bot.stages.sticky import find_sticky
 from bot.stages.visit import Visit
-
-if TYPE_CHECKING:
-    from bot.stages.evaluation import Evaluation
 
 
 class Copied(Record, frozen=True, kw_only=True):
@@ -19,14 +17,14 @@ class Copied(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "copied"
 
 
-async def gather_cc_line(visit: Visit, evaluation: "Evaluation", labels: tuple[str, ...]) -> str | None:
+async def gather_cc_line(visit: Visit, evaluation: Evaluation, labels: tuple[str, ...]) -> str | None:
     """An edit may notify nobody, so the line stays as it was first written."""
     sticky = find_sticky(visit)
     people = copied_in(sticky.body) if sticky else _unmentioned(visit, await _due(visit, evaluation, labels))
     return cc_line(people) if people else None
 
 
-async def tell_owners(visit: Visit, evaluation: "Evaluation", labels: tuple[str, ...]) -> None:
+async def tell_owners(visit: Visit, evaluation: Evaluation, labels: tuple[str, ...]) -> None:
     # After a failure it is not known whether the comment, with its mentions, was written.
     if visit.config.dry_run or visit.failures:
         return
@@ -42,7 +40,7 @@ async def tell_owners(visit: Visit, evaluation: "Evaluation", labels: tuple[str,
         await visit.ledger.put(Copied(), person.lower())
 
 
-async def _due(visit: Visit, evaluation: "Evaluation", labels: tuple[str, ...]) -> list[str]:
+async def _due(visit: Visit, evaluation: Evaluation, labels: tuple[str, ...]) -> list[str]:
     pull = visit.pull
     if not pull.open or pull.draft or visit.looks_like_bad_rebase:
         return []

@@ -161,7 +161,7 @@ class LogReader:
     def _read_line(self, line: bytes, block: bytes, next_line: int) -> None:
         self._matching_lines += 1
         annotated = line.startswith(STEP_FAILED)
-        if line.startswith(STEP_BEGINS):
+        if line.startswith(STEP_BEGINS) and _is_step_header(line, block[next_line : next_line + _LOOKAHEAD]):
             self._end_step()
             self._step.command = line.removeprefix(STEP_BEGINS)[:MAX_TEXT].decode(errors="replace")
             self._in_script = True
@@ -205,6 +205,14 @@ def read_log(chunks: Iterable[bytes], patterns: Patterns) -> Findings:
     for chunk in chunks:
         reader.feed(chunk)
     return reader.finish()
+
+
+def _is_step_header(line: bytes, following: bytes) -> bool:
+    """A script can open a group called "Run ..." too. The runner's goes on with the script, or the action's inputs."""
+    after = following.lstrip().partition(b"\n")[0].strip()
+    return after == line.removeprefix(STEP_BEGINS).strip() or after.startswith(
+        (b"with:", b"env:", b"shell:", SCRIPT_ENDS)
+    )
 
 
 def _clean(raw: bytes) -> bytes:

@@ -49,6 +49,17 @@ def test_the_echoed_script_and_steps_that_passed_are_not_the_failure():
     assert read(log).errors == ("a.c: error: real",)
 
 
+def test_a_compiler_that_crashes():
+    died = "[blas] clang++: error: clang frontend command failed due to signal (use -v to see invocation)"
+    assert read(step(died)).crashes and not read(step(died)).specific
+    assert read(step("fatal error: error in backend: Cannot select: 0x563c", died)).specific
+
+
+def test_a_group_that_the_script_opens_is_not_a_step():
+    groups = [f"##[group]Run {name} tests\nFAILED test_ops.py::test_{name}\n##[endgroup]" for name in ("unit", "slow")]
+    assert list(read(step(*groups)).tests) == ["test_ops.py::test_unit", "test_ops.py::test_slow"]
+
+
 def test_tests_of_a_step_that_passed_are_shown_but_never_trusted():
     found = read(step("FAILED test_ops.py::test_a", failed=False) + step(command="./check-results"))
     assert found.headline == "test_ops.py::test_a"

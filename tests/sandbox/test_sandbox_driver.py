@@ -75,7 +75,7 @@ async def test_a_second_copy_of_the_comment_fails_whoever_looks(repo, world):
     pr = await repo.open_pr(KERNEL)
     world.github.issues.comment(pr.record, pr.sticky, world.github.apps.own.bot)
     with pytest.raises(AssertionError, match="2 copies"):
-        pr.item("cuda")
+        pr.item("cuda-tests")
 
 
 async def test_only_a_writer_can_tick_a_box(repo):

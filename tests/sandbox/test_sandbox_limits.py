@@ -1,5 +1,7 @@
 """Paging, caching, sizes, rates and injected faults."""
 
+import asyncio
+
 import pytest
 
 from bot.sandbox import Refusal
@@ -46,6 +48,24 @@ async def test_writes_are_limited_by_the_minute_and_by_the_hour(api, repo, sandb
     await sandbox.advance(60)
     assert await api.status("POST", "labels", {"name": "more"}) == 201
     assert (await api("POST", "labels", {"name": "yet more"})).headers["Retry-After"] == "3540"
+
+
+async def test_points_are_counted_for_each_route(api, sandbox):
+    sandbox.github.limits.points_per_minute = 5
+    assert [await api.status("GET", "labels") for _ in range(6)] == [200] * 5 + [403]
+    assert [await api.status("POST", "labels", {"name": name}) for name in "ab"] == [201, 403]
+
+
+async def test_too_many_requests_at_once_are_refused(api, sandbox):
+    sandbox.github.limits.concurrent = 1
+    waiting, released = asyncio.Event(), asyncio.Event()
+    sandbox.faults.before("GET */labels", waiting.set)
+    sandbox.faults.before("GET */labels", released.wait)
+    slow = asyncio.create_task(api.status("GET", "labels"))
+    await waiting.wait()
+    assert await api.status("GET", "branches") == 403
+    released.set()
+    assert await slow == 200
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,13 @@ import os
 import re
 from pathlib import Path
 
+import msgspec
+
 # The values of these fields belong to a document's shape, because the description enumerates them.
 ENUMERATED = frozenset({"action", "conclusion", "event", "merge_method", "role", "state", "status", "type"})
+# The same accounts and repositories are in nearly every document, and encoding one is far quicker than walking it.
+_shapes = {}
+MOST_REMEMBERED = 500
 
 
 def github_files():
@@ -22,12 +27,17 @@ def github_files():
 def shape(value):
     """Equal for documents that differ only in free text, in numbers, and in how often a list repeats itself."""
     kind = type(value)
-    if kind is dict:
-        return tuple(
+    if kind is not dict:
+        return frozenset(map(shape, value)) if kind is list else kind
+    encoded = msgspec.json.encode(value)
+    if encoded not in _shapes:
+        if len(_shapes) > MOST_REMEMBERED:
+            _shapes.clear()
+        _shapes[encoded] = frozenset(
             (key, item if key in ENUMERATED else str) if type(item) is str else (key, shape(item))
             for key, item in value.items()
         )
-    return frozenset(map(shape, value)) if kind is list else kind
+    return _shapes[encoded]
 
 
 def _amend(schema):

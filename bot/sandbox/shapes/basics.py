@@ -23,6 +23,7 @@ REPOSITORY_COUNTS = (
 REPOSITORY_FEATURES = ("has_discussions", "has_downloads", "has_issues", "has_pages", "has_projects", "has_wiki")
 
 
+@functools.lru_cache(maxsize=256)
 def timestamp(moment: float | None) -> str | None:
     return None if moment is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 

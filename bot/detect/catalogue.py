@@ -14,6 +14,8 @@ from bot.config.globs import PathFilter
 from bot.detect.lexicon import Lexicon, Rule, Sign
 from bot.model.detection import Backend, CustomSigns
 
+_FAMILY = re.compile(r"gfx(?:[6-9]|1\d)\d?x?")
+
 
 class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One backend in backends.toml, which describes the fields."""
@@ -95,7 +97,11 @@ class Catalogue:
         if faint and not named:
             return self.in_order(self._folders[name] for name in components if name in self._folders)
         wanted = named & self.portable or named - self.borrowed_by(named)
-        return next((self.in_order(level & wanted) for level in reversed(levels) if level & wanted), ())
+        innermost = next((level & wanted for level in reversed(levels) if level & wanted), frozenset())
+        # nvidia/sycl_stream.cpp is both backends'.
+        outermost = next((level for level in levels[:-2] if level), frozenset())
+        host = outermost - self.processors if innermost & self.portable and not outermost & self.portable else ()
+        return self.in_order(innermost.union(host))
 
     def configured_for(self, path: str) -> tuple[str, ...]:
         """The backends to which the repository's config gives this file."""
@@ -162,4 +168,4 @@ def _custom_pattern(word: str) -> str:
 def _in_family(arch: str, family: str) -> bool:
     """A family leaves the last one or two characters open: gfx94x, gfx94 and gfx9 all hold gfx942."""
     stem = family.removesuffix("x")
-    return family.startswith("gfx") and arch.startswith(stem) and 0 < len(arch) - len(stem) <= 2
+    return bool(_FAMILY.fullmatch(family)) and arch.startswith(stem) and len(arch) - len(stem) <= 2

@@ -15,11 +15,12 @@ _MAX_HEADER_LINES = 12
 _BRANCH = re.compile(r"(?:\}\s*)?(?:(if|IF)|(elif|ELIF|else\s+if)|(else|ELSE))\b(?:\s+constexpr\b)?")
 _TOP_LEVEL = re.compile(r"(?!el(?:se|if)|EL(?:SE|IF))[A-Za-z_@]")
 _CONDITION_END = re.compile(r":\s*$|;\s*then\b", re.M)
-_NAME_END = re.compile(r"[(=]")
+_RUST_FEATURE = re.compile(r"\s*+#\[cfg\((\w++ ?= ?\"\w++\")\)\]")
 _DECORATOR = re.compile(r"@([\w.]+)\s*(.*)", re.S)
 _FIRST_ARGUMENT = re.compile(r"""\(\s*(?:condition\s*=)?(.*?)(?:,\s*(?:reason\b|f?["'])|\)\s*$)""", re.S)
 _SKIPS = re.compile(r"skip|xfail|expected_?failure", re.I)
 _UNLESS = re.compile(r"unless|if_?no|ifnot", re.I)
+_PARTLY = re.compile(r"If$|(?i:version|arch)")
 _ONLY = re.compile(r"only|requires?|mark", re.I)
 
 
@@ -78,7 +79,7 @@ class Indentation:
             if _UNLESS.search(name):
                 return named.tested
             # skipCUDAIf(condition) and skipIfRocmVersionLessThan(...) still run on the backend.
-            return ANYWHERE if name.endswith("If") or "version" in name.lower() else Scope(excluded=named.tested.only)
+            return ANYWHERE if _PARTLY.search(name) else Scope(excluded=named.tested.only)
         condition = read_condition(arguments[1] if arguments else "", self._catalogue)
         return condition.when_true if _UNLESS.search(name) else condition.when_false
 
@@ -100,6 +101,8 @@ class Indentation:
         if self._language != "cmake" and _BRANCH.match(header):
             return Enclosure(narrow(outer.scope, self._branch(block), self._catalogue), outer.named)
         scope, decorator = outer.scope, block.previous
+        if block.index and (feature := _RUST_FEATURE.match(self._lines[block.index - 1])):
+            scope = narrow(scope, read_condition(feature[1], self._catalogue).when_true, self._catalogue)
         while decorator and self._lines[decorator.index].lstrip().startswith("@"):
             scope = narrow(scope, self.decorator_at(decorator.index), self._catalogue)
             decorator = decorator.previous
@@ -137,7 +140,7 @@ class Indentation:
     def _named(self, header: str) -> Scope:
         name = header.partition("\n")[0]
         if self._language != "yaml":
-            name = _NAME_END.split(name, 1)[0]
+            name = name.partition("(")[0]
         signs = [(word, sign) for word, sign in self._catalogue.lexicon.in_code(name) if not sign.hint]
         if not signs:
             return ANYWHERE

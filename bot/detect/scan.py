@@ -1,7 +1,7 @@
 """The signs in one changed file, and how strong each is."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from bot.detect.catalogue import Catalogue
@@ -82,7 +82,7 @@ def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogu
     """Comments that are written together with code may say whom the code is for."""
     edits = {line.edit for line in lines if line.code}
     for line in lines:
-        if line.added and line.text != line.code and line.edit in edits:
+        if line.added and line.text != line.code and line.edit in edits and not line.is_directive:
             names = {sign.backend: name for name, sign in catalogue.lexicon.in_code(line.text.replace(line.code, ""))}
             if 0 < len(names) < _LIST_ON_A_LINE and not _NOTICE.search(line.text):
                 for backend, name in names.items():
@@ -113,6 +113,12 @@ class _LineReader:
             self._texts[line.code] += step
             for name, sign in signs:
                 self._names[line.edit, sign.arch or name] += step
+        # The backends whose names each edit adds or removes.
+        self._renamed: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
+        for line, signs in self._lines:
+            for name, sign in signs:
+                if not sign.hint and self._names[line.edit, sign.arch or name]:
+                    self._renamed[line.edit].add(sign.backend)
 
     def read(self) -> None:
         for line, signs in self._lines:
@@ -129,7 +135,8 @@ class _LineReader:
         named = {sign.backend for _, sign in signs if not sign.hint} - scope.excluded
         # What the edit is about: the names that it adds or removes, or else those that the line keeps and affirms.
         topics = named & changed
-        if not topics and len(line.code) <= _LONGEST_STATEMENT:
+        elsewhere = self._renamed[line.edit] - named - borrowed_by(named) - scope.only
+        if not topics and not elsewhere and len(line.code) <= _LONGEST_STATEMENT:
             topics = named - set(self._negated(line.code, signs))
         owners = scope.only - borrowed_by(topics)
         if scope.only:

@@ -59,6 +59,7 @@ def test_products_map_to_architectures():
     ("text", "arch", "covers"),
     [
         ("gfx94X-dcgpu", "gfx942", True),
+        ("gfx101X-dgpu", "gfx101", True),
         ("rocm-mi300", "gfx942", True),
         ("gfx110X-all", "gfx1101", True),
         ("cuda12.4-sm90", "sm_90", True),
@@ -84,6 +85,7 @@ def test_a_job_covers_an_architecture(text, arch, covers):
         ("xla/runtime/rocm/stream.cc", "rocm"),
         ("xla/service/compiler.cc", "tpu"),
         ("vulkan/amd_quirks.cpp", "vulkan"),
+        ("gpu/nvidia/sycl_stream.cpp", "cuda xpu"),
         ("shaders/add.wgsl", "webgpu"),
         ("kernels/gemm-4x8-sse41.c", "x86"),
         ("kernels/GemmAvx512Vnni.cc", "x86"),

@@ -129,6 +129,10 @@ async def test_a_name_added_to_a_list_counts_alone():
     assert await direct("a.py", 'a\n-ON = ["cuda", "mps", "hpu"]\n+ON = ["cuda", "mps", "hpu", "xpu"]') == "xpu"
 
 
+async def test_widening_a_cuda_test_to_xpu_is_not_a_cuda_change():
+    assert await direct("a.py", 'a\n-if device == "cuda":\n+if device in ("cuda", "xpu"):\n    b()') == "xpu"
+
+
 async def test_a_vendored_update_of_every_backend_raises_none():
     files = {f"third_party/lib/{name}/a.cpp": "a;\n+b;" for name in ("cuda", "sycl", "metal")}
     assert (await detect(files)).direct == ()

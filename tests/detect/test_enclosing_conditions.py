@@ -110,6 +110,8 @@ async def test_python(text, backends):
     [
         ("run.sh", 'if [[ "$VARIANT" == *rocm* ]]; then\n+  a\nfi', "rocm"),
         ("run.sh", 'if [ "$VARIANT" != "rocm" ]; then\n+  a\nfi', ""),
+        ("BUILD", 'deps = if_rocm([\n+    ":a",\n])', "rocm"),
+        ("a.rs", '#[cfg(feature = "metal")]\nfn f() {\n+    b();\n}', "mps"),
         ("Makefile", "ifdef USE_VULKAN\n+FLAGS += -O2\nendif", "vulkan"),
         ("ci.yml", "jobs:\n  test-rocm:\n    steps:\n    - run: a\n+    - run: b\n  lint:\n    a: b", "rocm"),
         ("ci.yml", "jobs:\n  test-rocm:\n    a: b\n  lint:\n+    a: c", ""),

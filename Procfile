@@ -1,1 +1,1 @@
-web: backendbot serve
+web: python -m bot serve

@@ -1,12 +1,13 @@
 """The server's benchmarks, all on loopback: python -m benchmarks [NAME...]"""
 
 import argparse
-import asyncio
 import os
 import platform
 import re
 import sys
 from pathlib import Path
+
+import uvloop
 
 from benchmarks.server import acknowledge, busy_hour, latency, replicas, scaling
 from benchmarks.server.result import CannotRun
@@ -40,7 +41,7 @@ def main() -> int:
     status = 0
     for name in names:
         try:
-            for result in asyncio.run(BENCHMARKS[name]()):
+            for result in uvloop.run(BENCHMARKS[name]()):
                 print(f"| {result.name} | {result.measured} | {result.target} | {VERDICTS[result.met]} |", flush=True)
         except CannotRun as reason:
             print(f"| {name} | not run: {reason} | | |", flush=True)

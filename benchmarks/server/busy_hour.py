@@ -20,7 +20,7 @@ PULL_REQUESTS, PUSHES, COMMANDS = 40, 60, 30
 WORKFLOWS, JOBS, FAILING = 5, 200, 0.03
 # Pushes stop early enough for every job to end within the hour.
 LAST_PUSH = 2100
-JOB_SECONDS = (120, 1400)
+JOB_SECONDS = (120, 1400, 5)
 VERBS = ("verify", "refresh", "explain", "label perf", "rerun failed", "help")
 
 
@@ -61,7 +61,7 @@ class Hour:
     async def _start_run(self, pull: PullHandle, workflow: int) -> None:
         names = workload.job_names(JOBS)[workflow::WORKFLOWS]
         run = await pull.start_ci(names, f"ci-{workflow}.yml")
-        ends = {name: self._world.clock.now() + self._random.randint(*JOB_SECONDS) for name in names}
+        ends = {name: self._world.clock.now() + self._random.randrange(*JOB_SECONDS) for name in names}
         for name, moment in ends.items():
             self._at(moment, partial(self._end_job, run, name))
         self._at(max(ends.values()), partial(run.end, None, {}))

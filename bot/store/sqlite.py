@@ -79,8 +79,10 @@ class SqliteDatabase:
         self._read_thread.shutdown(wait=False)
 
     def _finish(self) -> None:
-        self._reader.close()
         self._write_thread.join()
+        # One after the other: only the last connection to close folds the log into the file.
+        self._reader.close()
+        self._writer.close()
         if self._lock:
             self._lock.close()
 
@@ -106,7 +108,6 @@ class SqliteDatabase:
             if group := [write for write in taken if write is not None]:
                 outcomes = self._commit([statements for statements, _ in group])
                 self._loop.call_soon_threadsafe(_answer, [done for _, done in group], outcomes)
-        self._writer.close()
 
     def _commit(self, group: list[Sequence[Statement]]) -> Sequence[Outcome]:
         try:

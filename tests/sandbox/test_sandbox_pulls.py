@@ -38,6 +38,7 @@ async def test_labels_ignore_case_and_are_encoded_once(api, repo, pr):
     repo.create_label("old", archived=True)
     await api("POST", "issues/1/labels", {"labels": ["ciflow/rocm", "module: new"]})
     assert (pr.labels, repo.labels["module: new"].color) == ({"ciflow/ROCm", "module: new"}, "ededed")
+    assert (await api.get("pulls"))[0]["labels"][1]["description"] is None
     assert await api.status("POST", "issues/1/labels", {"labels": ["fine", "old"]}) == 422
     assert await api.status("DELETE", "issues/1/labels/ciflow%252Frocm") == 404
     assert [await api.status("DELETE", "issues/1/labels/ciflow%2Frocm") for _ in range(2)] == [200, 404]

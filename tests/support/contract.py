@@ -70,6 +70,8 @@ class Description:
         schemas = self._document["components"]["schemas"]
         # An installation's account is a user or an enterprise, not both.
         schemas["installation"]["properties"]["account"] = {"$ref": "#/components/schemas/simple-user"}
+        # A label without a description has null there, in lists as everywhere else.
+        schemas["pull-request-simple"]["properties"]["labels"]["items"]["properties"]["description"]["nullable"] = True
         # `head.repo` is null once a fork is deleted.
         for name, schema in schemas.items():
             if name.startswith("webhook-pull-request"):

@@ -15,6 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
+from bot.detect.analyse import analyse
+from bot.detect.catalogue import load_catalogue
+from bot.detect.profile import learn_profile
+from bot.git.changes import read_change
+from bot.git.history import read_commit
+from bot.git.source import GitSource
+
 PERIOD = ("--since=2021-01-01T00:00Z", "--until=2026-06-30T00:00Z")
 WINDOW_SECONDS = 30 * 86400
 ORDINARY_COMMITS = 100
@@ -125,13 +132,6 @@ def cases_of(clone, commits):
 
 async def analyse_all(clone, ids):
     """Each commit's detection, and the backends that its repository supported then."""
-    from bot.detect.analyse import analyse
-    from bot.detect.catalogue import load_catalogue
-    from bot.detect.profile import learn_profile
-    from bot.git.changes import read_change
-    from bot.git.history import read_commit
-    from bot.git.source import GitSource
-
     catalogue, results = load_catalogue(), []
     async with await GitSource.open(Path(clone)) as source:
         for id_ in ids:
@@ -158,8 +158,7 @@ def measure(clone, commits, cases, show_misses):
     print(
         f"{clone}\n  {len(cases)} causes: {levels.count('direct')} direct, {levels.count('indirect')} indirect, "
         f"{levels.count(None)} missed\n  an ordinary commit raises {direct + indirect:.2f} backends ({direct:.2f} "
-        f"direct, {indirect:.2f} indirect) of {mean(len(supported) for _, supported in ordinary):.1f} supported; "
-        f"{mean(any(not s.also_changed for s in d.siblings) for d, _ in ordinary):.0%} get a parity item"
+        f"direct, {indirect:.2f} indirect) of {mean(len(supported) for _, supported in ordinary):.1f} supported"
     )
     for case, level in zip(cases, levels, strict=True):
         if show_misses and not level:

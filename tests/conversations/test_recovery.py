@@ -48,6 +48,13 @@ async def test_the_last_check_completes_during_an_outage(repo, outage):
     assert pr.check.conclusion == "success"
 
 
+async def test_outside_ci_reports_during_an_outage(repo, outage):
+    pr = await repo.open_pr(KERNEL)
+    async with outage():
+        await pr.report_status("rocm test", "success")
+    assert pr.check.conclusion == "success"
+
+
 async def test_a_command_typed_during_an_outage_runs_once(world, repo, outage):
     pr = await repo.open_pr(KERNEL)
     async with outage():

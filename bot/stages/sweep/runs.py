@@ -6,6 +6,7 @@ from bot.github.activity import list_recent_runs, list_running, outside_ci_diges
 from bot.github.ci import read_run
 from bot.model.ci import Outcome, Run
 from bot.model.pull import PullRequest
+from bot.model.summary import OUTSIDE_REPORT
 from bot.model.work import Repository, Work, WorkKind
 from bot.services import Services
 from bot.stages.sweep.position import SETTLING_SECONDS, SweepPosition, advance
@@ -71,6 +72,8 @@ async def sweep_outside_ci(
     for sha in recent[:MAX_WATCHED_HEADS]:
         digests[sha] = await outside_ci_digest(client, repository, sha, services.settings.app_id)
         if digests[sha] != position.outside_ci.get(sha, ""):
-            changes.schedule(Work.of(WorkKind.COMMIT, repository, sha))
+            # Beside webhooks, this shares their throttle on looks at outside CI.
+            key = f"{sha} {OUTSIDE_REPORT}" if services.settings.webhooks else sha
+            changes.schedule(Work.of(WorkKind.COMMIT, repository, key))
     await services.store.commit(changes)
     return replace(position, outside_ci=digests, outside_ci_at=now if digests else 0)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ from bot.git.run import GitError, run_git, start_git
 from bot.model.source import MAX_FILE_BYTES, Tree, TreeEntry
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{4,64}")
+_LIST_TREE = ("ls-tree", "-r", "-z", "--full-tree")
 # These outrank the repository's own config.
 _SETTINGS = (
     f"core.attributesFile={os.devnull}",
@@ -72,8 +74,12 @@ class GitSource:
         root = named and await self.object(f"{named.id}^{{tree}}")
         if not root:
             raise UserError(f"unknown revision: {commit}")
-        listing = await self.git("ls-tree", "-r", "-l", "-z", "--full-tree", root.id)
-        return Tree(root.id, dict(map(_tree_entry, listing.split(b"\0")[:-1])))
+        try:
+            listing, sizes = await self.git(*_LIST_TREE, "--long", root.id), {}
+        except GitError:
+            # git gives up at the first size that a partial clone would have to fetch.
+            listing, sizes = await self.git(*_LIST_TREE, root.id), await self._local_sizes()
+        return Tree(root.id, dict(_tree_entry(line, sizes) for line in listing.split(b"\0")[:-1]))
 
     async def blob(self, blob: str) -> bytes | None:
         return await self._content(blob) if _OBJECT_ID.fullmatch(blob) else None
@@ -84,6 +90,11 @@ class GitSource:
     async def _content(self, name: str) -> bytes | None:
         found = await self.object(name)
         return found.data if found and found.type == "blob" else None
+
+    async def _local_sizes(self) -> dict[str, str]:
+        every = ("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objectsize)")
+        fields = (await self.git(*every)).decode().split()
+        return dict(zip(fields[0::2], fields[1::2], strict=True))
 
     async def _start_cat_file(self) -> asyncio.subprocess.Process:
         arguments = (*self._options, "cat-file", "--batch")
@@ -102,8 +113,9 @@ def _path(output: bytes) -> Path:
     return Path(os.fsdecode(output.removesuffix(b"\n")))
 
 
-def _tree_entry(line: bytes) -> tuple[str, TreeEntry]:
+def _tree_entry(line: bytes, sizes: Mapping[str, str]) -> tuple[str, TreeEntry]:
     details, _, path = line.partition(b"\t")
-    mode, _, blob, size = details.decode().split()
+    mode, _, blob, *listed = details.decode().split()
     # A submodule has no size, and neither has a blob that a partial clone lacks.
+    size = listed[0] if listed else sizes.get(blob, "")
     return path.decode(errors="replace"), TreeEntry(blob, int(size) if size.isdigit() else 0, mode)

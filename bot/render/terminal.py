@@ -52,7 +52,9 @@ def render_tally(tally: Tally, backends: Mapping[str, Backend]) -> RenderableTyp
     if tally.affected:
         verdict += f"\nIn {tally.missed} of them, paths alone would have missed one."
     if tally.incomplete:
-        verdict += f"\n{plural(tally.incomplete, 'commit')} could not be read in full."
+        verdict += (
+            f"\n{plural(tally.incomplete, 'commit')} could not be read in full, as in a shallow or partial clone."
+        )
     return Group(*(("", table) if tally.backends else ()), "", Text(verdict, "bold"))
 
 

@@ -97,19 +97,23 @@ async def test_a_merge_is_its_whole_branch_under_the_pull_requests_title(local):
     assert (await change_of(local.path)).paths == ("b.cu", "c.cu")
 
 
-@pytest.mark.parametrize("promised", [False, True])
-async def test_a_file_whose_content_is_missing_is_listed_without_a_patch(local, tmp_path, promised):
-    local.commit({"a.cu": "1\n", "b.c": "2\n"})
-    local.commit({"a.cu": "3\n", "b.c": "4\n"})
-    lost = local.lose("HEAD:a.cu")
-    if promised:
-        local.git("config", "remote.origin.url", str(tmp_path / "gone"))
-        local.git("config", "remote.origin.promisor", "true")
-    change = await change_of(local.path)
+@pytest.mark.parametrize("partial_clone", [False, True])
+async def test_a_file_whose_content_is_missing_is_listed_without_a_patch(local, tmp_path, partial_clone):
+    local.commit({"a.cu": "1\n" * 999, "b.c": "2\n"})
+    local.commit({"a.cu": "3\n" * 999, "b.c": "4\n"})
+    path, lost = local.path, local.git("rev-parse", "HEAD:a.cu")
+    if partial_clone:
+        path = tmp_path / "partial.git"
+        local.git("config", "uploadpack.allowFilter", "true")
+        local.git("clone", "--bare", "--filter=blob:limit=1k", local.path.as_uri(), str(path))
+    else:
+        (path / ".git" / "objects" / lost[:2] / lost[2:]).unlink()
+    change = await change_of(path)
     assert [(file.path, file.patch) for file in change.files] == [("a.cu", None), ("b.c", "@@ -1 +1 @@\n-2\n+4")]
     assert not change.complete
-    async with await GitSource.open(local.path) as source:
-        assert set((await source.tree("HEAD")).files) == {"a.cu", "b.c"}
+    async with await GitSource.open(path) as source:
+        tree = await source.tree("HEAD")
+        assert {name: entry.size for name, entry in tree.files.items()} == {"a.cu": 0, "b.c": 2}
         assert await source.blob(lost) is None
         assert await source.file("HEAD", "b.c") == b"4\n"
 

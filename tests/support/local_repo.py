@@ -42,9 +42,3 @@ class LocalRepo:
         self.git("add", "--all")
         self.git("commit", "--allow-empty", "--message", message)
         return self.git("rev-parse", "HEAD")
-
-    def lose(self, name):
-        """Delete an object, as a partial clone lacks it."""
-        object_id = self.git("rev-parse", name)
-        (self.path / ".git" / "objects" / object_id[:2] / object_id[2:]).unlink()
-        return object_id

@@ -59,9 +59,9 @@ class _Finder:
         lines = self._reading.code_lines(file) if links else []
         # A file that moves, or whose patch is unknown, may have changed for everyone.
         whole_file = not file.patch or file.status == "renamed"
-        build = kinds.is_build_input(file.path)
+        build, compiled = kinds.is_build_input(file.path), kinds.is_compiled(file.path)
         for backend, link in links.items():
-            line = next((line for line in lines if self._reaches(line, backend, build)), None)
+            line = next((line for line in lines if self._reaches(line, backend, build, compiled)), None)
             if line or whole_file:
                 yield Evidence(backend, "shared", link.reason, link.subject, file.path, line.number if line else None)
 
@@ -88,7 +88,7 @@ class _Finder:
             return
         if kinds.is_generator(path) and not kinds.is_for_cpu(path):
             for backend, template in profile.generator_folders.get(kinds.generator_folder(path) or "", {}).items():
-                yield backend, Link(template, "is a template of the generator that includes")
+                yield backend, Link(template, "is generated with the help of")
         if kinds.is_compiled(path) and not is_test(path):
             for backend, neighbour in profile.portable_folders.get(kinds.folder_of(path), {}).items():
                 yield backend, Link(neighbour, "is built along with the portable code in")
@@ -103,8 +103,9 @@ class _Finder:
         )
         return Link(self._profile.translated[backend], f"shows that it is built from {what.format(lenders)}, such as")
 
-    def _reaches(self, line: ChangedLine, backend: str, build: bool) -> bool:
-        scope = narrow(line.guard, line.enclosure.scope, self._catalogue)
+    def _reaches(self, line: ChangedLine, backend: str, build: bool, compiled: bool) -> bool:
+        # A compiler sees both sides of a test that is made at run time.
+        scope = line.guard if compiled else narrow(line.guard, line.enclosure.scope, self._catalogue)
         if backend in scope.excluded or (scope.only and backend not in scope.only):
             return False
         return not build or not (_VERSION_BUMP.fullmatch(line.code[:200]) or named_by([line.code], self._catalogue))

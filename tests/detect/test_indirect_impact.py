@@ -54,6 +54,11 @@ async def test_code_that_is_not_built_for_rocm_does_not_raise_it(tree, path, edi
     assert (await analysed(tree, {path: edit})).level("rocm") is None
 
 
+async def test_code_under_a_test_at_run_time_is_still_compiled_for_rocm():
+    marked = "void run() {\n  if (device.is_cuda()) {\n+    wait();\n  }\n}"
+    assert (await analysed(HIPIFIED, {"src/sum.cu": marked})).indirect == ("rocm",)
+
+
 async def test_a_backend_that_is_direct_or_mentioned_is_not_also_indirect():
     detection = await analysed(HIPIFIED, {"src/sum.cu": EDIT}, title="[ROCm] Raise the limit")
     assert (detection.mentioned, detection.indirect) == (("rocm",), ())

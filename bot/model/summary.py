@@ -5,12 +5,17 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from bot.model.ci import FailureClass, Outcome
+from bot.model.ci import FailureClass, Outcome, Run
 from bot.model.record import Record
 
 # After the commit id in the key of COMMIT work that may not be worth a look.
 JOB_FAILED = "failure"
 OUTSIDE_REPORT = "outside"
+
+
+def run_news(run: Run) -> str:
+    """Likewise: a run has reached this state, which a webhook may have told already."""
+    return f"run {run.id} {run.attempt} {run.outcome}"
 
 
 class Entry(Struct, frozen=True):
@@ -98,6 +103,8 @@ class LastLook(Record, frozen=True, kw_only=True):
     saw_failure: bool
     # The pending jobs outside Actions, each by its OutsideJobEnded key.
     waiting: tuple[str, ...] = ()
+    # The `run_news` of each run.
+    runs: tuple[str, ...] = ()
 
 
 class OutsideJobEnded(Record, frozen=True, kw_only=True):

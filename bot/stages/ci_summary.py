@@ -10,7 +10,7 @@ from bot.features.ci.summary import summarise, worth_an_edit
 from bot.model.checklist import Item, ItemState, ProofKind
 from bot.model.ci import CiState, Outcome
 from bot.model.record import REPOSITORY_SCOPE
-from bot.model.summary import LastLook, Mute, OutsideJobEnded, Summary
+from bot.model.summary import LastLook, Mute, OutsideJobEnded, Summary, run_news
 from bot.render.ci_summary import render_summary
 from bot.stages.ci_evidence import gather_merge_base
 from bot.stages.evaluation import Evaluation
@@ -64,6 +64,7 @@ async def _note_look(visit: Visit, ci: CiState) -> None:
         sha=ci.sha,
         author_id=visit.pull.author.id,
         saw_failure=any(job.outcome is Outcome.FAILED for job in ci.jobs),
+        runs=tuple(map(run_news, ci.runs)),
         waiting=tuple(
             OutsideJobEnded.key(job.name) for job in ci.jobs if not job.run and job.outcome is Outcome.PENDING
         ),

@@ -15,17 +15,22 @@ OUTSIDE_INTERVAL_SECONDS = 600
 
 
 async def wake_commit(services: Services, work: Work) -> float | None:
-    """The key is a commit id, followed by the cause when that was only one job's event."""
+    """The key is a commit id, followed by the cause when that may not be worth a look."""
     sha, _, cause = work.key.partition(" ")
     numbers = await services.store.open_pulls_at(work.repository_id, sha)
-    if cause == JOB_FAILED:
+    if cause == OUTSIDE_REPORT:
+        if numbers and (later := await _put_off(services, work, numbers, sha)):
+            return later
+    elif cause:
         looks = await _last_looks(services, work, numbers, sha)
-        numbers = [number for number, look in looks.items() if not (look and look.saw_failure)]
-    elif cause == OUTSIDE_REPORT and numbers and (later := await _put_off(services, work, numbers, sha)):
-        return later
+        numbers = [number for number, look in looks.items() if not (look and _knows(look, cause))]
     for number in numbers:
         await services.store.schedule(Work(WorkKind.PULL, work.installation_id, work.repository_id, str(number)))
     return None
+
+
+def _knows(look: LastLook, cause: str) -> bool:
+    return look.saw_failure if cause == JOB_FAILED else cause in look.runs
 
 
 async def _put_off(services: Services, work: Work, numbers: list[int], sha: str) -> float | None:

@@ -51,20 +51,19 @@ class Output:
 
 
 class ConfinedGit:
-    def __init__(self, folder: Path, limits: Limits, settings: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, limits: Limits) -> None:
         self._folder = folder
         self._limits = limits
         self._deadline = time.monotonic() + limits.seconds
-        self._env = _environment(folder, {**_SETTINGS, **settings})
 
-    async def run(self, *args: str, stdin: bytes = b"") -> Output:
+    async def run(self, *args: str, settings: Mapping[str, str], stdin: bytes = b"") -> Output:
         try:
             # Its own process group, so that the helpers it starts end with it.
             process = await asyncio.create_subprocess_exec(
                 "git",
                 *args,
                 cwd=self._folder,
-                env=self._env,
+                env=_environment(self._folder, {**_SETTINGS, **settings}),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.PIPE,

@@ -5,17 +5,26 @@ import base64
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.git.confined import ConfinedGit, Limits, Output
 from bot.git.run import GitError
 
+Token = Callable[[], Awaitable[str]]
+
+_PREFIX = "backendbot-git-"
+_ABANDONED_SECONDS = 24 * 3600
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _FORMAT = ("--no-commit-header", "--date=raw", "--format=%x00%H%x00%T%x00%P%x00%an <%ae> %ad%x00%B")
 _REFUSED_BY_HTTP = re.compile(r"returned error: 40[134]|Authentication failed|could not read Username|not found")
+
+
+class CommitGone(GitError):
+    """The server no longer has a commit, as can happen after a force-push."""
 
 
 class PushRefused(GitError):
@@ -50,16 +59,25 @@ class Update:
 
 @asynccontextmanager
 async def open_workspace(
-    url: str, token: str, identity: str, limits: Limits | None = None
+    url: str, token: Token, identity: str, limits: Limits | None = None
 ) -> AsyncIterator["Workspace"]:
     """`identity` is the committer of what is made here, as "Name <address> seconds zone"."""
-    folder = Path(tempfile.mkdtemp(prefix="backendbot-git-"))
+    await asyncio.to_thread(_remove_abandoned)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
     try:
         workspace = Workspace(folder, url, token, identity, limits or Limits())
         await workspace.git("init", "--bare", "--quiet", "--template=")
         yield workspace
     finally:
         await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+
+def _remove_abandoned() -> None:
+    """Clones that a killed server left behind."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.lstat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)
 
 
 def object_id(name: str) -> str:
@@ -70,17 +88,22 @@ def object_id(name: str) -> str:
 
 
 class Workspace:
-    def __init__(self, folder: Path, url: str, token: str, identity: str, limits: Limits) -> None:
+    def __init__(self, folder: Path, url: str, token: Token, identity: str, limits: Limits) -> None:
         self.folder = folder
         self.identity = identity
-        credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        self._secrets = (token, credential)
+        self._url = url
+        self._token = token
+        self._secrets: set[str] = set()
         self._fetched: set[str] = set()
-        settings = {"remote.origin.url": url, "http.extraHeader": f"Authorization: Basic {credential}"}
-        self._git = ConfinedGit(folder, limits, settings)
+        self._git = ConfinedGit(folder, limits)
 
     async def run(self, *args: str, stdin: bytes = b"") -> Output:
-        output = await self._git.run(*args, stdin=stdin)
+        # Any command may fetch a file that it turns out to need, and a token may expire while the clone lives.
+        token = await self._token()
+        credential = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        self._secrets |= {token, credential}
+        settings = {"remote.origin.url": self._url, "http.extraHeader": f"Authorization: Basic {credential}"}
+        output = await self._git.run(*args, settings=settings, stdin=stdin)
         return Output(output.status, output.stdout, self._redact(output.stderr))
 
     async def git(self, *args: str, stdin: bytes = b"") -> bytes:
@@ -154,7 +177,7 @@ class Workspace:
 def failure(output: Output) -> GitError:
     lines = [line for line in output.stderr.splitlines() if line.startswith(("fatal: ", "error: "))]
     reason = lines[0].partition(": ")[2] if lines else f"git exited with {output.status}"
-    return GitError(reason, output.status, output.stderr)
+    return (CommitGone if "not our ref" in output.stderr else GitError)(reason, output.status, output.stderr)
 
 
 def _push_failure(output: Output, report: str) -> GitError:

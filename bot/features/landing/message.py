@@ -95,15 +95,14 @@ def _verified(items: tuple[Item, ...], backend_names: Mapping[str, str]) -> list
         own = [item for item in items if backend in item.backends and item.kind not in _PAPERWORK]
         passed = [item for item in own if item.status.state is ItemState.PASSED]
         if passed and all(item in passed for item in own if item.required):
-            lines.append(clean_line(f"{name} ({', '.join(item.id for item in passed)}){_caveat(passed)}"))
+            lines.append(clean_line(f"{name} by {', '.join(map(_proof, passed))}"))
     return lines
 
 
-def _caveat(passed: list[Item]) -> str:
-    runs = [item for item in passed if item.kind not in (ProofKind.MANUAL, ProofKind.APPROVAL)]
-    if not runs:
-        return ", on a person's word"
-    return ", built but not tested" if all(item.status.built_only for item in runs) else ""
+def _proof(item: Item) -> str:
+    if item.kind in (ProofKind.MANUAL, ProofKind.APPROVAL):
+        return f"{item.id} (on a person's word)"
+    return f"{item.id} (built, not tested on hardware)" if item.status.built_only else item.id
 
 
 def _exceptions(candidate: Candidate, asker: str, reason: str) -> list[tuple[str, str]]:

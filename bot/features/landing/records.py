@@ -47,7 +47,9 @@ class Request(Record, frozen=True, kw_only=True):
 
     @property
     def watch(self) -> "Watch":
-        return Watch(branch=self.branch, number=self.number, at=self.at)
+        # A fork's branch is often called "main", and its rebase must not hold up merges into ours.
+        branch = f"refs/pull/{self.number}" if self.verb == "rebase" else self.branch
+        return Watch(branch=branch, number=self.number, at=self.at)
 
 
 class Cancellation(Record, frozen=True, kw_only=True):
@@ -122,7 +124,8 @@ class Comparison(Record, frozen=True, kw_only=True):
 
     KIND: ClassVar[str] = "landing.comparison"
 
-    same: bool
+    # None when it cannot be worked out.
+    same: bool | None
 
 
 class Reverted(Record, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dulwich.protocol import pkt_line
 
-from bot.git.run import run_git
+from bot.git.run import GitError, run_git
 from bot.sandbox.core.git import NO_COMMIT
 from bot.sandbox.github import GitHub
 from bot.sandbox.landing.state import protection_of
@@ -25,7 +25,10 @@ async def upload_pack(repo: Repo, protocol: str, request: bytes | None) -> bytes
     """With no request: the advertisement."""
     options = ["--advertise-refs"] if request is None else []
     arguments = (*_UPLOAD_PACK, "--stateless-rpc", *options, str(repo.refs.directory()))
-    reply = await run_git(*arguments, stdin=request or b"", env={"GIT_PROTOCOL": protocol})
+    try:
+        reply = await run_git(*arguments, stdin=request or b"", env={"GIT_PROTOCOL": protocol})
+    except GitError as error:
+        return pkt_line(f"ERR {error}".encode())
     return pkt_line(b"# service=git-upload-pack\n") + _FLUSH + reply if request is None else reply
 
 

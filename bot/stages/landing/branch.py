@@ -133,7 +133,7 @@ async def _after_error(task: Task, error: Exception) -> Step:
     if not lasting and task.progress.errors + 1 < MAX_ERRORS:
         await task.save(errors=task.progress.errors + 1)
         delay = FIRST_BACKOFF_SECONDS * 2 ** (task.progress.errors - 1)
-        return Wait(task.visit.now + delay, exclusive=task.request.verb == "merge" and task.progress.call is not None)
+        return Wait(task.visit.now + delay, exclusive=task.merge_in_doubt)
     if task.request.verb == "merge":
         return await abandon_merge(task, blocker)
     if task.progress.call:

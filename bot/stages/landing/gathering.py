@@ -11,8 +11,11 @@ from bot.features.landing.ci_gate import CiGate
 from bot.features.landing.gate import Candidate
 from bot.features.landing.records import Comparison, Pin, Reverted
 from bot.features.landing.rules import Rule, Teams, own_rules, pytorch_rules
+from bot.git.confined import LimitExceeded
 from bot.git.replay import same_change, span_of
+from bot.git.workspace import CommitGone, Workspace
 from bot.github.landing import commits_missing_from, read_awaited_reviewers, read_open_issues, read_team
+from bot.logs import get_logger
 from bot.model.ci import CiState
 from bot.model.observations import ReviewSeen
 from bot.model.pull import Review, Role
@@ -23,6 +26,8 @@ from bot.stages.evaluation import evaluate
 from bot.stages.landing.labels import REVERTED, last_added
 from bot.stages.landing.task import Task
 from bot.stages.visit import Visit
+
+log = get_logger(__name__)
 
 # How long CI may take to show itself after the command, or after the bot's own push.
 CI_START_SECONDS = 300
@@ -62,17 +67,24 @@ def _invalid(problem: Problem) -> Blocked:
     return Blocked(f"The config is invalid: {md.text(str(problem), 400)}.", "Correct it on the default branch.")
 
 
-async def has_same_diff(task: Task, visit: Visit, old_base: str, old_head: str) -> bool:
-    pull = visit.pull
-    commits = (old_base, old_head, pull.base_sha, pull.head_sha)
+async def has_same_diff(task: Task, visit: Visit, old_base: str, old_head: str) -> bool | None:
+    commits = (old_base, old_head, visit.pull.base_sha, visit.pull.head_sha)
     known = visit.ledger.get(Comparison, " ".join(commits))
     if known is None:
-        workspace = await task.workspace()
-        await workspace.fetch(*commits)
-        spans = [await span_of(workspace, *commits[:2]), await span_of(workspace, *commits[2:])]
-        known = Comparison(same=await same_change(workspace, *spans))
+        known = Comparison(same=await _compare(await task.workspace(), commits))
         await visit.ledger.put(known, " ".join(commits))
     return known.same
+
+
+async def _compare(workspace: Workspace, commits: tuple[str, str, str, str]) -> bool | None:
+    try:
+        await workspace.fetch(*commits)
+        old, new = await span_of(workspace, *commits[:2]), await span_of(workspace, *commits[2:])
+        return await same_change(workspace, old, new)
+    except (LimitExceeded, CommitGone) as error:
+        # Only this approval is lost: a fresh one still counts.
+        log.warning("diffs cannot be compared", error=str(error))
+        return None
 
 
 def _ci_gate(task: Task, visit: Visit, pin: Pin, ci: CiState, reverted_at: float | None) -> CiGate:
@@ -133,7 +145,7 @@ async def _behind(task: Task, visit: Visit, stack: Stack | None) -> int:
 
 
 async def _opinions(task: Task, visit: Visit, stack: Stack | None, reverted_at: float | None) -> tuple[Opinion, ...]:
-    pull = visit.pull
+    pull, config = visit.pull, visit.config.merge
     reviews = latest_reviews(await visit.reviews(), pull.author)
     asked_again = await read_awaited_reviewers(visit.client, visit.repository, pull.number) if reviews else frozenset()
     branches = _stack_branches(visit, stack)
@@ -144,9 +156,10 @@ async def _opinions(task: Task, visit: Visit, stack: Stack | None, reverted_at: 
             review, seen, pull, stack_branches=branches, asked_again=asked_again, reverted_at=reverted_at
         )
         writer = await visit.role(review.author) >= Role.WRITE
-        if standing is Standing.UNCOMPARED and seen:
+        # Comparing takes a clone, which is not worth it for an approval that counts for nothing.
+        if standing is Standing.UNCOMPARED and seen and (writer or config.rules or config.merge_rules):
             same = await has_same_diff(task, visit, seen.base_sha or pull.base_sha, seen.commit)
-            standing = Standing.VALID if same else Standing.OTHER_DIFF
+            standing = {True: Standing.VALID, False: Standing.OTHER_DIFF, None: standing}[same]
         opinions.append(Opinion(review.author, writer, standing))
     return tuple(opinions)
 

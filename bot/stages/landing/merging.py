@@ -7,7 +7,7 @@ from bot.features.landing import notices
 from bot.features.landing.blocker import Blocked, Blocker
 from bot.features.landing.gate import Candidate, decide, lasting_blockers
 from bot.features.landing.message import Message, compose
-from bot.github.errors import GitHubError
+from bot.github.errors import Forbidden
 from bot.github.landing import read_authors
 from bot.model.stack import Stack
 from bot.stages.landing import by_api, by_push
@@ -36,7 +36,8 @@ async def abandon_merge(task: Task, blocker: Blocker) -> Step:
     if task.request.number in task.progress.landed:
         return merged_outcome(task)
     if by_api.is_queued(task):
-        with contextlib.suppress(GitHubError):
+        # Any other error is tried again: it must not be left in the queue unwatched.
+        with contextlib.suppress(Forbidden):
             if not await by_api.leave_queue(task):
                 return AGAIN
     if task.progress.call:

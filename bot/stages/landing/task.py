@@ -58,6 +58,11 @@ class Task:
     def again(self) -> str:
         return self.visit.line(self.request.verb)
 
+    @property
+    def merge_in_doubt(self) -> bool:
+        call = self.progress.call
+        return call is not None and call.kind != "rebase" and not call.queued
+
     async def save(self, **changes: Any) -> None:
         progress = replace(self.progress, **changes)
         await self.visit.ledger.put(progress, self.request.key)
@@ -83,7 +88,7 @@ class Task:
             visit = self.visit
             host = urlsplit(visit.pull.repository_url).hostname
             identity = f"{visit.app.login} <{visit.app.login}@users.noreply.{host}> {visit.now:.0f} +0000"
-            url, token = visit.client.git_url(visit.repository.full_name), await visit.client.token()
+            url, token = visit.client.git_url(visit.repository.full_name), visit.client.token
             self._workspace = await self.resources.enter_async_context(open_workspace(url, token, identity))
         return self._workspace
 
@@ -106,7 +111,7 @@ class Task:
         """A stored call has left no trace on GitHub. Give it time to, then allow it to be made again."""
         assert self.progress.call
         if self.visit.now < (settled := self.progress.call.at + SETTLE_SECONDS):
-            return Wait(settled, exclusive=self.request.verb == "merge")
+            return Wait(settled, exclusive=self.merge_in_doubt)
         if self.progress.retries >= MAX_RETRIES:
             return Outcome(notices.unknown(self.request, self.progress, self.again))
         await self.save(call=None, retries=self.progress.retries + 1)

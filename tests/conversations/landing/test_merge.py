@@ -41,7 +41,7 @@ async def test_a_merge_waits_for_ci_and_squashes_the_pinned_commit(repo, world):
     assert files(repo) == {"src/a.hip": "int a;\n"}
     assert repo.message() == (
         f"Add a kernel (#1)\n\nFaster.\n\nPull Request resolved: {pr.url}\nApproved by: {world.url}/reviewer\n"
-        f"Co-authored-by: {repo.maintainer.signature}\nVerified: ROCm (rocm-tests)\n"
+        f"Co-authored-by: {repo.maintainer.signature}\nVerified: ROCm by rocm-tests\n"
     )
     assert pr.branch in repo.branches
 

@@ -99,6 +99,17 @@ async def test_an_approval_survives_a_rebase_with_the_same_diff(repo):
     assert_merged(pr)
 
 
+async def test_an_approval_of_a_commit_that_is_gone_costs_only_that_approval(repo):
+    pr = await repo.open_pr({"a.py": "a\n"})
+    await pr.review(by=repo.maintainer, commit="1" * 40)
+    await pr.run_ci(GREEN)
+    await pr.comment(MERGE)
+    assert_refused(pr, "`maintainer` is for another commit")
+    await pr.review()
+    await pr.comment(MERGE)
+    assert_merged(pr)
+
+
 @pytest.mark.parametrize("rewrite", ["nothing", "force-push", "retarget"])
 async def test_an_approval_without_a_record_is_void_after_a_rewrite(repo, world, rewrite):
     await repo.create_branch("release")

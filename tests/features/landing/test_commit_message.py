@@ -50,7 +50,7 @@ def test_the_whole_message():
         "Approved by: https://github.example/reviewer\n"
         "Co-authored-by: Pair <pair@example.com>\n"
         "Co-authored-by: Contributor <contributor@example.com>\n"
-        "Verified: ROCm (rocm-test)\n"
+        "Verified: ROCm by rocm-test\n"
     )
 
 
@@ -63,8 +63,8 @@ def test_verified_claims_no_more_than_was_proved():
         item("mps-test", "open", required=False, backends=("mps",)),
     )
     assert message(items=items).trailers[2:] == (
-        "Verified: CUDA (cuda-build), built but not tested",
-        "Verified: XPU (xpu-look), on a person's word",
+        "Verified: CUDA by cuda-build (built, not tested on hardware)",
+        "Verified: XPU by xpu-look (on a person's word)",
         "Waived: rocm-test by maintainer",
     )
 

@@ -121,8 +121,10 @@ async def start_bot(
         await bot._listen(sock)
         if settings.workers:
             await bot._start_working(jobs or _all_jobs())
-    except BaseException:
+    except BaseException as error:
         await bot.kill()
+        if isinstance(error, StoreUnavailable):
+            raise UserError(f"DATABASE_URL: cannot write to the database: {error}") from None
         raise
     return bot
 

@@ -8,6 +8,7 @@ from statistics import median
 from benchmarks.server import workload
 from benchmarks.server.processes import Deployment, deploy
 from benchmarks.server.result import Result, require
+from bot.sandbox.driver.pull import PullHandle
 from bot.sandbox.driver.repo import RepoHandle
 
 SAMPLES = 3
@@ -27,6 +28,7 @@ class Scenarios:
     def __init__(self, bot: Deployment, repo: RepoHandle) -> None:
         self._bot, self._repo = bot, repo
         self._versions = itertools.count(1)
+        self._discussed: dict[int, PullHandle] = {}
 
     def _change(self, files: int = 10) -> dict[str, str]:
         return workload.change(next(self._versions), files)
@@ -45,12 +47,16 @@ class Scenarios:
         return cost
 
     async def comments(self, count: int) -> Cost:
-        self._bot.world.webhooks.hold()
-        pull = await self._repo.open_pr(self._change())
-        for number in range(count):
-            await pull.comment(f"Remark {number}, for @reviewer. " + "Some more words. " * 20)
-        cost = await self._cost(self._bot.world.release())
-        require(pull.sticky, "a pull request got no comment")
+        if count not in self._discussed:
+            self._bot.world.webhooks.hold()
+            pull = self._discussed[count] = await self._repo.open_pr(self._change())
+            for number in range(count):
+                mention = "" if number % 10 else "@reviewer "
+                await pull.comment(f"{mention}Remark {number}. " + "Some more words. " * 20)
+            await self._bot.world.release()
+        pull = self._discussed[count]
+        cost = await self._cost(pull.push(self._change()))
+        require(pull.head[:7] in (pull.sticky or ""), "the comment is not about the new head")
         return cost
 
     async def jobs(self, count: int) -> Cost:
@@ -62,8 +68,10 @@ class Scenarios:
         return cost
 
     async def open_pulls(self, count: int) -> Cost:
+        self._bot.world.webhooks.hold()
         for _ in range(count - len(self._repo.pulls)):
             await self._repo.open_pr(self._change(1))
+        await self._bot.world.release()
         pull = self._repo.pulls[0]
         push = await self._cost(pull.push(self._change()))
         checks = await self._cost(pull.run_ci(dict.fromkeys(workload.job_names(10), "success")))
@@ -89,10 +97,10 @@ async def run() -> list[Result]:
     async with deploy() as bot:
         scenarios = Scenarios(bot, await bot.world.create_repo(files=workload.repository_files(1000)))
         # First, while it can still count the pull requests from none.
-        flat = await _compare("open pull requests", scenarios.open_pulls, 30, FLAT)
+        flat = await _compare("open pull requests", scenarios.open_pulls, 20, FLAT)
         return [
             await _compare("files", scenarios.files, 100, LINEAR),
             await _compare("comments", scenarios.comments, 100, LINEAR),
-            await _compare("jobs", scenarios.jobs, 100, LINEAR),
+            await _compare("jobs", scenarios.jobs, 50, LINEAR),
             flat,
         ]

@@ -1,6 +1,7 @@
 """Which schema this release uses, and how a database gets there."""
 
 import contextlib
+import os
 import sqlite3
 import subprocess
 import sys
@@ -48,8 +49,10 @@ def migrate_in_child(url: str) -> None:
     """
     if not is_current(url):
         script = "import sys; from bot.store.schema import migrate; migrate(sys.stdin.read())"
+        command = [sys.executable, "-P", "-c", script]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
         # On standard input, as the URL may hold a password.
-        subprocess.run([sys.executable, "-P", "-c", script], input=url, text=True, capture_output=True, check=False)
+        subprocess.run(command, input=url, env=environment, text=True, capture_output=True, check=False)
 
 
 def _sqlite_revision(url: str) -> str | None:

@@ -6,7 +6,7 @@ import hmac
 import re
 from urllib.parse import unquote_to_bytes
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 
 from bot import metrics
 from bot.clock import Clock
@@ -19,8 +19,9 @@ from bot.store.store import Store
 
 # GitHub sends nothing larger.
 LARGEST_BODY = 25 * 1024 * 1024
-# Above this, hashing would hold up the event loop for over a millisecond or two.
-LARGEST_BODY_HASHED_INLINE = 1024 * 1024
+# A larger body is hashed off the event loop, and only a few are read at once: anybody can send one.
+LARGE_BODY = 1024 * 1024
+LARGE_BODIES_AT_ONCE = 4
 BODY_TIMEOUT_SECONDS = 30
 SIGNATURE = re.compile(r"sha256=([0-9a-fA-F]{64})")
 HEADER_WORD = re.compile(r"[\w.:-]{1,100}", re.ASCII)
@@ -44,6 +45,7 @@ class Webhook:
         self._store = store
         self._clock = clock
         self._myself = myself
+        self._large_bodies = asyncio.Semaphore(LARGE_BODIES_AT_ONCE)
 
     async def receive(self, request: web.BaseRequest) -> web.Response:
         event = _header_word(request, "X-GitHub-Event")
@@ -83,8 +85,8 @@ class Webhook:
         signature = SIGNATURE.fullmatch(request.headers.get("X-Hub-Signature-256", ""))
         if signature is None:
             raise Refused(401, "X-Hub-Signature-256 is missing or malformed")
-        body = await _read(request)
-        if len(body) <= LARGEST_BODY_HASHED_INLINE:
+        body = await self._read(request.content)
+        if len(body) <= LARGE_BODY:
             digest = hmac.digest(self._secret, body, "sha256")
         else:
             digest = await asyncio.to_thread(hmac.digest, self._secret, body, "sha256")
@@ -92,26 +94,29 @@ class Webhook:
             raise Refused(401, "the signature does not match GITHUB_WEBHOOK_SECRET")
         return body
 
+    async def _read(self, stream: StreamReader) -> bytes:
+        # Most bodies have arrived whole by now, and need no timer.
+        if stream.is_eof() and stream.exception() is None and stream.total_bytes <= LARGE_BODY:
+            return stream.read_nowait()
+        body = bytearray()
+        try:
+            async with asyncio.timeout(BODY_TIMEOUT_SECONDS):
+                if not await _read_up_to(stream, body, LARGE_BODY):
+                    async with self._large_bodies:
+                        if not await _read_up_to(stream, body, LARGEST_BODY):
+                            raise Refused(413, "the body is over 25 MB")
+        except TimeoutError:
+            raise Refused(408, f"the body did not arrive within {BODY_TIMEOUT_SECONDS} seconds") from None
+        except (ConnectionError, web.RequestPayloadError):
+            raise Refused(400, "the body was cut short") from None
+        return bytes(body)
 
-async def _read(request: web.BaseRequest) -> bytes:
-    stream = request.content
-    # Most bodies have arrived whole by now, and need no timer.
-    if stream.is_eof() and stream.exception() is None and stream.total_bytes <= LARGEST_BODY:
-        return stream.read_nowait()
-    chunks: list[bytes] = []
-    size = 0
-    try:
-        async with asyncio.timeout(BODY_TIMEOUT_SECONDS):
-            while chunk := await stream.readany():
-                chunks.append(chunk)
-                size += len(chunk)
-                if size > LARGEST_BODY:
-                    raise Refused(413, "the body is over 25 MB")
-    except TimeoutError:
-        raise Refused(408, f"the body did not arrive within {BODY_TIMEOUT_SECONDS} seconds") from None
-    except (ConnectionError, web.RequestPayloadError):
-        raise Refused(400, "the body was cut short") from None
-    return b"".join(chunks)
+
+async def _read_up_to(stream: StreamReader, body: bytearray, limit: int) -> bool:
+    """Whether the body ended within the limit."""
+    while len(body) <= limit and (chunk := await stream.readany()):
+        body += chunk
+    return len(body) <= limit
 
 
 def _header_word(request: web.BaseRequest, name: str) -> str | None:

@@ -1,11 +1,15 @@
 """`backendbot serve` as a real process."""
 
+import contextlib
 import json
 import os
+import resource
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+import urllib.error
 import urllib.request
 
 import pytest
@@ -73,6 +77,21 @@ def test_an_answered_webhook_outlasts_sigkill_and_sigterm_stops_cleanly(serve):
     second.send_signal(signal.SIGTERM)
     events = [json.loads(line)["event"] for line in second.communicate()[1].splitlines()]
     assert (second.returncode, events) == (0, ["stopping", "stopped"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
+def test_a_disk_that_fills_gives_503_and_keeps_every_answered_webhook(serve, tmp_path):
+    process = serve()
+    url, answered = url_of(process), 0
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (200_000, 200_000))
+    with pytest.raises(urllib.error.HTTPError, match="503"):
+        for number in range(1, 100):
+            body = json.dumps(pull_event(number=number)).encode()
+            fetch(url + "/webhook", body, signed_headers("pull_request", body))
+            answered += 1
+    with contextlib.closing(sqlite3.connect(tmp_path / "backendbot.sqlite3")) as database:
+        assert database.execute("SELECT COUNT(*) FROM work").fetchone() == (answered,)
+    assert answered
 
 
 def test_a_missing_secret_or_a_taken_port_stops_it_naming_the_variable(serve):

@@ -1,15 +1,21 @@
 import asyncio
 import contextlib
+import itertools
 import shutil
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from bot.errors import UserError
+from bot.model.observations import HeadSeen
+from bot.store.changes import Changes
 from bot.store.opening import open_store
+from bot.store.sqlite_merge import merge
 from bot.store.store import PUT_VALUE
 from tests.support.payloads import comment_event, pull_event
+from tests.support.server import WIDGETS, pull_work
 
 
 @pytest.fixture
@@ -28,20 +34,54 @@ async def test_writes_are_synced_and_the_file_is_private(server, path):
     assert path.stat().st_mode & 0o077 == 0
 
 
-async def test_writes_that_wait_together_share_a_commit_but_not_a_fault(server):
-    database = server.store.database
-    before = int(await server.store.get_value("commits"))
-    await asyncio.gather(*(server.store.put_value(str(number), "x") for number in range(50)))
-    assert int(await server.store.get_value("commits")) == before + 1
-    faulty = database.write([(PUT_VALUE, ("half", "x")), (PUT_VALUE, ("null", None))])
-    outcomes = await asyncio.gather(faulty, server.store.put_value("sound", "x"), return_exceptions=True)
-    assert [type(outcome) for outcome in outcomes] == [sqlite3.IntegrityError, type(None)]
-    assert [await server.store.get_value(name) for name in ("half", "sound")] == [None, "x"]
+@contextlib.contextmanager
+def writer_blocked(path):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        yield
+
+
+async def test_writes_that_wait_together_share_a_commit_but_not_a_fault(server, path):
+    store = server.store
+
+    async def behind_fifty_others(*writes):
+        with writer_blocked(path):
+            others = (store.put_value(str(number), "x") for number in range(50))
+            outcomes = asyncio.gather(*others, *writes, return_exceptions=True)
+            await asyncio.sleep(0)
+        return [type(outcome) for outcome in (await outcomes)[50:]]
+
+    before = int(await store.get_value("commits"))
+    await behind_fifty_others()
+    # The first write may have been taken alone.
+    assert int(await store.get_value("commits")) - before in (1, 2)
+    faulty = store.database.write([(PUT_VALUE, ("half", "x")), (PUT_VALUE, ("null", None))])
+    assert await behind_fifty_others(faulty, store.put_value("sound", "x")) == [sqlite3.IntegrityError, type(None)]
+    assert [await store.get_value(name) for name in ("half", "sound")] == [None, "x"]
+
+
+async def test_joined_webhooks_store_what_they_would_one_by_one(server):
+    await server.restart(workers=0)
+    transactions = []
+    for at in (3, 1, 39, 2, *range(4, 39)):
+        changes = Changes(1000 + at, f"delivery-{at}")
+        changes.put_repository(replace(WIDGETS, full_name=f"acme/name-{at}"), at)
+        changes.put_pull(WIDGETS.id, at % 3, f"head-{at}", True, at)
+        changes.add_record(WIDGETS.id, "scope", HeadSeen(sha=str(at), base="", at=0), str(at % 5))
+        changes.schedule(pull_work(at % 2))
+        transactions.append(changes.statements)
+    joined = list(merge(transactions))
+    assert len(joined) == 12
+    database, tables, outcomes = server.store.database, ("repositories", "pulls", "records", "work"), []
+    for statements in (joined, itertools.chain(*transactions)):
+        await database.write([*((f"DELETE FROM {table}", ()) for table in tables), *statements])
+        outcomes.append([await database.read(f"SELECT * FROM {table}") for table in tables])
+    assert outcomes[0] == outcomes[1]
+    assert [len(rows) for rows in outcomes[0]] == [1, 3, 5, 2]
 
 
 async def test_a_blocked_write_holds_up_neither_the_server_nor_reads(server, path):
-    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with writer_blocked(path):
         sending = asyncio.create_task(server.send("pull_request", pull_event()))
         await asyncio.wait([sending], timeout=0.1)
         assert (await server.get("/metrics"))[0] == 200

@@ -112,6 +112,28 @@ async def test_a_body_that_never_ends_gets_408(server, monkeypatch):
     assert (await server.post(stalled(), signed_headers("pull_request", BODY)))[0] == 408
 
 
+async def test_large_bodies_take_turns_while_small_ones_go_through(server):
+    large, finish = BODY.ljust(3 * 1024 * 1024), asyncio.Event()
+    headers = signed_headers("pull_request", large)
+
+    async def slow():
+        yield large[:-1]
+        await finish.wait()
+        yield large[-1:]
+
+    sends = [asyncio.create_task(server.post(slow(), headers)) for _ in range(webhook.LARGE_BODIES_AT_ONCE)]
+    async with asyncio.timeout(30):
+        # Until the slow ones have every turn, another large body still gets through.
+        late = None
+        while late is None or late.done():
+            late = asyncio.create_task(server.post(io.BytesIO(large), headers))
+            await asyncio.wait([late], timeout=0.5)
+    assert await server.send("pull_request", pull_event()) == 202
+    assert not late.done()
+    finish.set()
+    assert [status for status, _ in await asyncio.gather(*sends, late)] == [202] * 5
+
+
 async def test_an_unused_event_or_one_with_no_installation_is_ignored(server):
     without_installation = {key: value for key, value in pull_event().items() if key != "installation"}
     for event, payload in (

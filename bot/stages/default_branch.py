@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cachetools import TTLCache
+from cachetools import TLRUCache
 
 from bot.clock import Clock
 from bot.config.policy import Policy, load_policy
@@ -22,6 +22,8 @@ from bot.model.work import Repository
 WORKFLOWS = ".github/workflows/"
 MAX_WORKFLOWS = 200
 ORGANISATION_FILE_SECONDS = 60
+# A 404 has no ETag, so asking again costs quota.
+MISSING_FILE_SECONDS = 600
 
 
 class BranchCache:
@@ -29,9 +31,11 @@ class BranchCache:
         self.policies: Memo[tuple[Policy, bool]] = Memo(500)
         self.profiles: Memo[Profile] = Memo(16)
         self.workflows: Memo[Workflow | None] = Memo(1000)
-        self.organisation_files: TTLCache[tuple[int, str], bytes | None] = TTLCache(
-            500, ORGANISATION_FILE_SECONDS, timer=clock.now
-        )
+        self.organisation_files: TLRUCache[tuple[int, str], bytes | None] = TLRUCache(500, _expiry, timer=clock.now)
+
+
+def _expiry(key: object, content: bytes | None, now: float) -> float:
+    return now + (MISSING_FILE_SECONDS if content is None else ORGANISATION_FILE_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)

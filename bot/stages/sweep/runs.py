@@ -6,7 +6,7 @@ from bot.github.activity import list_recent_runs, list_running, outside_ci_diges
 from bot.github.ci import read_run
 from bot.model.ci import Outcome, Run
 from bot.model.pull import PullRequest
-from bot.model.summary import OUTSIDE_REPORT
+from bot.model.summary import OUTSIDE_REPORT, run_news
 from bot.model.work import Repository, Work, WorkKind
 from bot.services import Services
 from bot.stages.sweep.position import SETTLING_SECONDS, SweepPosition, advance
@@ -41,7 +41,8 @@ async def sweep_runs(
             if is_news:
                 changes.schedule(Work.of(WorkKind.RUN, repository, run.id))
         if is_news and run.head_sha in heads:
-            changes.schedule(Work.of(WorkKind.COMMIT, repository, run.head_sha))
+            # With the run's state in the key, a pull request that has seen it already is not woken.
+            changes.schedule(Work.of(WorkKind.COMMIT, repository, f"{run.head_sha} {run_news(run)}"))
     await services.store.commit(changes)
     return replace(
         position,

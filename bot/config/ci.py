@@ -2,10 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from bot.config.base import Many, NamePattern, Regex, Section, Text
+from bot.config.globs import PatternError, compile_regex
 from bot.config.problems import quoted
+
+# In RE2 instructions. An ordinary pattern has a few dozen.
+MAX_PATTERNS_SIZE = 20_000
 
 
 def _web_address(value: str) -> str:
@@ -46,3 +50,15 @@ class CiConfig(Section):
     """Re-run a job once when its runner was lost or it never started."""
     links: dict[Text, WebAddress] = Field(default={}, max_length=10)
     """Text -> address, shown under the summary. An address may hold {pr} and {sha}."""
+
+    @field_validator("patterns")
+    @classmethod
+    def _compile_together(cls, patterns: tuple[LogPattern, ...]) -> tuple[LogPattern, ...]:
+        """A log is searched for all of them in one pass."""
+        try:
+            size = compile_regex("|".join(f"(?:{pattern.regex})" for pattern in patterns)).programsize
+        except PatternError as error:
+            raise ValueError(f"the patterns do not compile together: {error}") from None
+        if size > MAX_PATTERNS_SIZE:
+            raise ValueError("the patterns are too large together; use smaller repeat counts")
+        return patterns

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bot.github.client import Client
+from bot.github.errors import Unprocessable
 from bot.github.fields import parse_time, repo_path
 from bot.model.landed import CommitNote
 from bot.model.work import Repository
@@ -11,8 +12,11 @@ RECENT_COMMITS = 100
 
 
 async def read_merge_base(client: Client, repository: Repository, branch: str, sha: str) -> str | None:
-    """None when either is gone, or they share no history."""
-    data = await client.find(repo_path(repository, "compare", f"{branch}...{sha}"), {"per_page": 1}, cache=False)
+    """None when either is gone, they share no history, or GitHub gives up on their diff."""
+    try:
+        data = await client.find(repo_path(repository, "compare", f"{branch}...{sha}"), {"per_page": 1}, cache=False)
+    except Unprocessable:
+        return None
     return str(data["merge_base_commit"]["sha"]) if data else None
 
 

@@ -198,3 +198,13 @@ async def test_the_summary_can_be_turned_off(repo):
     pr = await repo.open_pr(PLAIN)
     await pr.run_ci({"test": "failure"})
     assert pr.sticky is None
+
+
+async def test_a_log_that_github_cannot_serve_now_is_read_at_the_next_look(repo, world):
+    pr = await repo.open_pr(PLAIN)
+    world.faults.fail("GET */logs", status=503, times=None)
+    await pr.run_ci({"test": "failure"}, logs={"test": failing("test_a")})
+    assert "(log not read)" in entry(pr, "New failure")
+    world.faults.clear()
+    await pr.comment("@backendbot refresh")
+    assert "test_a" in entry(pr, "New failure")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.summaries import KERNEL, PLAIN, cc_lines
 
 OWNERS = """
@@ -100,7 +102,9 @@ async def test_the_tracking_issue_that_pytorchbots_config_names(repo):
     assert (cc_lines(pr), pr.body) == (["cc @reviewer @triager"], "cc @someone")
 
 
-async def test_a_tracking_issue_that_is_gone_leaves_the_other_owners(repo):
+@pytest.mark.parametrize("status", [404, 410])
+async def test_a_tracking_issue_that_is_gone_leaves_the_other_owners(repo, world, status):
+    world.faults.fail("GET */issues/999", status=status, times=None)
     await repo.configure(OWNERS + "people: {tracking_issue: 999}")
     assert cc_lines(await repo.open_pr(KERNEL)) == ["cc @maintainer"]
 

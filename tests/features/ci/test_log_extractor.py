@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.config.ci import LogPattern
+from bot.config.load import ConfigError, parse_config
 from bot.features.ci import logs
 from bot.features.ci.logs import read_log, signature
 from bot.features.ci.patterns import load_patterns
@@ -173,3 +174,9 @@ def test_any_bytes_give_short_single_lines(chunks):
     for text in (*found.tests, *found.errors, found.error):
         assert len(text) <= logs.MAX_TEXT
         assert not set(text) & set("\n\r\x1b\x00")
+
+
+@pytest.mark.parametrize(("regex", "words"), [(r"\Qa+b", "do not compile together"), (r"\pL{100}", "too large")])
+def test_patterns_that_cannot_be_searched_together_are_a_config_error(regex, words):
+    with pytest.raises(ConfigError, match=words):
+        parse_config(f"ci: {{patterns: [{{regex: '{regex}'}}]}}".encode())

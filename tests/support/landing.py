@@ -1,5 +1,6 @@
 """Shortcuts for conversations about landing."""
 
+import contextlib
 import json
 
 MERGE = "@backendbot merge"
@@ -10,23 +11,39 @@ async def enable(repo, rest="", **merge):
     await repo.configure(f"merge: {json.dumps({'enabled': True, **merge})}\n{rest}")
 
 
+@contextlib.asynccontextmanager
+async def at_once(world):
+    """Setting up is quicker when the bot hears of it all together."""
+    world.webhooks.hold()
+    yield
+    await world.release()
+
+
 async def approve_and_test(*pulls, jobs=GREEN):
-    for pr in pulls:
-        await pr.review()
-        await pr.run_ci(jobs)
+    async with at_once(pulls[0].world):
+        for pr in pulls:
+            await pr.review()
+            await pr.run_ci(jobs)
+
+
+async def _approved_pr(repo, files, details):
+    pr = await repo.open_pr(files or {f"file{len(repo.pulls)}.py": "x = 1\n"}, **details)
+    await pr.review()
+    return pr
 
 
 async def ready_pr(repo, files=None, **details):
-    pr = await repo.open_pr(files or {f"file{len(repo.pulls)}.py": "x = 1\n"}, **details)
-    await approve_and_test(pr)
+    async with at_once(repo.world):
+        pr = await _approved_pr(repo, files, details)
+        await pr.run_ci(GREEN)
     return pr
 
 
 async def waiting_pr(repo, files=None, **details):
     """Approved, with a merge that waits for the run which is returned beside it."""
-    pr = await repo.open_pr(files or {f"file{len(repo.pulls)}.py": "x = 1\n"}, **details)
-    await pr.review()
-    run = await pr.start_ci(["build"])
+    async with at_once(repo.world):
+        pr = await _approved_pr(repo, files, details)
+        run = await pr.start_ci(["build"])
     await pr.comment(MERGE)
     assert pr.reply().startswith("**Merge started**")
     return pr, run

@@ -41,6 +41,8 @@ class Request(Record, frozen=True, kw_only=True):
     # The branch that it writes to, whose work carries it out.
     branch: str
     options: Options
+    # When the database that took it was made. A restored one cannot know what has happened to it since.
+    database: float = 0.0
     # Bottom first, ending with the pull request itself.
     pins: tuple[Pin, ...] = ()
     stack: Literal["", "ghstack", "native"] = ""

@@ -1,10 +1,13 @@
 """The pull request's side of a request: storing it, waking its branch's work, and cancelling it."""
 
+import contextlib
 import secrets
 
 from bot.commands.command import Command
 from bot.commands.refusal import Refusal
 from bot.features.landing.records import Cancellation, Entry, Progress, Request, Watch
+from bot.github.errors import Forbidden, NotFound, Unprocessable
+from bot.github.merging import dequeue
 from bot.github.pulls import read_pull
 from bot.model.record import branch_scope, pull_scope
 from bot.model.work import Work, WorkKind
@@ -75,6 +78,9 @@ async def _clear_orphaned_label(visit: Visit) -> None:
     pull = await read_pull(visit.client, visit.repository, visit.pull.number)
     if pull is None or not has_label(pull, MERGING):
         return
+    # Nothing would watch its conditions there. This fails when it is in no queue.
+    with contextlib.suppress(Forbidden, NotFound, Unprocessable):
+        await dequeue(visit.client, pull)
     advice = f" Comment {visit.line('merge')} to start again." if pull.open else ""
     text = f"I have lost track of the merge that was in progress here, so I removed `{MERGING.name}`.{advice}"
     await say_once(visit, f"orphaned label {added.id}", text)

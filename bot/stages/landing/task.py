@@ -99,6 +99,9 @@ class Task:
 
     async def cancellation(self) -> Outcome | None:
         """Read afresh, since the command's work runs beside this."""
+        if self.request.database != self.visit.services.store.created_at:
+            cause = "My database was restored or moved, so I cannot tell whether this is still wanted."
+            return self.failure(Blocker(cause, f"Comment {self.again} again if it is."), "cancelled")
         ledger = await self.visit.open_ledger(pull_scope(self.request.number))
         found = ledger.get(Cancellation, self.request.key)
         return Outcome(notices.cancelled(self.request, self.progress, found)) if found else None

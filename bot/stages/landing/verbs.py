@@ -90,6 +90,7 @@ def _request(visit: Visit, command: Command, verb: LandingVerb, branch: str, opt
         at=command.asking.at,
         branch=branch,
         options=options,
+        database=visit.services.store.created_at,
     )
 
 

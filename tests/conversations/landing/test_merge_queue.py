@@ -77,6 +77,14 @@ async def test_a_cancel_that_comes_too_late_reports_the_merge(repo, world):
     assert_merged(pr)
 
 
+async def test_a_lost_database_dequeues_it(repo, world):
+    pr = await queued_pr(repo)
+    await world.restart(lose_database=True)
+    await pr.edit(title="Another title")
+    assert not is_queued(pr)
+    assert_refused(pr, "lost track")
+
+
 async def test_the_missing_permission_is_named(repo, world):
     protect(repo, Protection(merge_queue=True))
     world.withhold("merge_queues:write")

@@ -91,6 +91,14 @@ async def test_after_a_lost_database_the_label_is_cleared_aloud_and_nothing_merg
     assert_refused(pr, "lost track of the merge", "`@backendbot merge`")
 
 
+async def test_a_request_in_a_restored_database_is_cancelled(repo, world):
+    pr, run = await waiting_pr(repo)
+    await world.bot.services.store.put_value("origin", "0|the database that was backed up")
+    await world.restart()
+    await run.finish("success")
+    assert_refused(pr, "**Merge cancelled**", "restored")
+
+
 async def test_somebody_elses_merging_label_is_left_alone(repo):
     pr = await repo.open_pr({"a.py": "a\n"})
     await pr.add_label("merging", by=repo.maintainer)

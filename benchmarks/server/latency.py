@@ -17,6 +17,7 @@ async def run() -> list[Result]:
     async with deploy() as bot:
         world = bot.world
         repo = await world.create_repo(files=workload.repository_files())
+        idle = bot.processes[0].megabytes()
         world.faults.latency = API_SECONDS
         written_at: list[float] = []
         world.faults.after("POST */comments", lambda: written_at.append(time.perf_counter()), times=None)
@@ -31,9 +32,13 @@ async def run() -> list[Result]:
             require(pull.sticky and pull.labels, "a pull request got no comment or no label")
             seconds.append(written_at[-1] - sent_at)
             requests.append(len(world.requests))
+        used = bot.processes[0].megabytes()
     cold, seconds = seconds[0], seconds[WARM_UPS:]
     measured = (
         f"median {median(seconds):.2f} s, worst {max(seconds):.2f} s, of {SAMPLES}; {requests[-1]} requests in all; "
         f"{cold:.2f} s with nothing cached"
     )
-    return [Result("Webhook to comment", measured, "median under 1 s", median(seconds) < 1)]
+    return [
+        Result("Memory with workers", f"{idle:.0f} MB idle; {used:.0f} MB after {WARM_UPS + SAMPLES} pull requests"),
+        Result("Webhook to comment", measured, "median under 1 s", median(seconds) < 1),
+    ]

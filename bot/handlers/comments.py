@@ -7,7 +7,7 @@ from gidgethub.sansio import Event
 from msgspec import Struct
 
 from bot.handlers.delivery import Delivery
-from bot.handlers.payloads import HasId, Id, Time
+from bot.handlers.payloads import Envelope, HasId, Id, Time
 from bot.model.observations import BoxesEdited, CommentSeen
 from bot.model.pull import GHOST, Account
 from bot.model.work import WorkKind
@@ -44,7 +44,7 @@ class CommentChanges(Struct):
     body: EarlierBody | None = None
 
 
-class CommentEvent(Struct):
+class CommentEvent(Envelope):
     issue: Issue
     comment: CommentFields
     sender: Account | None = None

@@ -88,7 +88,7 @@ class Delivery:
     _repository: Repository | None = None
 
     def decode(self, payload_type: type[T]) -> T:
-        return decode(self.body, payload_type)
+        return self.envelope if isinstance(self.envelope, payload_type) else decode(self.body, payload_type)
 
     def repository(self) -> Repository:
         """The event's repository, which is then stored too."""

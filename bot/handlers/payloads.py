@@ -27,7 +27,7 @@ class RepositoryFields(Struct, gc=False):
         return self.updated_at.timestamp() if isinstance(self.updated_at, datetime) else None
 
 
-class Envelope(Struct, gc=False):
+class Envelope(Struct, gc=False, kw_only=True):
     action: str | None = None
     installation: HasId | None = None
     repository: RepositoryFields | None = None

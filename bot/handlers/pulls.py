@@ -5,7 +5,7 @@ from gidgethub.sansio import Event
 from msgspec import Struct
 
 from bot.handlers.delivery import Delivery
-from bot.handlers.payloads import PullFields, Ref, Sha
+from bot.handlers.payloads import Envelope, PullFields, Ref, Sha
 from bot.model.observations import HeadSeen
 from bot.model.pull import Account
 from bot.model.work import WorkKind
@@ -23,7 +23,7 @@ class PullChanges(Struct):
     base: Anything | None = None
 
 
-class PullEvent(Struct):
+class PullEvent(Envelope):
     pull_request: PullFields
     sender: Account | None = None
     changes: PullChanges | None = None

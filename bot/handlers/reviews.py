@@ -5,7 +5,7 @@ from gidgethub.sansio import Event
 from msgspec import Struct
 
 from bot.handlers.delivery import Delivery
-from bot.handlers.payloads import Id, PullFields, Time
+from bot.handlers.payloads import Envelope, Id, PullFields, Time
 from bot.model.observations import CommentSeen, HeadSeen, ReviewSeen
 from bot.model.pull import GHOST, Account
 
@@ -20,7 +20,7 @@ class ReviewFields(Struct):
     user: Account | None = None
 
 
-class ReviewEvent(Struct):
+class ReviewEvent(Envelope):
     pull_request: PullFields
     review: ReviewFields
 

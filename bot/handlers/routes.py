@@ -4,16 +4,33 @@ from gidgethub.routing import Router
 from gidgethub.sansio import Event
 
 from bot.handlers import checks, ci, comments, installations, pulls, reviews
-from bot.handlers.delivery import Delivery, Myself, decode
+from bot.handlers.delivery import Delivery, MalformedPayload, Myself, decode
 from bot.handlers.payloads import Envelope
 from bot.store.changes import Changes
 
 router = Router(checks.router, ci.router, comments.router, installations.router, pulls.router, reviews.router)
 
+# Where all of an event's handlers want one type, a single pass over the body serves them and the routing.
+PAYLOADS: dict[str, type[Envelope]] = {
+    "pull_request": pulls.PullEvent,
+    "pull_request_review": reviews.ReviewEvent,
+    "issue_comment": comments.CommentEvent,
+}
+
+
+def _open(event_name: str, body: bytes) -> Envelope:
+    if event_name in PAYLOADS:
+        # Whether a missing field matters is for the handler to say: the event may be one to ignore.
+        try:
+            return decode(body, PAYLOADS[event_name])
+        except MalformedPayload:
+            pass
+    return decode(body, Envelope)
+
 
 async def handle(event_name: str, delivery_id: str, body: bytes, changes: Changes, myself: Myself) -> None:
     """Add to `changes` what the delivery tells. Raises MalformedPayload."""
-    envelope = decode(body, Envelope)
+    envelope = _open(event_name, body)
     if envelope.installation is None:
         return
     event = Event({"action": envelope.action}, event=event_name, delivery_id=delivery_id)

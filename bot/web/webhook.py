@@ -41,7 +41,7 @@ class Refused(Exception):
 
 class Webhook:
     def __init__(self, secret: str, store: Store, clock: Clock, myself: Myself) -> None:
-        self._secret = secret.encode()
+        self._keyed = hmac.new(secret.encode(), digestmod="sha256")
         self._store = store
         self._clock = clock
         self._myself = myself
@@ -86,11 +86,12 @@ class Webhook:
         if signature is None:
             raise Refused(401, "X-Hub-Signature-256 is missing or malformed")
         body = await self._read(request.content)
+        expected = self._keyed.copy()
         if len(body) <= LARGE_BODY:
-            digest = hmac.digest(self._secret, body, "sha256")
+            expected.update(body)
         else:
-            digest = await asyncio.to_thread(hmac.digest, self._secret, body, "sha256")
-        if not hmac.compare_digest(digest, bytes.fromhex(signature[1])):
+            await asyncio.to_thread(expected.update, body)
+        if not hmac.compare_digest(expected.digest(), bytes.fromhex(signature[1])):
             raise Refused(401, "the signature does not match GITHUB_WEBHOOK_SECRET")
         return body
 

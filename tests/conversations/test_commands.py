@@ -281,6 +281,17 @@ async def test_cancel_is_for_writers_and_whoever_asked(repo):
     assert "cancelled by reviewer" in pr.item("release").text
 
 
+async def test_a_cancel_is_not_denied_after_a_crash(world, repo):
+    await with_release_item(repo)
+    pr = await repo.open_pr(skipping("gfx900"))
+    await pr.comment("@backendbot verify", by=repo.reviewer)
+    world.faults.after("POST */cancel", world.crash)
+    comment = await pr.comment("@backendbot cancel", by=repo.reviewer)
+    await world.start_bot()
+    assert (comment.reactions, pr.replies()) == (["+1"], [])
+    assert "cancelled by reviewer" in pr.item("release").text
+
+
 async def test_a_closed_pull_request_takes_no_verify(repo, pr):
     await pr.close()
     await pr.comment("@backendbot verify", by=repo.maintainer)

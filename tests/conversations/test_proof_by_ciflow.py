@@ -70,6 +70,17 @@ async def test_cancel_stops_the_tags_run(repo):
     assert (run.conclusion, repo.tags) == ("cancelled", {})
 
 
+async def test_a_cancel_that_a_crash_cuts_short_is_finished(world, repo):
+    await with_item(repo, "ciflow: h100")
+    pr = await repo.open_pr(KERNEL)
+    await pr.comment("@backendbot verify", by=repo.maintainer)
+    run = await repo.start_ci(["test"], workflow="h100.yml", ref="ciflow/h100/1")
+    world.faults.after("POST */cancel", world.crash)
+    comment = await pr.comment("@backendbot cancel", by=repo.maintainer)
+    await world.start_bot()
+    assert (run.conclusion, repo.tags, comment.reactions, pr.replies()) == ("cancelled", {}, ["+1"], [])
+
+
 async def test_a_missing_permission_is_named(world, repo):
     await with_item(repo, "ciflow: h100")
     world.withhold("contents:write")

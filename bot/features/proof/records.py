@@ -144,6 +144,12 @@ class AskedOwners(Record, frozen=True, kw_only=True):
     command: str
 
 
+class Cancelling(Record, frozen=True, kw_only=True):
+    """A `cancel` command found runs to stop. Stored before GitHub is called, since a retry finds them ended."""
+
+    KIND: ClassVar[str] = "cancelling"
+
+
 class Rerun(Record, frozen=True, kw_only=True):
     """The runs that one `rerun` command is for, by the attempt that each was at. Stored before GitHub is called."""
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from bot.commands.command import Command
 from bot.commands.refusal import Refusal
-from bot.features.proof.records import Dispatch, Permit, Tagged
+from bot.features.proof.records import Cancelling, Dispatch, Permit, Tagged
 from bot.github.actions import cancel_run
 from bot.model.ci import Outcome, Run
 from bot.render import markdown
@@ -39,7 +39,7 @@ async def _cancel_dispatch(visit: Visit, command: Command, dispatch: Dispatch) -
         raise Refusal("A run is starting and I cannot name it yet. Ask again in a minute.")
     if dispatch.run_id:
         runs = [await read_followed_run(visit, run_id) for run_id in started_by(visit, dispatch.run_id)]
-        if not await _cancel_runs(visit, [run for run in runs if run]):
+        if not await _cancel_runs(visit, f"{command.key} {dispatch.key}", [run for run in runs if run]):
             return False
     problem = f"cancelled by {markdown.text(command.asking.author.login)}"
     await abandon(visit, replace(dispatch, cancelled_by=command.key), problem)
@@ -50,7 +50,8 @@ async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, la
     permit = visit.ledger.get(Permit, label.lower())
     if not (command.is_writer or (permit and permit.who_id == command.asking.author.id)):
         return False
-    if not await _cancel_runs(visit, [run for run in evaluation.ci.runs if run.head_branch == tag_name(visit, label)]):
+    runs = [run for run in evaluation.ci.runs if run.head_branch == tag_name(visit, label)]
+    if not await _cancel_runs(visit, f"{command.key} {label}", runs):
         return False
     # The label would start it again on the next push.
     await choose(visit, command, label, present=False)
@@ -58,8 +59,11 @@ async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, la
     return True
 
 
-async def _cancel_runs(visit: Visit, runs: list[Run]) -> bool:
+async def _cancel_runs(visit: Visit, key: str, runs: list[Run]) -> bool:
+    """True when any was running, now or at an earlier try of this command."""
     running = [run for run in runs if run.outcome in _UNFINISHED]
+    if running:
+        await visit.ledger.put(Cancelling(), key)
     for run in running:
         await cancel_run(visit.client, visit.repository, run.id)
-    return bool(running)
+    return visit.ledger.get(Cancelling, key) is not None

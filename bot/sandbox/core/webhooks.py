@@ -112,7 +112,7 @@ class Webhooks(Part):
         for wanted in self._to_drop:
             if wanted in (None, event):
                 self._to_drop.remove(wanted)
-                self._record(delivery, 0)
+                self.fail(delivery)
                 return
         self.enqueue(delivery)
 
@@ -136,8 +136,12 @@ class Webhooks(Part):
     def drop(self, listed: bool = True) -> None:
         """Lose the held webhooks and stop holding. Unless `listed`, they cannot be redelivered either."""
         for delivery in self.held if listed else ():
-            self._record(delivery, 0)
+            self.fail(delivery)
         self.held, self._holding = [], False
+
+    def fail(self, delivery: Delivery) -> None:
+        """List it as a delivery that nothing answered."""
+        self._record(delivery, 0)
 
     def drop_next(self, count: int = 1, event: str | None = None) -> None:
         self._to_drop += [event] * count

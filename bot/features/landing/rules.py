@@ -96,7 +96,9 @@ def rule_blockers(
     """`logins` have approved. `check_blockers` says what a rule's own checks still lack."""
     if not rules:
         return []
-    approved = {rule: check_blockers(rule) for rule in rules if rule.approved_by(logins, teams)}
+    approved = {
+        rule: _unknown_teams(rule, teams) + check_blockers(rule) for rule in rules if rule.approved_by(logins, teams)
+    }
     # Prefer a rule that holds, then one that only needs time.
     best_first = sorted(approved, key=lambda rule: (any(not one.waits for one in approved[rule]), len(approved[rule])))
     used = {path: next((rule for rule in best_first if rule.covers(path)), None) for path in paths}
@@ -104,6 +106,14 @@ def rule_blockers(
     if uncovered:
         return [_uncovered(uncovered, rules, teams)]
     return [blocker for rule in dict.fromkeys(used.values()) if rule for blocker in approved[rule]]
+
+
+def _unknown_teams(rule: Rule, teams: Teams) -> list[Blocker]:
+    return [
+        Blocker(f"The rule {md.code(rule.name)} names {md.code(team)}, an empty or unknown team.", "Correct the rule.")
+        for team in rule.teams
+        if not teams.get(team)
+    ]
 
 
 def _uncovered(paths: list[str], rules: tuple[Rule, ...], teams: Teams) -> Blocker:

@@ -275,7 +275,7 @@ async def test_a_draft_a_label_an_issue_and_a_conflict_each_block(repo):
     ("rules", "path", "cause"),
     [
         ("- {name: A, patterns: '*', approved_by: acme/nobody}", "a.py", "an empty or unknown team"),
-        ("- {name: A, patterns: '*', approved_by: acme/empty}", "a.py", "an empty or unknown team"),
+        ("- {name: A, patterns: '*', approved_by: [acme/empty, reviewer]}", "a.py", "an empty or unknown team"),
         ("- {name: A, patterns: '**hip**', approved_by: reviewer}", "membership.py", "No merge rule covers"),
         ("- {name: A, patterns: '*'", "a.py", "The config is invalid"),
         (None, "a.py", "is missing"),

@@ -157,7 +157,7 @@ class Conversation:
         await self.world.crash()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BACKENDBOT_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BACKENDBOT_SEEDS", "5"))))
 async def test_only_approved_green_commits_merge_and_every_request_ends_once(repo, world, seed):
     world.allow("errors")
     await enable(repo, timeout_minutes=15)

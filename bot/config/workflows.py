@@ -75,6 +75,8 @@ class Workflow:
     jobs: tuple[WorkflowJob, ...] = ()
     # Adding or removing a label cancels its runs.
     restarts_on_label: bool = False
+    # Only a label starts it on a pull request, with secrets: how a repository lets a fork's code run.
+    awaits_label: bool = False
     # Inputs that can make a run build something other than its head.
     ref_inputs: tuple[str, ...] = ()
     # Patterns, for name_matches, of the labels that its expressions test.
@@ -127,6 +129,7 @@ def parse_workflow(data: bytes, filename: str) -> Workflow:
         inputs={name: _input(_mapping(details)) for name, details in declared.items()},
         jobs=tuple(_job(name, job) for name, job in jobs.items()),
         restarts_on_label=_runs_on_label(triggers) and any(map(_cancels, [document, *jobs.values()])),
+        awaits_label=_awaits_label(triggers),
         ref_inputs=_ref_inputs(list(declared), document, list(jobs.values()), steps),
         condition_labels=tuple(dict.fromkeys(_tested_labels(document))),
         push_tags=tuple(_words(_mapping(triggers.get("push")).get("tags"))),
@@ -194,6 +197,11 @@ def _runs_on_label(triggers: dict[str, Any]) -> bool:
         for event in ("pull_request", "pull_request_target")
         for kind in _words(_mapping(triggers.get(event)).get("types"))
     )
+
+
+def _awaits_label(triggers: dict[str, Any]) -> bool:
+    kinds = _words(_mapping(triggers.get("pull_request_target")).get("types"))
+    return "labeled" in kinds and not {"opened", "synchronize"}.intersection(kinds)
 
 
 def _cancels(scope: dict[str, Any]) -> bool:

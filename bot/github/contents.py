@@ -1,6 +1,9 @@
 """Files and trees through GitHub's API. What a commit or blob id names never changes, so it is read once."""
 
 import base64
+import contextlib
+import hashlib
+import json
 from typing import Any
 
 from bot.github.client import Client
@@ -52,9 +55,24 @@ class ApiSource:
     async def _read_blob(self, blob: str) -> bytes | None:
         path = repo_path(self._repository, "git", "blobs", blob)
         try:
-            return await self._client.raw(path, limit=MAX_FILE_BYTES, cache=False)
+            data = await self._client.raw(path, limit=MAX_FILE_BYTES, cache=False)
         except TooLarge:
             return None
+        return data and _unwrap_blob(data, blob)
+
+
+def _unwrap_blob(data: bytes, blob: str) -> bytes:
+    """A server that ignores the raw media type sends JSON. A file that only looks like that hashes to its own id."""
+    if data.startswith(b"{") and _blob_id(data) != blob:
+        with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
+            wrapper = json.loads(data)
+            if wrapper["encoding"] == "base64":
+                return base64.b64decode(wrapper["content"])
+    return data
+
+
+def _blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
 async def read_file(client: Client, repository: Repository, path: str, commit: str | None = None) -> bytes | None:

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from bot.commands.refusal import Refusal
 from bot.config.problems import Problem
 from bot.features.assessment import assess
 from bot.features.labels import LabelChoice, LabelHistory, label_history, with_peoples_labels
@@ -57,6 +58,16 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
     items = (*assessment.items, *text_items(requirements, assessment.items), *label_items(visit))
     proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))
     return Evaluation(change, detection, assessment.labels, history, ci, proved, problems)
+
+
+def require_ci(visit: Visit, evaluation: Evaluation) -> None:
+    """For a command that acts on what CI is doing. A passing fault puts the command off; a lasting one refuses it."""
+    if not evaluation.ci.complete:
+        raise (
+            visit.failures[0]
+            if visit.failures
+            else Refusal("I cannot read this commit's CI in full. Please ask again.")
+        )
 
 
 async def _detect(visit: Visit) -> tuple[Change, Detection]:

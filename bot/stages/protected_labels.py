@@ -15,6 +15,8 @@ async def starts_ci(visit: Visit, label: str) -> bool:
     if any(name_matches(pattern, label) for pattern in ("ciflow/*", *config.commands.protected_labels)):
         return True
     workflows = await visit.default_branch.workflows(holding=b"label")
+    if visit.pull.from_fork and any(each.awaits_label and not each.condition_labels for each in workflows):
+        return True
     return any(name_matches(pattern, label) for workflow in workflows for pattern in workflow.condition_labels)
 
 
@@ -26,7 +28,8 @@ async def leads_to_ci(visit: Visit, label: str) -> bool:
 
 def lifts_a_gate(visit: Visit, label: str, *, removing: bool) -> bool:
     config = visit.config
-    if label.lower() in _STATE_LABELS:
+    # An invalid config no longer says which labels matter.
+    if label.lower() in _STATE_LABELS or visit.default_branch.policy.problems:
         return True
     raising_items = {
         (backend_label(backend, config) or "").lower() for backend in visit.default_branch.catalogue.backends

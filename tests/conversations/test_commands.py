@@ -305,3 +305,37 @@ async def test_a_command_that_arrives_hours_late_is_refused_aloud(world, repo, p
     await world.release()
     assert "ask again" in pr.reply()
     assert "module: rocm" not in pr.labels
+
+
+async def test_a_second_verb_does_not_lift_the_rate_limit(repo, pr):
+    for _ in range(8):
+        await pr.comment("@backendbot help\n@backendbot label module: rocm")
+    assert len(pr.replies()) == 6
+
+
+async def test_past_the_rate_limit_a_command_that_changes_something_still_works(repo):
+    await with_item(repo, "")
+    pr = await repo.open_pr(KERNEL, by=repo.contributor)
+    for _ in range(6):
+        await pr.comment("@backendbot refresh")
+    assert "over the limit" in pr.reply()
+    await pr.comment("@backendbot check gpu")
+    assert pr.item("gpu").ticked
+
+
+async def test_rerun_waits_out_a_fault_in_reading_ci(world, repo, pr):
+    world.allow("errors")
+    run = await pr.run_ci({"cuda test": "failure"})
+    world.faults.fail("GET */commits/*/status", 502, times=4)
+    await pr.comment("@backendbot rerun failed", by=repo.maintainer)
+    await world.advance(120)
+    assert run.attempt == 2
+
+
+async def test_a_review_edited_before_its_late_delivery_runs_nothing(world, pr):
+    world.webhooks.hold()
+    review = await pr.review("commented", body="@backendbot label module: rocm")
+    await review.edit("Never mind.")
+    await world.advance(120)
+    await world.release()
+    assert "module: rocm" not in pr.labels

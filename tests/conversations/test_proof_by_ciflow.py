@@ -87,3 +87,15 @@ async def test_a_missing_permission_is_named(world, repo):
     pr = await repo.open_pr(KERNEL)
     await pr.comment("@backendbot verify", by=repo.maintainer)
     assert "`contents: write`" in pr.reply()
+
+
+async def test_verify_does_not_tag_again_when_ci_cannot_be_read(world, repo):
+    await with_item(repo, "ciflow: h100")
+    pr = await repo.open_pr(KERNEL)
+    await pr.comment("@backendbot verify", by=repo.maintainer)
+    await repo.start_ci(["test"], workflow="h100.yml", ref="ciflow/h100/1")
+    world.requests.clear()
+    world.faults.fail("GET */commits/*/status", 403)
+    await pr.comment("@backendbot verify", by=repo.maintainer)
+    assert "cannot read this commit's CI" in pr.reply()
+    assert not [request for request in world.writes if "/git/refs" in request.path]

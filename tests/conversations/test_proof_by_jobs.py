@@ -143,5 +143,41 @@ async def test_a_change_of_base_makes_proof_stale(repo):
     await pr.run_ci({"cuda test": "success"})
     await pr.edit(base="release/2.5")
     assert pr.item("cuda-tests").state == "stale"
+    assert "ran against the old base" in pr.item("cuda-tests").text
     await pr.run_ci({"cuda test": "success"})
     assert pr.item("cuda-tests").state == "passed"
+
+
+async def test_a_pattern_waits_for_jobs_that_do_not_exist_yet(repo):
+    await with_item(repo, "checks: 'cuda *'")
+    pr = await repo.open_pr(KERNEL)
+    run = await pr.start_ci(["cuda build"])
+    await run.finish_job("cuda build")
+    await pr.comment("@backendbot refresh")
+    assert pr.item("gpu").state == "running"
+    await run.finish()
+    assert pr.item("gpu").state == "passed"
+
+
+async def test_a_build_is_no_pass_while_another_workflow_may_still_test(repo):
+    pr = await repo.open_pr(KERNEL)
+    other = await pr.start_ci(["generate-matrix"], workflow="test.yml", name="Nightly")
+    await pr.run_ci({"cuda build": "success"}, workflow="build.yml")
+    assert pr.item("cuda-tests").state == "running"
+    await other.finish()
+    assert pr.item("cuda-tests").state == "passed"
+
+
+@pytest.mark.parametrize("conclusion", ["startup_failure", "cancelled", "action_required"])
+async def test_a_build_is_no_pass_when_the_test_workflow_never_got_going(repo, conclusion):
+    pr = await repo.open_pr(KERNEL)
+    await pr.run_ci({}, workflow="test.yml", name="CUDA tests", conclusion=conclusion)
+    await pr.run_ci({"cuda build": "success"}, workflow="build.yml")
+    assert "did not get to its jobs" in pr.item("cuda-tests").text
+
+
+async def test_code_in_a_folder_of_documents_does_not_carry_proof(repo):
+    pr = await repo.open_pr(KERNEL)
+    await pr.run_ci({"cuda test": "success"})
+    await pr.push({"src/doc/parser.cu": "__global__ void broken( {\n"})
+    assert pr.item("cuda-tests").state == "stale"

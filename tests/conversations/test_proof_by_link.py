@@ -74,3 +74,11 @@ async def test_or_a_writer_must_confirm_it(repo):
     assert "Only a writer can confirm" in pr.reply()
     await pr.comment(f"@backendbot check release {pr.head}", by=repo.maintainer)
     assert pr.item("release").state == "passed"
+
+
+async def test_a_title_that_the_author_chose_vouches_for_nothing(repo):
+    await with_release_item(repo, inputs="{}")
+    pr = await repo.open_pr(skipping("gfx900"), by=repo.contributor)
+    run = await pr.run_ci({"a": "success"}, workflow="release.yml", event="pull_request_target", title=pr.head)
+    await pr.comment(run.url)
+    assert "a writer confirms" in pr.item("release").text

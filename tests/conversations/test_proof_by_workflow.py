@@ -223,3 +223,30 @@ async def test_a_lost_webhook_delays_the_tick_but_does_not_lose_it(world, repo):
     world.webhooks.drop()
     await world.advance(601)
     assert pr.item("release").state == "passed"
+
+
+async def test_a_follow_on_that_appears_later_counts_too(repo):
+    await with_release_item(repo, "then: {workflow: wheels.yml, title: '* {sha}'}")
+    pr = await verified(repo)
+    await repo.last_run.finish("success", jobs=BUILT)
+    linux = await repo.start_run("wheels.yml", f"Linux {pr.head}")
+    await pr.comment("@backendbot refresh")
+    await (await repo.start_run("wheels.yml", f"Windows {pr.head}")).finish("failure")
+    await linux.finish("success")
+    assert pr.item("release").state == "failed"
+
+
+async def test_a_workflow_that_would_check_out_another_ref_is_not_dispatched(repo):
+    workflow = RELEASE_OF_A_COMMIT.replace("ref: {type: string}", "ref: {type: string, default: main}")
+    await with_release_item(repo, workflow=workflow)
+    pr = await verified(repo)
+    assert "set that to `{sha}`" in pr.reply()
+    assert repo.dispatches == []
+
+
+async def test_a_dispatched_run_whose_tests_were_cancelled_proves_no_backend(repo):
+    await with_release_item(repo)
+    await repo.configure(repo.file(".github/backendbot.yml").decode().replace("builtin_items: false", ""))
+    pr = await verified(repo)
+    await repo.last_run.finish("cancelled", jobs={"Build gfx900": "success", "Test gfx900": "cancelled"})
+    assert "cancelled, which is not a pass" in pr.item("rocm-tests").text

@@ -109,3 +109,10 @@ async def test_nitpicks_become_suggestions(repo):
     [item] = pr.items.values()
     assert not item.required
     assert "Tell @\u200bacme/kernels about &lt;b>" in item.text
+
+
+async def test_a_built_in_item_raised_by_other_conditions_keeps_its_proof(repo):
+    await repo.configure("checklist: [{id: rocm-tests, when: {paths: 'src/**'}}]")
+    pr = await repo.open_pr({"src/util.py": "x = 1\n"})
+    assert pr.item("rocm-tests").required
+    assert "no CI job builds or tests ROCm" in pr.item("rocm-tests").text

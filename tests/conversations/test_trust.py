@@ -210,3 +210,35 @@ async def test_losing_the_database_loses_proof_rather_than_trusting_the_comment(
     await world.restart(lose_database=True)
     await pr.edit(title="Add faster")
     assert (pr.item("gpu").state, pr.check.conclusion) == ("open", "action_required")
+
+
+async def test_an_outsider_cannot_pass_on_a_build_by_deleting_the_tests(repo):
+    await repo.commit({".github/workflows/gpu.yml": f"name: CUDA tests\n{CALLER}"})
+    pr = await repo.open_pr(KERNEL | {".github/workflows/gpu.yml": None}, by=repo.contributor)
+    await pr.run_ci({"cuda build": "success"})
+    assert "a writer confirms" in pr.item("cuda-tests").text
+
+
+async def test_a_forks_follow_on_must_be_told_by_its_title(repo):
+    await with_release_item(repo, "allow_forks: true\nthen: {workflow: wheels.yml}", **BY_COMMIT)
+    pr = await repo.open_pr(skipping("gfx900"), by=repo.contributor)
+    await pr.comment(f"@backendbot verify {pr.head}", by=repo.maintainer)
+    assert "in `then.title`" in pr.reply()
+    assert repo.dispatches == []
+
+
+async def test_where_any_label_lets_a_fork_run_none_is_added_unasked(repo):
+    await repo.commit({".github/workflows/gpu.yml": "on: {pull_request_target: {types: [labeled]}}\njobs: {}\n"})
+    repo.create_label("bug")
+    pr = await repo.open_pr(KERNEL, by=repo.contributor)
+    await pr.comment("@backendbot label bug")
+    assert "needs write access" in pr.reply()
+    assert pr.labels == set()
+
+
+async def test_an_invalid_config_leaves_no_label_unprotected(repo):
+    await repo.configure("commands: {protected_labels: run-gpu}\ngaet: required\n")
+    repo.create_label("run-gpu")
+    pr = await repo.open_pr(KERNEL, by=repo.contributor)
+    await pr.comment("@backendbot label run-gpu")
+    assert "needs write access" in pr.reply()

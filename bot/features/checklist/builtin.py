@@ -1,6 +1,7 @@
 """The items that need no config. Only a direct backend's tests are required."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.config.ids import PER_BACKEND_ITEMS
 from bot.features.checklist.situation import Situation
@@ -27,6 +28,14 @@ def builtin_items(situation: Situation) -> list[Item]:
         *_parity(situation),
         *_tests(situation, situation.detection.indirect),
     ]
+
+
+def unraised_item(item_id: str, situation: Situation) -> Item | None:
+    """A built-in item that only a repository's own conditions call for. The others need findings to make sense."""
+    if item_id == "release":
+        return next(_release(replace(situation, demanded=frozenset({item_id}))))
+    backend = item_id.removesuffix("-tests")
+    return next(_tests(situation, (backend,))) if item_id == tests_item_id(backend) else None
 
 
 def _tests(situation: Situation, backends: tuple[str, ...]) -> Iterator[Item]:

@@ -7,7 +7,7 @@ from bot.config.checklist import ItemConfig, When
 from bot.config.globs import PathFilter
 from bot.config.ids import builtin_item_ids
 from bot.config.model import Config
-from bot.features.checklist.builtin import builtin_items, family
+from bot.features.checklist.builtin import builtin_items, family, unraised_item
 from bot.features.checklist.situation import Situation
 from bot.model.checklist import Item, ProofKind
 from bot.render import markdown
@@ -51,14 +51,21 @@ def _overridden(item: Item, entry: ItemConfig, situation: Situation) -> Item | N
 
 
 def _added(entry: ItemConfig, situation: Situation) -> Item | None:
+    is_builtin = entry.id in builtin_item_ids(situation.backends)
     if entry.id not in situation.demanded:
         # Without conditions of its own, an override appears only when the built-in item does.
-        if entry.when is None and (situation.detection.docs_only or entry.id in builtin_item_ids(situation.backends)):
+        if entry.when is None and (situation.detection.docs_only or is_builtin):
             return None
         if entry.when and not _holds(entry.when, situation):
             return None
-    item = Item(entry.id, markdown.text(entry.id), ProofKind.MANUAL, required=True)
-    return _configured(_scoped(item, entry.when or When(), situation), entry, situation)
+    own = Item(entry.id, markdown.text(entry.id), ProofKind.MANUAL, required=True)
+    item = unraised_item(entry.id, situation) if is_builtin else own
+    if item is None:
+        return None
+    scoped = _scoped(replace(item, required=True), entry.when or When(), situation)
+    if item.kind is ProofKind.JOBS:
+        scoped = replace(scoped, backends=item.backends, archs=item.archs)
+    return _configured(scoped, entry, situation)
 
 
 def _holds(when: When, situation: Situation) -> bool:

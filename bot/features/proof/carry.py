@@ -1,5 +1,6 @@
 """When proof of one commit still holds for another."""
 
+import re
 from collections.abc import Collection
 
 from bot.detect.documents import is_documentation
@@ -11,6 +12,8 @@ from bot.model.source import Tree
 from bot.render import markdown
 
 _SYMLINK_AND_SUBMODULE = ("120000", "160000")
+# Even in a folder of documentation, a build may compile these.
+_COMPILED = re.compile(r"\.(?:c|cc|cpp|cxx|cuh?|h|hpp|hip|mm?|metal|cl|comp|wgsl|rs|s)$", re.IGNORECASE)
 _WORDING = {"text", "when", "required", "allow_forks"}
 
 
@@ -28,7 +31,7 @@ def differ_in_documents_alone(before: Tree, after: Tree, watched: Collection[str
         if old == new:
             continue
         special = any(entry and entry.mode in _SYMLINK_AND_SUBMODULE for entry in (old, new))
-        if special or path in watched or not is_documentation(path):
+        if special or path in watched or not is_documentation(path) or _COMPILED.search(path):
             return False
     return True
 

@@ -12,6 +12,8 @@ from bot.model.pull import PullRequest
 from bot.render import markdown
 
 MAX_RUNS_AN_ITEM = 8
+# Unlike `pytorch_ref`, these pick the code of the repository itself.
+_OWN_REF = re.compile(r"(?:(?:git|checkout|source|commit)[-_]?)?(?:ref|sha|commit|branch|revision)", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{(arch|sha|pr|key)\}")
 
 
@@ -86,7 +88,20 @@ def why_not_dispatch(entry: ItemConfig, plan: Plan, workflow: Workflow | None, p
             return f"{name} would refuse the configured inputs ({markdown.text('; '.join(problems), 400)})"
     if pull.from_fork and not uses(entry, "sha"):
         return f"{name} is not given a commit (`{{sha}}`), so it cannot build a fork; use a `ciflow` item instead"
+    if pull.from_fork and entry.then and not re.search(r"\{(?:sha|key)\}", entry.then.title):
+        return "a fork's follow-on run can only be told from others by `{sha}` or `{key}` in `then.title`"
+    if other := _input_for_another_ref(entry, workflow):
+        return f"{name} would build what its input {markdown.code(other)} names; set that to `{{sha}}`"
     return ""
+
+
+def _input_for_another_ref(entry: ItemConfig, workflow: Workflow) -> str | None:
+    given = {name.lower(): str(value) for name, value in entry.inputs.items()}
+    for name in filter(_OWN_REF.fullmatch, workflow.ref_inputs):
+        value = given.get(name.lower(), workflow.inputs[name].default)
+        if value and "{sha}" not in value:
+            return name
+    return None
 
 
 def key_in_title(entry: ItemConfig, workflow: Workflow) -> bool:

@@ -10,10 +10,12 @@ from bot.model.ci import Job
 
 Activity = Literal["build", "test"]
 
-_RUNNER = re.compile(
-    r"(?<![\w.-])(?:(?:\w+\.)?(?:linux|windows|macos)\.[\w.-]+|[\w.-]*(?:runner|self-hosted)[\w.-]*)", re.IGNORECASE
+_RUNNER = re.compile(r"(?<![\w.-])[\w.-]*(?:runner|self-hosted)[\w.-]*", re.IGNORECASE)
+_RUNNER_IN_MATRIX = re.compile(
+    r"(?<=[(,])\s*(?:\w+[.-])?(?:linux|windows|macos|ubuntu)[.-][\w.-]+\s*(?=[,)]|$)", re.IGNORECASE
 )
-_RUNNER_IN_MATRIX = re.compile(r"(?<=[(,])\s*(?:\w+-)?(?:linux|windows|macos|ubuntu)-[\w.-]+\s*(?=[,)])", re.IGNORECASE)
+_NO_DEVICE = re.compile(r"\bno[-_ ]?gpu", re.IGNORECASE)
+_MATRIX = re.compile(r"(?<=[(,])\s*(?:\w+-)?(?:linux|windows|macos|ubuntu)-[\w.-]+\s*(?=[,)])", re.IGNORECASE)
 _MATRIX = re.compile(r"\([^()]*\)?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _VERSION = re.compile(r"(?<![a-z])([a-z]+)[\s_(=:-]{0,3}v?(\d{1,4})(?:[._](\d{1,2}))?(?!\d)")
@@ -24,7 +26,7 @@ _BUILDS = re.compile(r"builds?|compile|compilation|wheels?|packages?|packaging|b
 _CHORES = re.compile(
     r"lint(?:er)?|format(?:ting)?|tidy|style|docs?|documentation|setup|configure|prepare|generate|filter|determin\w+"
     r"|get|select|detect|labels?|matrix|upload|download|trigger|dispatch|notify|summar\w+|reports?|results?|status"
-    r"|stats|cleanup|changes|skip|gate|docker"
+    r"|stats|cleanup|changes|skip|gate|docker|started|completed|finished"
 )
 
 
@@ -45,16 +47,27 @@ def read_job_name(job: Job, catalogue: Catalogue) -> JobName:
 def _read(name: str, workflow: str, catalogue: Catalogue) -> JobName:
     own = _RUNNER.sub(" ", _RUNNER_IN_MATRIX.sub(" ", name))
     last = own.rpartition(" / ")[2]
-    backends = catalogue.named_in(own)
     activity = _activity(last)
     if activity is None and not _is_chore(last) and catalogue.named_in(last):
         # A job called just "cuda" at least builds; it tests only if something above it says so.
         activity = _activity(own) or _activity(workflow) or ("build" if not _is_chore(own, workflow) else None)
-    # A job that names a backend of its own is not also every backend that its workflow names.
-    if backends:
-        return JobName(own if len(catalogue.named_in(workflow)) > 1 else f"{workflow} / {own}", backends, activity)
-    inherited = catalogue.named_in(workflow)
-    return JobName(f"{workflow} / {own}", inherited if len(inherited) == 1 else (), activity)
+    if activity == "test" and _NO_DEVICE.search(own):
+        activity = "build"
+    named, inherited = backends_named(own, catalogue), backends_named(workflow, catalogue)
+    # A workflow that names several backends says nothing of any one job.
+    if len(inherited) > 1:
+        return JobName(own, named, activity)
+    only_a_host = catalogue.processors.issuperset(named) and not catalogue.processors.issuperset(inherited)
+    return JobName(f"{workflow} / {own}", inherited if only_a_host or not named else named, activity)
+
+
+def backends_named(name: str, catalogue: Catalogue) -> tuple[str, ...]:
+    """In "cuda-x86" the processor is only the host, and in "nvidia-vulkan" the vendor only the device."""
+    named = catalogue.named_in(name)
+    if catalogue.portable.intersection(named):
+        words = _words(name.replace("(", " "))
+        named = tuple(backend for backend in named if backend in catalogue.portable or backend in words)
+    return tuple(backend for backend in named if backend not in catalogue.processors) or named
 
 
 def _words(name: str) -> list[str]:

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from bot.config.globs import name_matches
-from bot.features.proof.job_names import JobName, read_job_name, toolkit_side
+from bot.features.proof.job_names import JobName, toolkit_side
+from bot.features.proof.job_pool import OWN_CODE_EVENTS, JobPool
 from bot.features.proof.subject import Subject, all_of
 from bot.model.checklist import Item, ItemState, ProofKind, Status
-from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome
+from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome, Run
 from bot.render import markdown
 
-# Any other event can build code that is not the run's head.
-_OWN_CODE_EVENTS = ("pull_request", "push")
 _EXCUSES = {
     FailureClass.BROKEN_TRUNK: "blocked by trunk",
     FailureClass.FLAKY: "flaky",
@@ -23,15 +22,18 @@ UNREADABLE = Status(note="CI could not be read in full")
 
 @dataclass(frozen=True, slots=True)
 class JobJudge:
-    subject: Subject
-    ci: CiState
-    # Jobs of the runs that `verify` started for this commit.
-    dispatched: tuple[Job, ...] = ()
-    # The backends for which such a run has not ended yet.
-    being_verified: frozenset[str] = frozenset()
+    pool: JobPool
+
+    @property
+    def subject(self) -> Subject:
+        return self.pool.subject
+
+    @property
+    def ci(self) -> CiState:
+        return self.pool.ci
 
     def backend(self, item: Item) -> Status:
-        named = self._jobs_of(item.backends[0])
+        named = self.pool.of_backend(item.backends[0])
         name = self.subject.name(item.backends[0])
         if not item.archs:
             return self._built_and_tested(item, named, f"no CI job builds or tests {name}")
@@ -48,7 +50,7 @@ class JobJudge:
         return all_of([*parts, self.all_pass(item, failed)] if failed else parts)
 
     def toolkit(self, item: Item) -> Status:
-        named = self._jobs_of(item.backends[0])
+        named = self.pool.of_backend(item.backends[0])
         parts = []
         for macro, version in dict.fromkeys((guard.macro, guard.version or "") for guard in item.guards):
             for side, words in (("below", "below"), ("above", "at or above")):
@@ -59,7 +61,7 @@ class JobJudge:
         return all_of(parts)
 
     def checks(self, item: Item, patterns: Iterable[str]) -> Status:
-        jobs = self._counted(*_OWN_CODE_EVENTS, "pull_request_target")
+        jobs = self.pool.jobs(*OWN_CODE_EVENTS, "pull_request_target")
         names = item.config.archs if item.config else {}
         parts = []
         for template in patterns:
@@ -75,9 +77,10 @@ class JobJudge:
         if not matching:
             return self._absent(item, f"no CI job matches {markdown.code(pattern)}")
         ran = {job.full_name for job in matching if job.outcome is not Outcome.SKIPPED}
-        return self.all_pass(
-            item, [job for job in matching if job.outcome is not Outcome.SKIPPED or job.full_name not in ran]
-        )
+        counted = [job for job in matching if job.outcome is not Outcome.SKIPPED or job.full_name not in ran]
+        status = self.all_pass(item, counted)
+        open_ended = status.state is ItemState.PASSED and ("*" in pattern or "?" in pattern)
+        return (open_ended and _run_in_the_way(_still_running(counted))) or status
 
     def tagged(self, item: Item, tag: str) -> Status | None:
         """None when the tag started no run on this commit."""
@@ -122,41 +125,23 @@ class JobJudge:
         status = self.all_pass(item, [*ran, *all_skipped])
         if status.state is not ItemState.PASSED:
             return status
-        if pending := [job.run for job in ran if job.run and job.run.outcome is Outcome.PENDING]:
-            # Jobs that wait for these ones do not exist yet.
-            return Status(ItemState.RUNNING, f"{markdown.link(pending[0].name, pending[0].url)} is running")
-        return replace(status, built_only=not tests)
+        more = self.pool.may_hold_more(item.backends[0], any_workflow=not tests)
+        return _run_in_the_way([*_still_running(ran), *more]) or replace(status, built_only=not tests)
 
     def _absent(self, item: Item, missing: str) -> Status:
-        if item.kind is not ProofKind.CHECKS and self.being_verified.intersection(item.backends):
+        if item.kind is not ProofKind.CHECKS and self.pool.being_verified.intersection(item.backends):
             return Status(ItemState.RUNNING, f"{missing}, but the run that `verify` started may")
-        runs = [run for run in self.ci.runs if run.event in _OWN_CODE_EVENTS]
+        runs = self.pool.runs(*OWN_CODE_EVENTS)
         if any(run.outcome is Outcome.PENDING for run in runs):
             return Status(ItemState.RUNNING, f"CI is running, but so far {missing}")
         if any(run.outcome is Outcome.AWAITING_APPROVAL for run in runs):
             return Status(note="CI awaits a maintainer's approval")
+        if self.pool.predates_the_base:
+            return Status(note="CI ran against the old base, as would a re-run; push, or close and reopen")
         return Status(note=missing)
 
-    def _jobs_of(self, backend: str) -> list[tuple[Job, JobName]]:
-        jobs = (*self._counted(*_OWN_CODE_EVENTS), *self.dispatched)
-        named = ((job, read_job_name(job, self.subject.catalogue)) for job in jobs)
-        return [(job, read) for job, read in named if read.activity and backend in _backends(read)]
-
-    def _counted(self, *events: str) -> list[Job]:
-        since, base = self.subject.retargeted_at, self.subject.pull.base_ref
-        return [
-            job
-            for job in self.ci.jobs
-            if (
-                job.run.event in events and job.run.created_at >= since and base in (job.run.bases or (base,))
-                if job.run
-                # An Actions job whose run is unknown could belong to any event.
-                else job.app != "github-actions" and (job.started_at or job.completed_at or since) >= since
-            )
-        ]
-
     def _failure(self, job: Job) -> Failure:
-        return self.ci.failures.get(job.key, Failure()) if job not in self.dispatched else Failure()
+        return self.ci.failures.get(job.key, Failure()) if job not in self.pool.dispatched else Failure()
 
     def _excuses(self, jobs: list[Job]) -> str:
         kinds = dict.fromkeys(self._failure(job).kind for job in jobs)
@@ -165,9 +150,19 @@ class JobJudge:
         )
 
 
-def _backends(read: JobName) -> tuple[str, ...]:
-    """In "cuda-x86-build" the processor is only the host."""
-    return tuple(backend for backend in read.backends if backend not in ("x86", "arm")) or read.backends
+def _run_in_the_way(runs: list[Run]) -> Status | None:
+    if not runs:
+        return None
+    run = next((run for run in runs if run.outcome is not Outcome.PENDING), runs[0])
+    link = markdown.link(run.name, run.url)
+    if run.outcome is Outcome.PENDING:
+        return Status(ItemState.RUNNING, f"{link} is running")
+    return Status(note=f"{link} did not get to its jobs ({run.outcome.value})", url=run.url)
+
+
+def _still_running(jobs: list[Job]) -> list[Run]:
+    """A job that waits for these ones is not listed yet."""
+    return [job.run for job in jobs if job.run and job.run.outcome is Outcome.PENDING]
 
 
 def _with(jobs: list[Job], outcome: Outcome) -> list[Job]:

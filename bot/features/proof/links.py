@@ -39,7 +39,8 @@ def find_run_links(texts: Iterable[tuple[str, str]], repository_url: str) -> lis
 
 
 def title_holds_commit(run: Run, commit: str) -> bool:
-    return any(commit.startswith(word) for word in _COMMIT.findall(run.title.lower()))
+    """Only a dispatch's title counts: a pull request's author chooses that of the runs which it starts."""
+    return run.event == "workflow_dispatch" and any(map(commit.startswith, _COMMIT.findall(run.title.lower())))
 
 
 def why_not_this_code(run: Run, filename: str, workflow: Workflow | None, subject: Subject) -> str:
@@ -47,9 +48,7 @@ def why_not_this_code(run: Run, filename: str, workflow: Workflow | None, subjec
     head = subject.pull.head_sha
     if run.workflow != filename:
         return f"is a run of {markdown.code(run.workflow)}, not of {markdown.code(filename)}"
-    given_commit = (
-        may_build_another_ref(run, workflow) and run.event == "workflow_dispatch" and title_holds_commit(run, head)
-    )
+    given_commit = may_build_another_ref(run, workflow) and title_holds_commit(run, head)
     if run.head_sha != head and not given_commit:
         return f"ran on {markdown.commit(run.head_sha)}, not on this commit"
     return "ran before the base changed" if run.created_at < subject.retargeted_at else ""

@@ -95,6 +95,8 @@ class FollowOns(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "follow_ons"
 
     run_ids: tuple[int, ...]
+    # True once the time for more of them to appear has passed.
+    final: bool = False
 
 
 class Permit(Record, frozen=True, kw_only=True):

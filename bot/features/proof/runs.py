@@ -39,13 +39,13 @@ class Trial:
 
 
 def find_follow_ons(runs: Iterable[Run], parent: Run, then: FollowOn, values: Mapping[str, str]) -> list[Run]:
-    """The newest run of each matching title. A title that cannot tell the commit must share its parent's head."""
+    """The newest run of each matching title. One whose title cannot tell the commit must have it as its head."""
     names_commit = "{sha}" in then.title or ("{key}" in then.title and values["key"] != "*")
     matching = (
         run
         for run in sorted(runs, key=lambda run: run.id)
         if run.event in _FOLLOW_ON_EVENTS and (run.created_at, run.id) > (parent.created_at, parent.id)
-        if name_matches(fill(then.title, values), run.title) and (names_commit or run.head_sha == parent.head_sha)
+        if name_matches(fill(then.title, values), run.title) and (names_commit or run.head_sha == values["sha"])
         if _names_arch_whole(run.title, then.title, values["arch"])
     )
     return list({run.title: run for run in matching}.values())

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from bot.config.globs import name_matches
 from bot.config.workflows import Workflow, is_workflow_path
+from bot.detect.catalogue import Catalogue
 from bot.features.proof.subject import Subject
-from bot.model.checklist import Item, ItemState, Status
+from bot.model.checklist import Item, ItemState, ProofKind, Status
 
 EDITED_WORKFLOW = "edited-workflow"
 RAN_ON_BASE = "ran-on-base"
@@ -34,6 +36,15 @@ def edits_reach(edited: set[str], used: Iterable[str], workflows: Mapping[str, W
             seen.add(name)
             pending += workflows[name].calls
     return False
+
+
+def could_supply_proof(workflow: Workflow, item: Item, catalogue: Catalogue) -> bool:
+    names = (workflow.filename, workflow.name, *workflow.job_names)
+    if item.kind is ProofKind.JOBS:
+        return any(item.backends[0] in catalogue.named_in(name) for name in names)
+    patterns = [pattern.replace("{arch}", "*") for pattern in item.config.checks] if item.config else []
+    jobs = (*workflow.job_names, *(f"{workflow.name} / {name}" for name in workflow.job_names))
+    return any(name_matches(pattern, name) for pattern in patterns for name in jobs)
 
 
 def awaiting_confirmation(status: Status, item: Item, doubt: str, why: str, subject: Subject) -> Status:

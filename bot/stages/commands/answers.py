@@ -13,21 +13,25 @@ RATE_LIMIT = 5
 RATE_WINDOW_SECONDS = 600
 
 
-def answer_for(request: Request, receipts: list[Receipt], *, only_looks: bool) -> Answer:
-    replies = [receipt.reply for receipt in receipts if receipt.reply]
-    succeeded = any(receipt.succeeded for receipt in receipts)
+def answer_for(visit: Visit, request: Request, receipts: list[Receipt]) -> Answer:
+    """Past the limit, commands that change something still work. What only talks is met by one notice, then silence."""
+    recent = _recent(visit, request)
+    limited = any(receipt.limited for receipt in receipts)
+    heard = [receipt for receipt in receipts if recent < RATE_LIMIT or not receipt.limited]
+    replies = [receipt.reply for receipt in heard if receipt.reply]
     if request.source == "review":
         # A review takes no reaction.
-        done = [
-            line for line, receipt in zip(request.lines, receipts, strict=False) if receipt == Receipt(succeeded=True)
-        ]
+        done = [line for line, each in zip(request.lines, receipts, strict=False) if each in heard and each.is_silent]
         replies += [f"Done: {markdown.series([markdown.code(line) for line in done])}."] if done else []
+    if limited and recent == RATE_LIMIT:
+        minutes = RATE_WINDOW_SECONDS // 60
+        replies.append(f"That is over the limit of {RATE_LIMIT} such requests in {minutes} minutes. Try again later.")
     return Answer(
         author_id=request.author.id,
         at=request.at,
         reply="\n\n".join(dict.fromkeys(replies)),
-        react_to=request.comment_id if succeeded else None,
-        limited=only_looks or not succeeded,
+        react_to=request.comment_id if any(receipt.succeeded for receipt in heard) else None,
+        limited=limited and recent <= RATE_LIMIT,
     )
 
 
@@ -36,20 +40,6 @@ def _recent(visit: Visit, request: Request) -> int:
         answer.limited and answer.author_id == request.author.id and answer.at > request.at - RATE_WINDOW_SECONDS
         for answer in visit.ledger.all(Answer).values()
     )
-
-
-def is_over_limit(visit: Visit, request: Request) -> bool:
-    return _recent(visit, request) >= RATE_LIMIT
-
-
-def over_limit_answer(visit: Visit, request: Request) -> Answer:
-    """Said once; after that, silence."""
-    if _recent(visit, request) > RATE_LIMIT:
-        return Answer(given=True)
-    reply = (
-        f"That is over the limit of {RATE_LIMIT} such requests in {RATE_WINDOW_SECONDS // 60} minutes. Try again later."
-    )
-    return Answer(author_id=request.author.id, at=request.at, reply=reply, limited=True)
 
 
 async def acknowledge_commands(visit: Visit) -> None:

@@ -26,8 +26,8 @@ class Request:
     url: str | None = None
     # The commit that GitHub says was in view: a review's, or a check's.
     commit: str | None = None
-    # True when the bot was down, or behind, when it was made.
-    late: bool = False
+    # The comment as first written, when the bot was down or behind at the time.
+    late: CommentSeen | None = None
 
     def standing(self, heads: HeadHistory) -> Standing:
         if self.commit and self.commit != heads.pull.head_sha:
@@ -57,6 +57,15 @@ def is_obeyed(visit: Visit, request: Request) -> bool:
     return not visit.app.is_self(request.author) and request.author.login.lower().removesuffix("[bot]") in trusted
 
 
+async def was_withdrawn(visit: Visit, request: Request) -> bool:
+    """The author of a command that is seen late has had time to edit or delete it."""
+    seen = request.late
+    if seen is None:
+        return False
+    present = visit.comments if seen.source == "comment" else await visit.reviews()
+    return not any(each.id == seen.id and each.body.split() == seen.body.split() for each in present)
+
+
 def has_commands(visit: Visit) -> bool:
     return any(is_obeyed(visit, request) for request in waiting_requests(visit))
 
@@ -65,18 +74,12 @@ def _from_comment(visit: Visit, seen: CommentSeen) -> Request:
     lines = tuple(addressed_lines(seen.body, (visit.app.slug, *visit.config.commands.aliases)))
     late = seen.recovered or visit.now - seen.at > LATE_SECONDS
     if seen.source == "comment":
-        # Its author has had time to think better of it.
-        withdrawn = late and not any(each.id == seen.id and _same(each.body, seen.body) for each in visit.comments)
         url = f"{visit.pull.url}#issuecomment-{seen.id}"
-        return Request(seen.key, "comment", seen.author, seen.at, () if withdrawn else lines, seen.id, url, late=late)
+        return Request(seen.key, "comment", seen.author, seen.at, lines, seen.id, url, late=seen if late else None)
     review = visit.ledger.get(ReviewSeen, str(seen.id))
     url = f"{visit.pull.url}#pullrequestreview-{seen.id}"
     commit = review.commit if review else None
-    return Request(seen.key, "review", seen.author, seen.at, lines, None, url, commit, late)
-
-
-def _same(body: str, other: str) -> bool:
-    return body.split() == other.split()
+    return Request(seen.key, "review", seen.author, seen.at, lines, None, url, commit, seen if late else None)
 
 
 def _from_boxes(visit: Visit, seen: BoxesEdited) -> Request:

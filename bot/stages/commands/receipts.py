@@ -12,6 +12,12 @@ class Receipt(Record, frozen=True, kw_only=True):
 
     succeeded: bool
     reply: str = ""
+    # True when it counts toward its author's rate limit.
+    limited: bool = False
+
+    @property
+    def is_silent(self) -> bool:
+        return self.succeeded and not self.reply
 
 
 class Answer(Record, frozen=True, kw_only=True):

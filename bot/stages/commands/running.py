@@ -2,14 +2,13 @@
 
 from bot.commands.command import Asking, Command, parse_command
 from bot.commands.refusal import Refusal
-from bot.commands.table import BY_NAME
 from bot.features.heads import HeadHistory
 from bot.github.errors import Forbidden, NotFound, Unprocessable
 from bot.model.observations import HeadSeen
 from bot.model.pull import Role
 from bot.render import markdown
-from bot.stages.commands.answers import answer_for, is_over_limit, over_limit_answer
-from bot.stages.commands.inbox import Request, is_obeyed, waiting_requests
+from bot.stages.commands.answers import answer_for
+from bot.stages.commands.inbox import Request, is_obeyed, waiting_requests, was_withdrawn
 from bot.stages.commands.receipts import Answer, Receipt
 from bot.stages.evaluation import Evaluation, evaluate
 from bot.stages.verbs import HANDLERS
@@ -23,7 +22,7 @@ MAX_AGE_SECONDS = 3600
 
 async def run_commands(visit: Visit, evaluation: Evaluation) -> Evaluation:
     for request in waiting_requests(visit):
-        if not is_obeyed(visit, request):
+        if not is_obeyed(visit, request) or await was_withdrawn(visit, request):
             await visit.ledger.put(Answer(given=True), request.key)
             continue
         heads = _heads(visit, evaluation)
@@ -52,10 +51,6 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: Request, h
     author = request.author
     # An App is no collaborator; listing it in the config is what trusts it.
     role = Role.WRITE if author.is_bot else await visit.role(author)
-    only_looks = all(map(_is_rate_limited, request.lines))
-    if (only_looks or role < Role.WRITE) and is_over_limit(visit, request):
-        await visit.ledger.put(over_limit_answer(visit, request), request.key)
-        return evaluation
     asking = Asking(author, role, author.id == visit.pull.author.id, request.at, request.standing(heads), request.url)
     receipts = []
     for index, line in enumerate(request.lines[:MAX_COMMANDS_A_COMMENT]):
@@ -65,14 +60,10 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: Request, h
         receipts.append(receipt)
         evaluation = await evaluate(visit)
     if len(request.lines) > MAX_COMMANDS_A_COMMENT:
-        receipts.append(Receipt(succeeded=False, reply=f"Only the first {MAX_COMMANDS_A_COMMENT} commands were read."))
-    await visit.ledger.put(answer_for(request, receipts, only_looks=only_looks), request.key)
+        reply = f"Only the first {MAX_COMMANDS_A_COMMENT} commands were read."
+        receipts.append(Receipt(succeeded=False, reply=reply, limited=role < Role.WRITE))
+    await visit.ledger.put(answer_for(visit, request, receipts), request.key)
     return evaluation
-
-
-def _is_rate_limited(line: str) -> bool:
-    verb = BY_NAME.get(next(iter(line.lower().split()), "help"))
-    return verb is None or verb.rate_limited
 
 
 async def _run_line(
@@ -81,12 +72,14 @@ async def _run_line(
     try:
         command = parse_command(key, line, asking, visit.app.slug, visit.heads)
         _admit(visit, command, request)
-        return Receipt(succeeded=True, reply=await HANDLERS[command.verb.name](visit, evaluation, command) or "")
+        reply = await HANDLERS[command.verb.name](visit, evaluation, command)
+        return Receipt(succeeded=True, reply=reply or "", limited=command.verb.rate_limited)
     except Refusal as refusal:
-        return Receipt(succeeded=False, reply=str(refusal))
+        reply = str(refusal)
     except (Forbidden, NotFound, Unprocessable) as error:
         needs = f" The App needs {markdown.code(error.needs)}." if isinstance(error, Forbidden) and error.needs else ""
-        return Receipt(succeeded=False, reply=f"GitHub refused that: {markdown.text(error.message)}.{needs}")
+        reply = f"GitHub refused that: {markdown.text(error.message)}.{needs}"
+    return Receipt(succeeded=False, reply=reply, limited=asking.role < Role.WRITE)
 
 
 def _admit(visit: Visit, command: Command, request: Request) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bot.config.workflows import likely_release_workflows
 from bot.features.proof.approval import judge_approval, standing_approvals
 from bot.features.proof.description import judge_description
+from bot.features.proof.job_pool import JobPool
 from bot.features.proof.jobs import UNREADABLE, JobJudge
 from bot.features.proof.marks import fingerprint, judge_tick, with_waiver
 from bot.features.proof.records import Tagged, Tick, Waiver
@@ -21,7 +22,7 @@ from bot.model.observations import ReviewSeen
 from bot.render import markdown
 from bot.stages.proof.ciflow import ciflow_label, tag_name
 from bot.stages.proof.earlier import with_earlier_proof
-from bot.stages.proof.subject import is_confirmed, subject_of, untrusted_edit
+from bot.stages.proof.subject import is_confirmed, silenced_workflows, subject_of, untrusted_edit
 from bot.stages.proof.workflow_items import WorkflowItem
 from bot.stages.visit import Visit
 
@@ -32,22 +33,22 @@ _BY_JOBS = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS, ProofKind.CIFLO
 
 async def prove(visit: Visit, items: Iterable[Item], change: Change, ci: CiState) -> tuple[Item, ...]:
     items = tuple(items)
-    judge = JobJudge(subject_of(visit), ci)
+    pool = JobPool(subject_of(visit), ci)
     # A release that `verify` started builds this very code, so its jobs count for the backend too.
-    by_workflow = await _judged(visit, change, judge, [item for item in items if item.kind is ProofKind.WORKFLOW])
+    by_workflow = await _judged(visit, change, pool, [item for item in items if item.kind is ProofKind.WORKFLOW])
     running = [item for item in by_workflow if item.status.state is ItemState.RUNNING]
-    judge = replace(
-        judge,
+    pool = replace(
+        pool,
         dispatched=await visit.attempt(_dispatched_jobs(visit, items, change), ()),
         being_verified=frozenset(backend for item in running for backend in item.backends),
     )
-    others = await _judged(visit, change, judge, [item for item in items if item.kind is not ProofKind.WORKFLOW])
+    others = await _judged(visit, change, pool, [item for item in items if item.kind is not ProofKind.WORKFLOW])
     by_id = {item.id: item for item in (*by_workflow, *others)}
     return tuple(by_id[item.id] for item in items)
 
 
-async def _judged(visit: Visit, change: Change, judge: JobJudge, items: list[Item]) -> list[Item]:
-    prover = _Prover(visit, change, judge)
+async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> list[Item]:
+    prover = _Prover(visit, change, JobJudge(pool))
     statuses = await asyncio.gather(*(visit.attempt(prover.status(item), _UNCHECKED) for item in items))
     return [
         replace(item, status=_with_waiver(visit, item, change, status))
@@ -58,7 +59,8 @@ async def _judged(visit: Visit, change: Change, judge: JobJudge, items: list[Ite
 async def _dispatched_jobs(visit: Visit, items: tuple[Item, ...], change: Change) -> tuple[Job, ...]:
     workflow_items = filter(None, (WorkflowItem.of(visit, change, item) for item in items))
     trials = [trial for each in workflow_items for trial in await each.trials()]
-    return tuple(job for trial in trials for job in trial.jobs if job.outcome in (Outcome.PASSED, Outcome.FAILED))
+    # A release skips the tests of an architecture that has no runner, and is then a build.
+    return tuple(job for trial in trials for job in trial.jobs if job.outcome is not Outcome.SKIPPED)
 
 
 def _with_waiver(visit: Visit, item: Item, change: Change, status: Status) -> Status:
@@ -101,9 +103,10 @@ class _Prover:
         visit = self.visit
         if status.state is not ItemState.PASSED or is_confirmed(visit, item, visit.pull.head_sha, EDITED_WORKFLOW):
             return status
-        if not await untrusted_edit(visit, self.change, status.workflows):
+        used = (*status.workflows, *await silenced_workflows(visit, self.change, item))
+        if not await untrusted_edit(visit, self.change, used):
             return status
-        why = "this pull request edits the workflow that says so"
+        why = "this pull request edits a workflow that supplies its proof"
         return awaiting_confirmation(status, item, EDITED_WORKFLOW, why, self.jobs.subject)
 
     def _ciflow(self, item: Item, label: str) -> Status:

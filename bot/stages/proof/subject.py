@@ -3,7 +3,7 @@
 from bot.config.workflows import Workflow
 from bot.features.proof.records import Confirmation
 from bot.features.proof.subject import Subject
-from bot.features.proof.workflow_edits import edited_automation, edits_reach
+from bot.features.proof.workflow_edits import could_supply_proof, edited_automation, edits_reach
 from bot.model.change import Change
 from bot.model.checklist import Item
 from bot.model.pull import Role
@@ -28,6 +28,13 @@ async def edits_workflows(visit: Visit, change: Change, used: tuple[str, ...]) -
         return False
     callers = await visit.default_branch.workflows(holding=b"./.github/workflows/")
     return edits_reach(edited, used, {workflow.filename: workflow for workflow in callers})
+
+
+async def silenced_workflows(visit: Visit, change: Change, item: Item) -> list[str]:
+    """Edited workflows that had jobs for the item. Those jobs may be missing from CI because of the edit."""
+    edited = edited_automation(change.paths)
+    before = await visit.default_branch.workflows(named=edited.__contains__) if edited else []
+    return [each.filename for each in before if could_supply_proof(each, item, visit.default_branch.catalogue)]
 
 
 async def untrusted_edit(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:

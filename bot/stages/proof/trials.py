@@ -53,7 +53,9 @@ def started_by(visit: Visit, run_id: int) -> list[int]:
 
 async def _follow_ons(visit: Visit, parent: Run, then: FollowOn, values: Mapping[str, str]) -> list[Run]:
     key = f"{parent.id}/{parent.attempt} {digest(then.workflow, then.title, sorted(values.items()))}"
-    known = visit.ledger.get(FollowOns, key) or await _search(visit, parent, then, values)
+    known = visit.ledger.get(FollowOns, key)
+    if known is None or not known.final:
+        known = await _search(visit, parent, then, values)
     if known is None:
         return []
     await visit.ledger.put(known, key)
@@ -63,13 +65,16 @@ async def _follow_ons(visit: Visit, parent: Run, then: FollowOn, values: Mapping
 
 async def _search(visit: Visit, parent: Run, then: FollowOn, values: Mapping[str, str]) -> FollowOns | None:
     deadline = follow_on_deadline(parent, then)
-    if visit.now < deadline:
-        await await_any_run(visit)
+    overdue = visit.now >= deadline
     since = parent.started_at or parent.created_at
-    runs = await list_runs(visit.client, visit.repository, workflow=then.workflow, created_after=parent.created_at)
+    runs = await visit.once(
+        ("follow-ons", then.workflow, parent.created_at),
+        lambda: list_runs(visit.client, visit.repository, workflow=then.workflow, created_after=parent.created_at),
+    )
     found = find_follow_ons((run for run in runs if run.created_at <= deadline), parent, then, values)
     # A re-run of the parent may start its follow-on anew.
     found = [run for run in found if run.created_at >= since] or found
-    if not found and visit.now < deadline:
+    if not found and not overdue:
+        await await_any_run(visit)
         visit.wake(min(visit.now + FOLLOW_ON_POLL_SECONDS, deadline))
-    return FollowOns(run_ids=tuple(run.id for run in found)) if found else None
+    return FollowOns(run_ids=tuple(run.id for run in found), final=overdue) if found else None

@@ -8,7 +8,7 @@ from bot.features.proof.records import Cancelling, Dispatch, Permit, Tagged
 from bot.github.actions import cancel_run
 from bot.model.ci import Outcome, Run
 from bot.render import markdown
-from bot.stages.evaluation import Evaluation
+from bot.stages.evaluation import Evaluation, require_ci
 from bot.stages.label_writes import remove_named_label
 from bot.stages.landing import cancel_landing
 from bot.stages.proof.ciflow import tag_name
@@ -50,6 +50,7 @@ async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, la
     permit = visit.ledger.get(Permit, label.lower())
     if not (command.is_writer or (permit and permit.who_id == command.asking.author.id)):
         return False
+    require_ci(visit, evaluation)
     runs = [run for run in evaluation.ci.runs if run.head_branch == tag_name(visit, label)]
     if not await _cancel_runs(visit, f"{command.key} {label}", runs):
         return False

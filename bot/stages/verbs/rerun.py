@@ -7,7 +7,7 @@ from bot.github import actions
 from bot.github.ci import read_run
 from bot.model.ci import Outcome
 from bot.stages.ci import gather_ci
-from bot.stages.evaluation import Evaluation
+from bot.stages.evaluation import Evaluation, require_ci
 from bot.stages.visit import Visit
 
 MAX_RERUNS = 30
@@ -32,6 +32,7 @@ async def rerun(visit: Visit, evaluation: Evaluation, command: Command) -> None:
 
 def _plan(visit: Visit, evaluation: Evaluation, *, failed_only: bool) -> Rerun:
     """A run that awaits approval is left to wait, and a dispatch that passed, perhaps a release, is not repeated."""
+    require_ci(visit, evaluation)
     runs = [
         run
         for run in evaluation.ci.runs

@@ -8,7 +8,7 @@ from bot.features.proof.workflow_edits import EDITED_WORKFLOW, edited_automation
 from bot.model.checklist import Item, ItemState, ProofKind
 from bot.model.pull import Label, Role
 from bot.render import markdown
-from bot.stages.evaluation import Evaluation
+from bot.stages.evaluation import Evaluation, require_ci
 from bot.stages.label_writes import add_named_labels
 from bot.stages.proof.ciflow import ciflow_label, remove_tag
 from bot.stages.proof.subject import confirm, untrusted_edit, workflow_that_runs
@@ -104,6 +104,7 @@ async def _start(visit: Visit, evaluation: Evaluation, command: Command, item: I
     if workflow_item:
         await _queue_dispatches(visit, command, workflow_item)
     elif label := ciflow_label(item):
+        require_ci(visit, evaluation)
         await _ask_for_tag(visit, command, item, label)
 
 

@@ -92,8 +92,10 @@ class ConfinedGit:
 
     async def _collect(self, process: asyncio.subprocess.Process, stdin: bytes) -> Output:
         assert process.stdin and process.stdout and process.stderr
-        process.stdin.write(stdin)
-        process.stdin.close()
+        # A quick command may have ended already.
+        if not process.stdin.is_closing():
+            process.stdin.write(stdin)
+            process.stdin.close()
         stdout, stderr = await asyncio.gather(self._read(process, process.stdout), self._read(process, process.stderr))
         status = await process.wait()
         if max(len(stdout), len(stderr)) > self._limits.output_bytes:

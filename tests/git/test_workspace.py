@@ -6,8 +6,9 @@ import os
 import tempfile
 
 import pytest
+import uvloop
 
-from bot.git.confined import LimitExceeded, Limits
+from bot.git.confined import ConfinedGit, LimitExceeded, Limits
 from bot.git.replay import Conflict, Span, pick, same_change
 from bot.git.run import GitError
 from bot.git.workspace import PushRefused, RefMoved, Update, open_workspace
@@ -160,3 +161,18 @@ async def test_a_clone_that_a_killed_server_left_is_removed_later(repo, tmp_path
     async with clone(repo):
         pass
     assert sorted(path.name for path in tmp_path.iterdir()) == ["backendbot-git-recent", "other"]
+
+
+def test_git_may_end_before_its_input_is_written(tmp_path, monkeypatch):
+    """On uvloop, which `serve` uses, writing to a closed pipe raises."""
+    start = asyncio.create_subprocess_exec
+
+    async def start_on_a_busy_server(*args, **options):
+        process = await start(*args, **options)
+        while not process.stdin.is_closing():
+            await asyncio.sleep(0.01)
+        return process
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", start_on_a_busy_server)
+    output = uvloop.run(ConfinedGit(tmp_path, Limits()).run("--version", settings={}))
+    assert output.stdout.startswith(b"git version")

@@ -46,6 +46,7 @@ def essence(name: str, catalogue: Catalogue) -> Name:
     return tuple(word for word in words if word not in _FILLER and not catalogue.lexicon.in_identifier(word))
 
 
+@lru_cache(1 << 13)
 def variant_named(name: str, catalogue: Catalogue) -> str | None:
     """The one backend that a function's name says it is for."""
     backends = {sign.backend for sign in catalogue.lexicon.in_identifier(name)}

@@ -30,6 +30,15 @@ async def publish_check(visit: Visit, check: Check, *, headline_only: bool) -> N
         await _write_to_group(visit, group, shown)
 
 
+async def conclude_check(visit: Visit, check: Check) -> None:
+    """On a merged pull request, bring an existing check to its verdict, unless an open one has that head too."""
+    head = visit.pull.head_sha
+    if check.verdict is Verdict.IN_PROGRESS or await visit.services.store.open_pulls_at(visit.repository.id, head):
+        return
+    if posted := await read_own_check(visit.client, visit.repository, head, visit.app.id):
+        await write_check(visit.client, visit.repository, head, replace(check, can_verify=False), posted)
+
+
 async def _shared_verdict(visit: Visit, own: Check) -> Check:
     head = visit.pull.head_sha
     numbers = {own.number, *await visit.services.store.open_pulls_at(visit.repository.id, head)}

@@ -8,7 +8,7 @@ from bot.model.extras import Extras
 from bot.model.result import Result
 from bot.render.check import check_summary, check_title, dry_run_summary
 from bot.render.comment import has_news, render_comment
-from bot.stages.check import publish_check
+from bot.stages.check import conclude_check, publish_check
 from bot.stages.evaluation import Evaluation
 from bot.stages.labels import LabelChanges, apply_label_changes, plan_label_changes
 from bot.stages.result import result_of
@@ -28,6 +28,9 @@ async def publish(visit: Visit, evaluation: Evaluation, extras: Extras) -> None:
     if visit.pull.open:
         check = _check(visit, result, labels, would_comment=body is not None)
         await visit.attempt(publish_check(visit, check, headline_only=extras.ci_under_way), None)
+    elif visit.just_merged:
+        check = _check(visit, result, labels, would_comment=body is not None)
+        await visit.attempt(conclude_check(visit, check), None)
 
 
 def _comment(visit: Visit, result: Result, extras: Extras) -> str | None:

@@ -24,6 +24,7 @@ from bot.stages.default_branch import BranchCache, DefaultBranch, read_default_b
 from bot.store.ledger import Ledger
 
 T = TypeVar("T")
+JUST_MERGED_SECONDS = 2 * 3600
 
 
 class HeadMoved(Exception):
@@ -65,6 +66,11 @@ class Visit:
     def looks_like_bad_rebase(self) -> bool:
         """While true, labels, mentions and runs are held."""
         return self.pull.commits > self.config.max_commits
+
+    @property
+    def just_merged(self) -> bool:
+        """A merge can come before the bot has shown the results that allowed it, even an outage before."""
+        return self.pull.merged and self.now - (self.pull.closed_at or 0) < JUST_MERGED_SECONDS
 
     def line(self, *words: str) -> str:
         return command_line(self.app.slug, *words)

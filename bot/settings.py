@@ -136,7 +136,8 @@ def load_settings(variables: Mapping[str, str] | None = None) -> Settings:
     if "PRIVATE KEY" in variables[KEY_PATH_VARIABLE]:
         raise UserError(f"{KEY_PATH_VARIABLE} holds a key instead of a path: use GITHUB_PRIVATE_KEY")
     source = f"the file in {KEY_PATH_VARIABLE}"
-    key = read_text(Path(variables[KEY_PATH_VARIABLE]).expanduser(), source)
+    # Path.expanduser would raise for an unknown user.
+    key = read_text(Path(os.path.expanduser(variables[KEY_PATH_VARIABLE])), source)  # noqa: PTH111
     return _validate(Settings, {**variables, "GITHUB_PRIVATE_KEY": key}, {"private_key": source})
 
 

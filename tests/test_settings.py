@@ -123,6 +123,7 @@ def test_mistakes_with_the_key_path(tmp_path):
     assert "both set" in refusal(GITHUB_PRIVATE_KEY_PATH="app.pem")
     for path, cause in [
         (tmp_path / "absent.pem", "No such file"),
+        ("~no-such-user/app.pem", "No such file"),
         (tmp_path, "directory"),
         (tmp_path / "empty.pem", "not a PEM key"),
         (PEM, "instead of a path"),

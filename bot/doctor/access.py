@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.clock import Clock
 from bot.doctor.finding import Finding, fault, ok, warning
-from bot.github.app import GitHubApp
+from bot.github.app import GitHubApp, slug_of
 from bot.github.auth import JWT_BACKDATING, grants
 from bot.github.client import api_path, read_server_time
 from bot.github.errors import NotFound, Unauthorized
@@ -44,13 +44,13 @@ async def check_key(github: GitHubApp, settings: Settings) -> tuple[Finding, Any
                 '"Private keys" in its settings. If it is not, generate a new one there.'
             )
         return fault("Key", f"GitHub refuses it for App {settings.app_id}: {error}", advice), None
-    return ok("Key", f"GitHub accepts it for @{app['slug']}"), app
+    return ok("Key", f"GitHub accepts it for @{slug_of(app)}"), app
 
 
 def settings_page(endpoints: Endpoints, app: Any) -> str:
     owner = app.get("owner") or {}
     prefix = api_path("organizations", owner["login"]) if owner.get("type") == "Organization" else ""
-    return f"{endpoints.web}{prefix}/settings/apps/{app['slug']}"
+    return f"{endpoints.web}{prefix}/settings/apps/{slug_of(app)}"
 
 
 def check_app(app: Any, page: str, webhooks: bool) -> Iterator[Finding]:

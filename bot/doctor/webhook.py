@@ -10,6 +10,7 @@ from bot.doctor.finding import Finding, fault, ok, warning
 from bot.github.app import GitHubApp
 from bot.github.client import api_path
 from bot.github.deliveries import list_attempts
+from bot.github.errors import NotFound
 from bot.settings import Settings
 
 RECENT_SECONDS = 3 * 24 * 3600
@@ -50,7 +51,11 @@ async def check_webhook(github: GitHubApp, settings: Settings, page: str) -> Fin
 
 
 async def check_deliveries(github: GitHubApp, clock: Clock, page: str) -> list[Finding]:
-    attempts = await list_attempts(github.client, clock.now() - RECENT_SECONDS, RECENT_ATTEMPTS)
+    try:
+        attempts = await list_attempts(github.client, clock.now() - RECENT_SECONDS, RECENT_ATTEMPTS)
+    except NotFound:
+        advice = "Nothing, if pull requests get their labels. After an outage, ticks and button presses are lost."
+        return [warning("Deliveries", "this server does not list them, so none can be asked for again", advice)]
     if not attempts:
         advice = f'Check that the webhook is "Active" at {page}, then open a pull request.'
         return [warning("Deliveries", "none in the last three days", advice)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import re
 from typing import Any
 
 from cachetools import LRUCache
@@ -18,6 +19,14 @@ from bot.model.pull import AppIdentity
 from bot.settings import Settings
 
 MAX_CACHED_INSTALLATIONS = 1024
+
+
+def slug_of(app: Any) -> str:
+    """GitHub describes `slug` as optional. It also ends the App's address, and is made from its name."""
+    if app.get("slug"):
+        return str(app["slug"])
+    in_address = re.search(r"/(?:github-)?apps/([\w-]+)/?$", app.get("html_url") or "")
+    return in_address[1] if in_address else re.sub(r"[^a-z0-9_]+", "-", app["name"].lower()).strip("-")
 
 
 class GitHubApp:
@@ -38,7 +47,7 @@ class GitHubApp:
         async with self._identity_lock:
             if self._identity is None:
                 app = await self.client.get(api_path("app"))
-                self._identity = AppIdentity(app["id"], app["slug"])
+                self._identity = AppIdentity(app["id"], slug_of(app))
             return self._identity
 
     def installation(self, installation_id: int) -> Client:

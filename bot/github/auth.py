@@ -83,9 +83,11 @@ class InstallationCredentials(Credentials):
             if not self._token or self._clock.now() >= self._refresh_at:
                 grant = await self._create_token()
                 self._created_at = now = self._clock.now()
-                lifetime = min(datetime.fromisoformat(grant["expires_at"]).timestamp() - now, TOKEN_LIFETIME)
+                lifetime: float = TOKEN_LIFETIME
+                if grant.get("expires_at"):
+                    lifetime = min(datetime.fromisoformat(grant["expires_at"]).timestamp() - now, lifetime)
                 self._refresh_at = now + max(lifetime - TOKEN_MARGIN, lifetime / 2)
-                self._token, self.permissions = grant["token"], grant.get("permissions", {})
+                self._token, self.permissions = grant["token"], grant.get("permissions") or {}
             return self._token
 
     def discard(self, token: str) -> bool:

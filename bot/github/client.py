@@ -122,7 +122,9 @@ class Client:
 
     async def permits(self, permission: str, level: str = "write") -> bool:
         """For a command about to be refused: looks again before saying no, in case it has just been granted."""
-        if grants(await self.permissions(), permission, level):
+        granted = await self.permissions()
+        # A token need not list its permissions. GitHub then does the refusing.
+        if not granted or grants(granted, permission, level):
             return True
         self._sender.credentials.recheck_permissions()
         return grants(await self.permissions(), permission, level)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.config.yaml_file import load_yaml
+from bot.github.app import slug_of
 from bot.github.client import api_path, open_client
 
 # What merging, reverting, rebasing, cherry-picking and ciflow tags add to app.yml.
@@ -32,4 +33,4 @@ async def redeem_code(api_url: str, code: str) -> NewApp:
     """Exchange the code that GitHub sent the browser back with. It works once, within an hour."""
     async with open_client(api_url) as client:
         app = await client.post(api_path("app-manifests", code, "conversions"))
-    return NewApp(app["id"], app["slug"], app["html_url"], app["pem"], app.get("webhook_secret"))
+    return NewApp(app["id"], slug_of(app), app["html_url"], app["pem"], app.get("webhook_secret"))

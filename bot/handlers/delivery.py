@@ -108,6 +108,6 @@ class Delivery:
 
     def look_at_pull(self, pull: PullFields) -> None:
         """Remember its head, since CI events for a fork name only the commit, and ask for another look."""
-        is_open, as_of = pull.state == "open", pull.updated_at.timestamp()
-        self.changes.put_pull(self.repository().id, pull.number, pull.head.sha, is_open, as_of)
+        if (as_of := pull.as_of) is not None:
+            self.changes.put_pull(self.repository().id, pull.number, pull.head.sha, pull.state == "open", as_of)
         self.schedule(WorkKind.PULL, pull.number)

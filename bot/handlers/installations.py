@@ -5,7 +5,7 @@ from gidgethub.sansio import Event
 from msgspec import Struct
 
 from bot.handlers.delivery import Delivery
-from bot.handlers.payloads import RepositoryFields
+from bot.handlers.payloads import HasId, RepositoryFields
 from bot.model.work import Repository
 
 router = Router()
@@ -14,7 +14,7 @@ router = Router()
 class InstallationEvent(Struct):
     repositories: tuple[RepositoryFields, ...] | None = None
     repositories_added: tuple[RepositoryFields, ...] = ()
-    repositories_removed: tuple[RepositoryFields, ...] = ()
+    repositories_removed: tuple[HasId, ...] = ()
 
 
 @router.register("installation")

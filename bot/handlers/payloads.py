@@ -33,14 +33,19 @@ class Envelope(Struct, gc=False, kw_only=True):
     repository: RepositoryFields | None = None
 
 
-class Tip(Struct, gc=False):
-    sha: Sha
-    ref: Ref
+class Tip(Struct, gc=False, frozen=True):
+    sha: Sha = ""
+    ref: Ref = ""
 
 
 class PullFields(Struct, gc=False):
     number: Id
-    state: str
-    head: Tip
-    base: Tip
-    updated_at: Time
+    state: str = "open"
+    head: Tip = Tip()
+    base: Tip = Tip()
+    updated_at: Time | None = None
+
+    @property
+    def as_of(self) -> float | None:
+        """None when the payload does not say where the head was, and when. It is then only a hint to look."""
+        return self.updated_at.timestamp() if self.updated_at and self.head.sha and self.base.ref else None

@@ -44,8 +44,8 @@ async def pull_changed(event: Event, delivery: Delivery) -> None:
     action, pull = event.data["action"], payload.pull_request
     retargeted = payload.changes is not None and payload.changes.base is not None
     cause = "retarget" if retargeted else CAUSES.get(action, "seen")
-    head = HeadSeen(sha=pull.head.sha, base=pull.base.ref, at=pull.updated_at.timestamp(), cause=cause)
-    delivery.observe(pull.number, head)
+    if (at := pull.as_of) is not None:
+        delivery.observe(pull.number, HeadSeen(sha=pull.head.sha, base=pull.base.ref, at=at, cause=cause))
     if not (action in ("labeled", "unlabeled") and await delivery.myself.is_account(payload.sender)):
         delivery.look_at_pull(pull)
 

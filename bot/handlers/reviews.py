@@ -30,11 +30,11 @@ async def review_changed(event: Event, delivery: Delivery) -> None:
     payload = delivery.decode(ReviewEvent)
     pull, review = payload.pull_request, payload.review
     delivery.look_at_pull(pull)
-    if event.data["action"] != "submitted":
+    if event.data["action"] != "submitted" or pull.as_of is None:
         return
-    at = (review.submitted_at or pull.updated_at).timestamp()
+    at = review.submitted_at.timestamp() if review.submitted_at else pull.as_of
     # The payload is made after the review, and may already show a later push.
-    head_at = max(at, pull.updated_at.timestamp())
+    head_at = max(at, pull.as_of)
     delivery.observe(pull.number, HeadSeen(sha=pull.head.sha, base=pull.base.ref, at=head_at))
     seen = ReviewSeen(id=review.id, commit=review.commit_id or "", base=pull.base.ref, base_sha=pull.base.sha, at=at)
     delivery.observe(pull.number, seen)

@@ -1,7 +1,10 @@
 """Which handlers a delivery goes to."""
 
+from typing import Any
+
 from gidgethub.routing import Router
 from gidgethub.sansio import Event
+from msgspec import Struct
 
 from bot.handlers import checks, ci, comments, installations, pulls, reviews
 from bot.handlers.delivery import Delivery, MalformedPayload, Myself, decode
@@ -18,6 +21,11 @@ PAYLOADS: dict[str, type[Envelope]] = {
 }
 
 
+class Routing(Struct):
+    action: Any = None
+    installation: Any = None
+
+
 def _open(event_name: str, body: bytes) -> Envelope:
     if event_name in PAYLOADS:
         # Whether a missing field matters is for the handler to say: the event may be one to ignore.
@@ -28,9 +36,21 @@ def _open(event_name: str, body: bytes) -> Envelope:
     return decode(body, Envelope)
 
 
+def _is_of_no_use(event_name: str, delivery_id: str, body: bytes) -> bool:
+    """Such an event need only be a JSON object."""
+    payload = decode(body, Routing)
+    event = Event({"action": str(payload.action)}, event=event_name, delivery_id=delivery_id)
+    return payload.installation is None or not router.fetch(event)
+
+
 async def handle(event_name: str, delivery_id: str, body: bytes, changes: Changes, myself: Myself) -> None:
     """Add to `changes` what the delivery tells. Raises MalformedPayload."""
-    envelope = _open(event_name, body)
+    try:
+        envelope = _open(event_name, body)
+    except MalformedPayload:
+        if _is_of_no_use(event_name, delivery_id, body):
+            return
+        raise
     if envelope.installation is None:
         return
     event = Event({"action": envelope.action}, event=event_name, delivery_id=delivery_id)

@@ -39,6 +39,7 @@ SCHEDULE = Upsert("""
         due_at = CASE WHEN work.due_at < excluded.due_at THEN work.due_at ELSE excluded.due_at END,
         delivery = COALESCE(excluded.delivery, work.delivery),
         installation_id = excluded.installation_id
+    WHERE work.due_at IS NULL OR work.due_at > excluded.due_at OR work.installation_id <> excluded.installation_id
 """)
 DEACTIVATE = """
     INSERT INTO inactive_installations (id, removed, since) VALUES (?, ?, ?)
@@ -102,6 +103,9 @@ class Changes:
         for table in ("api_writes", "repositories"):
             self._add(f"DELETE FROM {table} WHERE installation_id = ?", installation_id)
         self._add(DEACTIVATE, installation_id, True, self.now)
+
+    def reinstate(self, installation_id: int) -> None:
+        self._add("DELETE FROM inactive_installations WHERE id = ? AND removed", installation_id)
 
     def suspend(self, installation_id: int) -> None:
         """Its work is kept, and waits."""

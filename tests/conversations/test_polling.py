@@ -118,3 +118,20 @@ async def test_a_closed_pull_request_is_no_longer_watched(world, pr):
     await world.advance(INTERVAL)
     paths = [request.path for request in world.requests]
     assert paths == ["/app/installations", "/installation/repositories", "/repos/acme/widgets/pulls"]
+
+
+@pytest.mark.parametrize("first_of_its_owner", [True, False])
+async def test_a_command_runs_though_no_sweep_had_found_its_repository(world, first_of_its_owner):
+    if not first_of_its_owner:
+        await world.create_repo("acme/gadgets")
+    repo = await world.create_repo(install=False)
+    pr = await repo.open_pr(KERNEL)
+    await pr.comment("@backendbot explain")
+    await world.advance(INTERVAL)
+    await world.advance(await world.bot.next_due() - world.clock.now())
+    await repo.install()
+    await pr.comment("@backendbot help")
+    assert await world.bot.services.store.repository(repo.id) is None
+    await world.advance(2 * INTERVAL)
+    (reply,) = pr.replies()
+    assert "waive" in reply

@@ -235,3 +235,20 @@ async def test_sweeping_a_quiet_repository_costs_no_quota(world, repo):
 async def test_the_sweep_can_be_turned_off(world, repo):
     await world.advance(24 * 3600)
     assert world.requests == []
+
+
+async def test_an_installation_wrongly_taken_for_removed_comes_back_and_repeats_nothing(world, repo):
+    """As after a start with another App's credentials."""
+    pr = await repo.open_pr(KERNEL)
+    await pr.comment("@backendbot help")
+    pr.reply()
+    store = world.bot.services.store
+    changes = store.changes()
+    changes.forget_installation(repo.installation_id)
+    await store.commit(changes)
+    await world.restart(webhooks=False)
+    await world.advance(INTERVAL)
+    await pr.push({"src/add.metal": "kernel void add() {}\n"})
+    await world.advance(INTERVAL)
+    assert pr.labels == {ROCM, "backend: mps"}
+    assert len(pr.comments) == 3

@@ -102,6 +102,13 @@ async def test_the_webhooks_address(world, repo, doctor):
     assert "nothing reaches the bot" in (await doctor(WEBHOOKS="off", SWEEP_SECONDS="0"))["Webhook"]
 
 
+async def test_a_server_that_lists_no_deliveries_is_no_fault(world, repo, doctor):
+    world.faults.fail("GET /app/hook/deliveries", status=404)
+    found = await doctor()
+    assert list(found) == ["Deliveries"]
+    assert found["Deliveries"].startswith("warning")
+
+
 async def test_failed_deliveries_are_explained_by_their_status(world, repo, doctor):
     secret, world.webhooks.secret = world.webhooks.secret, "another"
     pr = await repo.open_pr(KERNEL)

@@ -41,6 +41,7 @@ async def test_a_removed_or_deleted_repository_is_forgotten(server):
     server.job = stay_pending
     for name, payload in (
         ("installation_repositories", event("removed", repositories_removed=LISTED)),
+        ("installation_repositories", event("removed", repositories_removed=[{"id": LISTED[0]["id"]}])),
         ("repository", event("deleted")),
     ):
         await server.deliver("pull_request", pull_event())

@@ -70,6 +70,13 @@ async def test_a_malformed_body_gets_400_and_the_cause(server):
     assert await server.count("repositories") == 0
 
 
+async def test_an_event_of_no_use_is_ignored_whatever_its_fields(server):
+    odd = {"action": "created", "repository": {"id": 1}}
+    assert await server.send("star", odd | {"installation": {"id": 1}}) == 202
+    assert await server.send("issue_comment", odd) == 202
+    assert await server.send("issue_comment", odd | {"installation": {"id": 1}}) == 400
+
+
 async def test_missing_event_headers_get_400(server):
     for name in ("X-GitHub-Event", "X-GitHub-Delivery"):
         headers = signed_headers("pull_request", BODY)

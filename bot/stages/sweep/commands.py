@@ -8,16 +8,19 @@ from bot.model.pull import Comment, PullRequest, Review
 from bot.model.record import pull_scope
 from bot.model.work import Repository
 from bot.services import Services
+from bot.stages.sweep.gaps import unless_refused
 from bot.store.ledger import Ledger
 
 LOOK_BACK_SECONDS = 24 * 3600
 
 
-async def missed_commands(services: Services, repository: Repository, pull: PullRequest) -> list[CommentSeen]:
+async def missed_commands(
+    services: Services, repository: Repository, pull: PullRequest, installed_at: float | None
+) -> list[CommentSeen]:
     """Comments and reviews of the last day that hold an "@", are not stored yet, and read as first written."""
     store, client = services.store, services.github.installation(repository.installation_id)
     # Whether anything older was already carried out is more than this database can know.
-    floor = max(store.created_at, await store.repository_added_at(repository.id) or 0)
+    floor = max(int(store.created_at), installed_at or await store.repository_added_at(repository.id) or 0)
     floor = max(floor, services.clock.now() - LOOK_BACK_SECONDS)
     app = await services.github.identity()
     stored = (await Ledger.open(store, repository.id, pull_scope(pull.number))).all(CommentSeen)
@@ -31,7 +34,7 @@ async def missed_commands(services: Services, repository: Repository, pull: Pull
         for comment in await read_comments(client, repository, pull.number)
         if comment.updated_at == comment.created_at and is_missed(seen := _of_comment(comment))
     ]
-    for review in await read_reviews(client, repository, pull.number):
+    for review in await unless_refused(services, "reviews", read_reviews(client, repository, pull.number)) or ():
         if is_missed(seen := _of_review(review)) and await is_review_unedited(
             client, repository, pull.number, review.id
         ):

@@ -1,15 +1,16 @@
 """Brings the stored installations and repositories into line with GitHub's, then sweeps each repository."""
 
 import asyncio
-from collections.abc import Awaitable
+import contextlib
 
-from bot.github.errors import Forbidden, GitHubError, NotFound
+from bot.github.errors import Forbidden, GitHubError, InstallationGone, NotFound
 from bot.github.installations import InstalledRepository, list_installations, list_repositories, read_installation
 from bot.logs import get_logger
 from bot.model.record import REPOSITORY_SCOPE
 from bot.model.work import Repository, Work, WorkKind
 from bot.services import Services
-from bot.stages.sweep.position import SweepPosition
+from bot.stages.sweep.gaps import unless_refused
+from bot.stages.sweep.position import SETTLING_SECONDS, SweepPosition
 from bot.stages.sweep.redelivery import redeliver_failures
 from bot.stages.sweep.repository import sweep_repository
 from bot.store.ledger import Ledger
@@ -27,7 +28,7 @@ async def sweep_app(services: Services) -> float:
     interval, asked, waiting = services.settings.sweep_interval, 0, 0
     if services.settings.webhooks:
         try:
-            asked, waiting = await redeliver_failures(services)
+            asked, waiting = await unless_refused(services, "deliveries", redeliver_failures(services)) or (0, 0)
         except GitHubError as error:
             log.warning("cannot redeliver failed webhooks", error=error)
     await _sync_installations(services, REDELIVERY_HEAD_START_SECONDS if asked else 0)
@@ -37,7 +38,11 @@ async def sweep_app(services: Services) -> float:
 async def _sync_installations(services: Services, delay: float) -> None:
     store, github = services.store, services.github
     known = await store.installation_ids()
-    listed = await list_installations(github.client)
+    listed = await unless_refused(services, "installations", list_installations(github.client))
+    if listed is None:
+        for installation_id in known:
+            await store.schedule(_sweep_of(installation_id), services.clock.now() + delay)
+        return
     changes = store.changes()
     for installation in listed:
         state = await store.installation_state(installation.id)
@@ -47,18 +52,48 @@ async def _sync_installations(services: Services, delay: float) -> None:
             continue
         if state == "suspended":
             changes.resume(installation.id)
-        changes.schedule(Work(WorkKind.INSTALLATION, installation.id, 0, ""), changes.now + delay)
+        elif state == "removed":
+            await _take_back(services, installation.id)
+        changes.schedule(_sweep_of(installation.id), changes.now + delay)
     for missing in set(known) - {installation.id for installation in listed}:
         # An entry can slip between two pages, so ask again before deleting anything.
-        if await read_installation(github.client, missing) is None:
+        if await _is_uninstalled(services, missing):
             changes.forget_installation(missing)
             github.forget(missing)
     await store.commit(changes)
 
 
+def _sweep_of(installation_id: int) -> Work:
+    return Work(WorkKind.INSTALLATION, installation_id, 0, "")
+
+
+async def _is_uninstalled(services: Services, installation_id: int) -> bool:
+    """By asking for a new token, the one call that every server must offer."""
+    services.github.forget(installation_id)
+    try:
+        await services.github.installation(installation_id).token()
+    except InstallationGone as gone:
+        return gone.status == 404
+    return False
+
+
+async def _take_back(services: Services, installation_id: int) -> None:
+    """GitHub lists an installation that was taken for removed, as after a start with another App's credentials."""
+    with contextlib.suppress(InstallationGone, NotFound):
+        listed = await list_repositories(services.github.installation(installation_id), installation_id)
+        changes = services.store.changes()
+        changes.reinstate(installation_id)
+        # Stored as added now: their receipts are gone, so nothing earlier may run again.
+        for entry in listed.values():
+            changes.put_repository(entry.repository, entry.updated_at)
+        await services.store.commit(changes)
+
+
 async def sweep_installation(services: Services, installation_id: int) -> None:
     known = {repository.id: repository for repository in await services.store.repositories(installation_id)}
-    listed = await _sync_repositories(services, installation_id, known)
+    listed = await unless_refused(services, "repositories", _sync_repositories(services, installation_id, known))
+    if listed is None:
+        listed = [InstalledRepository(repository, updated_at=None, archived=False) for repository in known.values()]
     ledgers = {
         entry.repository: await Ledger.open(services.store, entry.repository.id, REPOSITORY_SCOPE)
         for entry in listed
@@ -69,7 +104,8 @@ async def sweep_installation(services: Services, installation_id: int) -> None:
 
     async def in_turn(repository: Repository) -> None:
         async with slots:
-            await _unless_refused(sweep_repository(services, repository, ledgers[repository]), repository)
+            sweep = sweep_repository(services, repository, ledgers[repository])
+            await unless_refused(services, f"repository {repository.id}", sweep, (Forbidden, NotFound))
 
     # One repository's failure must not keep the others from being swept.
     for outcome in await asyncio.gather(*map(in_turn, ledgers), return_exceptions=True):
@@ -103,19 +139,16 @@ async def _start_new_positions(
         return
     store, now = services.store, services.clock.now()
     installation = await read_installation(services.github.client, installation_id)
-    earliest = max(store.created_at, installation.changed_at if installation else now)
+    earliest = max(store.created_at, installation.changed_at if installation else 0)
     for repository in new:
         if repository.id in known:
             added_at = await store.repository_added_at(repository.id) or now
         else:
             # Added since the last sweep, if there was one.
             added_at = now - services.settings.sweep_interval if known else earliest
+        start = max(earliest, added_at) // 1
+        # No further back than the last sweep: until then another installation may have had it, and obeyed them.
+        last_sweep = now - services.settings.sweep_interval - SETTLING_SECONDS
+        commands_from = None if services.settings.webhooks else max(start, last_sweep)
         # One second back, since what happened in that same second may have come after.
-        await ledgers[repository].put(SweepPosition(pulls_until=max(earliest, added_at) // 1 - 1))
-
-
-async def _unless_refused(sweep: Awaitable[None], repository: Repository) -> None:
-    try:
-        await sweep
-    except (Forbidden, NotFound) as error:
-        log.warning("cannot sweep a repository", repository=repository.id, error=error)
+        await ledgers[repository].put(SweepPosition(pulls_until=start - 1, commands_from=commands_from))

@@ -17,6 +17,8 @@ class SweepPosition(Record, frozen=True, kw_only=True):
     # Everything updated up to these times has been dealt with.
     pulls_until: float
     runs_until: float | None = None
+    # Polling finds a repository some time after it was installed, and people may have typed commands in between.
+    commands_from: float | None = None
     unfinished_runs: tuple[int, ...] = ()
     # Head commit -> digest of what CI other than Actions has reported on it.
     outside_ci: dict[str, str] = field(default_factory=dict)

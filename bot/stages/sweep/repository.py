@@ -3,12 +3,13 @@
 from msgspec.structs import replace
 
 from bot.github.activity import list_recent_pulls
-from bot.model.observations import HeadSeen
+from bot.model.observations import CommentSeen, HeadSeen
 from bot.model.pull import PullRequest
 from bot.model.record import pull_scope
 from bot.model.work import Repository, Work, WorkKind
 from bot.services import Services
 from bot.stages.sweep.commands import missed_commands
+from bot.stages.sweep.gaps import unless_refused
 from bot.stages.sweep.position import SweepPosition, advance
 from bot.stages.sweep.runs import sweep_outside_ci, sweep_runs
 from bot.store.ledger import Ledger
@@ -27,23 +28,23 @@ async def sweep_repository(services: Services, repository: Repository, ledger: L
     # Oldest first, saving each step: a rate limit in a long catch-up then costs no progress.
     for pull in sorted(pulls, key=lambda pull: pull.updated_at):
         if pull.updated_at > since:
-            await _look_at(services, repository, pull, since, was_open=pull.number in known)
+            commands = await missed_commands(services, repository, pull, position.commands_from)
+            if pull.open or pull.number in known or commands or (pull.closed_at or 0) > since:
+                await _look_at(services, repository, pull, commands)
             position = replace(position, pulls_until=advance(position.pulls_until, [pull.updated_at - 1], now))
             await ledger.put(position)
     position = replace(position, pulls_until=advance(position.pulls_until, (pull.updated_at for pull in pulls), now))
     await ledger.put(position)
 
     heads = set((await services.store.open_pulls(repository.id)).values())
-    position = await sweep_runs(services, repository, position, heads)
+    runs = sweep_runs(services, repository, position, heads)
+    position = await unless_refused(services, f"workflow runs of repository {repository.id}", runs) or position
     await ledger.put(position)
     watched = [pull for pull in pulls if pull.open and pull.head_sha in heads]
     await ledger.put(await sweep_outside_ci(services, repository, position, watched))
 
 
-async def _look_at(services: Services, repository: Repository, pull: PullRequest, since: float, was_open: bool) -> None:
-    commands = await missed_commands(services, repository, pull)
-    if not (pull.open or was_open or commands or (pull.closed_at or 0) > since):
-        return
+async def _look_at(services: Services, repository: Repository, pull: PullRequest, commands: list[CommentSeen]) -> None:
     changes = services.store.changes()
     head = HeadSeen(sha=pull.head_sha, base=pull.base_ref, at=pull.updated_at)
     changes.add_record(repository.id, pull_scope(pull.number), head, head.key)

@@ -76,7 +76,7 @@ def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Ca
         if finding.evidence.kind == "arch"
     }
     archs |= {arch: backend for arch, backend in named_archs.items() if backend not in archs.values()}
-    evidence = [finding.evidence for backend in direct for finding in findings[backend][:MAX_EVIDENCE_PER_BACKEND]]
+    evidence = [item for backend in direct for item in _shown(findings[backend], catalogue)]
     return Detection(
         direct=direct,
         mentioned=tuple(mention.backend for mention in named if mention.backend not in direct),
@@ -97,6 +97,14 @@ def _findings_of(backend: str, scans: list[FileScan]) -> list[Finding]:
     return sorted(
         strong or findings, key=lambda finding: (_STRONGEST_KINDS.index(finding.evidence.kind), -len(finding.lines))
     )
+
+
+def _shown(findings: list[Finding], catalogue: Catalogue) -> list[Evidence]:
+    """When an architecture was added or removed, those that only share its line would mislead."""
+    evidence = [finding.evidence for finding in findings]
+    if any(item.kind == "arch" for item in evidence):
+        evidence = [item for item in evidence if item.kind != "token" or not catalogue.archs_in(item.subject)]
+    return evidence[:MAX_EVIDENCE_PER_BACKEND]
 
 
 def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ _NAMES = re.compile(
     r"(?:[-_][\w-]+)?(?:\.(?:txt|cff|html))?"
 )
 _FOLDERS = re.compile(r"(?:^|/)(?:docs?|documentation|changelog\.d|release[-_]?notes|licenses|issue_template)/")
+_COMPILED = re.compile(r"\.(?:c|cc|cpp|cxx|h|hpp|cu|cuh|hip|mm?|metal|cl|comp|wgsl)$")
 # Even in a documentation folder, these take part in a build.
 _BUILD_INPUTS = re.compile(r"cmakelists\.txt|.*(?:requirements|constraints).*\.txt|.*\.cmake")
 
@@ -22,4 +23,6 @@ def is_documentation(path: str) -> bool:
         return True
     if len(name) > 255 or _BUILD_INPUTS.fullmatch(name):
         return False
+    if _COMPILED.search(name):  # src/doc/parser.cu is a source; docs/example.cu is not.
+        return bool(_FOLDERS.match(path))
     return bool(_NAMES.fullmatch(name) or _FOLDERS.search(path))

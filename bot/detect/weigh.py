@@ -3,6 +3,7 @@
 from collections import Counter
 
 from bot.detect.catalogue import Catalogue
+from bot.detect.filekinds import is_build
 from bot.detect.findings import FileScan, Strength
 
 # A backend that is only named needs this share of the leading backend's lines, or this many lines.
@@ -20,6 +21,9 @@ def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, .
     certain = {*_lines(scans, Strength.OWN), *(guard.backend for scan in scans for guard in scan.version_guards)}
     borrowable = _lines(scans, Strength.BORROWABLE)
     for lender in catalogue.lenders - certain:
+        if _has_own_build_change(lender, scans):
+            certain.add(lender)
+            continue
         borrowed = sum(count for backend, count in lines.items() if lender in catalogue.borrowed_by([backend]))
         if lines[lender] < _LENDER_LEAD * borrowed:
             del lines[lender]
@@ -28,6 +32,12 @@ def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, .
     enough = min(_MIN_SHARE * max(lines.values(), default=0), _ALWAYS_ENOUGH_LINES)
     direct = certain | {backend for backend, count in lines.items() if count >= enough}
     return catalogue.in_order((direct or _last_resorts(scans)) | _explained(scans, catalogue))
+
+
+def _has_own_build_change(lender: str, scans: list[FileScan]) -> bool:
+    """Build files are not hipified, so an edit to one that names only CUDA is not a ROCm edit's side effect."""
+    builds = (scan for scan in scans if is_build(scan.path))
+    return any(scan.lines_by_backend(Strength.OWN, Strength.NAMED).keys() == {lender} for scan in builds)
 
 
 def _explained(scans: list[FileScan], catalogue: Catalogue) -> set[str]:

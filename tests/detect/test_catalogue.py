@@ -157,13 +157,15 @@ async def test_a_disabled_backend_is_never_raised():
     assert await direct("a.cu", "+cudaFree(a);\n+hipFree(a);", custom=without_cuda) == "rocm"
 
 
-@pytest.mark.parametrize("path", ["README.md", "docs/cuda/conf.py", "LICENSE", "CHANGELOG.txt", "rocm/guide.RST"])
+@pytest.mark.parametrize(
+    "path", ["README.md", "docs/cuda/conf.py", "docs/example.cu", "LICENSE", "CHANGELOG.txt", "rocm/guide.RST"]
+)
 def test_documentation(path):
     assert is_documentation(path)
 
 
 @pytest.mark.parametrize(
-    "path", ["CMakeLists.txt", "docs/CMakeLists.txt", "requirements.txt", "history.cu", "docker/a"]
+    "path", ["CMakeLists.txt", "docs/CMakeLists.txt", "requirements.txt", "history.cu", "src/doc/parser.cu", "docker/a"]
 )
 def test_not_documentation(path):
     assert not is_documentation(path)

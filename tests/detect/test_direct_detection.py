@@ -15,6 +15,7 @@ async def test_only_the_architecture_that_a_list_gains_counts():
         {"wheels/build.py": '-SKIP = ["gfx906", "gfx908"]\n+SKIP = ["gfx900", "gfx906", "gfx908"]\nx = 1'}
     )
     assert (found.direct, found.archs) == (("rocm",), {"gfx900": "rocm"})
+    assert [evidence.subject for evidence in found.evidence] == ["gfx900"]
     assert found.build_paths == found.paths == {"rocm": ("wheels/build.py",)}
     assert (found.evidence[0].subject, found.evidence[0].reason, found.evidence[0].line) == ("gfx900", "added in", 1)
 
@@ -144,6 +145,11 @@ async def test_cuda_names_in_a_rocm_change_are_incidental():
         await direct("a.py", "+from lib.cuda import runtime\na\n+if runtime.is_hip:\n+    torch.cuda.wait()") == "rocm"
     )
     assert await direct("a.cu", "+#include <tiles.h>\na;\n+#ifdef USE_ROCM\n+b;\n+#endif") == "rocm"
+
+
+async def test_a_cuda_build_change_beside_a_rocm_edit_counts():
+    found = await detect({"CMakeLists.txt": "a()\n+find_package(CUDAToolkit)", "a.hip": "a;\n+b;"})
+    assert (found.direct, found.build_paths) == (("cuda", "rocm"), {"cuda": ("CMakeLists.txt",)})
 
 
 async def test_a_passing_name_is_weak_but_a_real_edit_is_not():

@@ -22,8 +22,9 @@ from bot.sandbox import World
 
 HERE = Path(__file__).parent
 CONNECTIONS = 32
-WARM_UP_SECONDS, ROUND_SECONDS, ROUNDS = 2, 4, 5
-DELIVERIES_A_ROUND = 100_000
+# Node needs several thousand requests to reach its speed.
+WARM_UP_SECONDS, ROUND_SECONDS, ROUNDS = 6, 4, 5
+DELIVERIES_A_ROUND = 120_000
 PULL_REQUESTS = 1000
 # The size of GitHub's own example of this event.
 PAYLOAD_BYTES = 24_000

@@ -14,6 +14,8 @@ from bot.store.database import Row, Statement, StoreUnavailable
 from bot.store.sqlite_lock import LockFile
 from bot.store.sqlite_merge import can_merge, merge
 
+# Writers wait for a checkpoint, so it is made four times rarer than SQLite's default: every 16 MB of log.
+CHECKPOINT_PAGES = 4000
 READ_COMMITS = "SELECT value FROM app_values WHERE name = 'commits'"
 WRITE_COMMITS = "REPLACE INTO app_values (name, value) VALUES ('commits', ?)"
 
@@ -47,6 +49,7 @@ class SqliteDatabase:
         self._loop = loop
         self._writer, self._reader = _connect(path), _connect(path)
         self._writer.execute("PRAGMA journal_mode = WAL")
+        self._writer.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
         self._inode = path.stat().st_ino
         self._commits = int((self._writer.execute(READ_COMMITS).fetchone() or [0])[0])
         self._identity = f"{lock.lineage(self._commits)} {self._inode}" if lock else ""

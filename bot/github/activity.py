@@ -27,6 +27,12 @@ async def list_recent_pulls(client: Client, repository: Repository, since: float
     return list(map(parse_pull, rows))
 
 
+async def list_labelled_pulls(client: Client, repository: Repository, label: str) -> list[int]:
+    """The open ones, by number."""
+    rows = await client.pages(repo_path(repository, "issues"), {"state": "open", "labels": label}, limit=MAX_ENTRIES)
+    return [row["number"] for row in rows if row.get("pull_request")]
+
+
 async def list_recent_runs(client: Client, repository: Repository, since: float) -> list[Run]:
     """The newest: a page of them, and all those created after `since`."""
     runs = client.each(repo_path(repository, "actions", "runs"), {"per_page": PAGE_SIZE}, key="workflow_runs")

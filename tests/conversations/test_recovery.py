@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from bot.store.database import is_postgres, sqlite_path
+from tests.support.landing import enable, waiting_pr
 
 INTERVAL = 300
 KERNEL = {"src/add.hip": "__global__ void add() {}\n"}
@@ -252,3 +253,17 @@ async def test_an_installation_wrongly_taken_for_removed_comes_back_and_repeats_
     await world.advance(INTERVAL)
     assert pr.labels == {ROCM, "backend: mps"}
     assert len(pr.comments) == 3
+
+
+async def test_after_a_lost_database_a_quiet_pull_request_loses_only_the_bots_own_merging_label(world, repo):
+    await enable(repo)
+    ours, _ = await waiting_pr(repo)
+    await world.stop_bot()
+    world.webhooks.hold()
+    theirs = await repo.open_pr(KERNEL)
+    await theirs.add_label("merging", by=repo.maintainer)
+    world.webhooks.drop(listed=False)
+    await world.restart(lose_database=True)
+    assert "lost track of the merge" in ours.reply()
+    assert "merging" not in ours.labels
+    assert (theirs.labels, theirs.check) == ({"merging"}, None)

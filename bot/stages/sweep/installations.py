@@ -140,6 +140,7 @@ async def _start_new_positions(
     store, now = services.store, services.clock.now()
     installation = await read_installation(services.github.client, installation_id)
     earliest = max(store.created_at, installation.changed_at if installation else 0)
+    is_older = installation is not None and installation.changed_at < int(store.created_at)
     for repository in new:
         if repository.id in known:
             added_at = await store.repository_added_at(repository.id) or now
@@ -151,4 +152,5 @@ async def _start_new_positions(
         last_sweep = now - services.settings.sweep_interval - SETTLING_SECONDS
         commands_from = None if services.settings.webhooks else max(start, last_sweep)
         # One second back, since what happened in that same second may have come after.
-        await ledgers[repository].put(SweepPosition(pulls_until=start - 1, commands_from=commands_from))
+        position = SweepPosition(pulls_until=start - 1, commands_from=commands_from, may_have_orphans=is_older)
+        await ledgers[repository].put(position)

@@ -16,6 +16,8 @@ class SweepPosition(Record, frozen=True, kw_only=True):
 
     # Everything updated up to these times has been dealt with.
     pulls_until: float
+    # Installed before this database was made, and not yet searched for merges that an earlier one knew of.
+    may_have_orphans: bool = False
     runs_until: float | None = None
     # Polling finds a repository some time after it was installed, and people may have typed commands in between.
     commands_from: float | None = None

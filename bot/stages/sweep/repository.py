@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from bot.github.activity import list_recent_pulls
+from bot.github.errors import Forbidden, NotFound
 from bot.model.observations import CommentSeen, HeadSeen
 from bot.model.pull import PullRequest
 from bot.model.record import pull_scope
@@ -10,6 +11,7 @@ from bot.model.work import Repository, Work, WorkKind
 from bot.services import Services
 from bot.stages.sweep.commands import missed_commands
 from bot.stages.sweep.gaps import unless_refused
+from bot.stages.sweep.orphans import wake_orphaned_merges
 from bot.stages.sweep.position import SweepPosition, advance
 from bot.stages.sweep.runs import sweep_outside_ci, sweep_runs
 from bot.store.ledger import Ledger
@@ -21,6 +23,9 @@ LONGEST_CATCH_UP_SECONDS = 7 * 24 * 3600
 async def sweep_repository(services: Services, repository: Repository, ledger: Ledger) -> None:
     position = ledger.get(SweepPosition)
     assert position is not None
+    if position.may_have_orphans:
+        await unless_refused(services, "issues", wake_orphaned_merges(services, repository), (Forbidden, NotFound))
+        position = replace(position, may_have_orphans=False)
     now = services.clock.now()
     since = max(position.pulls_until, now - LONGEST_CATCH_UP_SECONDS)
     pulls = await list_recent_pulls(services.github.installation(repository.installation_id), repository, since)

@@ -26,6 +26,7 @@ _REFERENCE = (
 _FIXES = re.compile(rf"\b(?:forward[ -]?fix(?:es|ing)?|fix(?:es|ing)?[ -]forward)\]?{_REFERENCE}", re.IGNORECASE)
 _REVERTS = re.compile(rf"(?:^|\bthis (?:PR |change )?)reverts?{_REFERENCE}", re.IGNORECASE | re.MULTILINE)
 _REVERT_TITLE = re.compile(r"""(?:revert|back out) ["'](?!revert|back out).*\(#(\d{1,9})\)["']""", re.IGNORECASE)
+_QUOTED_TITLE = re.compile(r"""^(?:revert|back out) ["'].*["']""", re.IGNORECASE)
 _REVERTS_COMMIT = re.compile(r"^This reverts commit ([0-9a-f]{40})\b", re.MULTILINE)
 
 
@@ -62,7 +63,7 @@ def listed_stack(pull: PullRequest) -> list[int]:
 
 
 def related_changes(pull: PullRequest) -> list[Related]:
-    text = f"{pull.title}\n{_visible(pull.body)}"
+    text = f"{_QUOTED_TITLE.sub('', pull.title)}\n{_visible(pull.body)}"
     reverted: list[int | str] = [*_numbers(_REVERTS, text, pull)]
     if titled := _REVERT_TITLE.match(pull.title):
         reverted.append(int(titled[1]))

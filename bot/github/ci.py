@@ -1,6 +1,7 @@
 """The CI of one commit, from workflow runs, check runs and commit statuses. Every read is conditional."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable
 from dataclasses import replace
@@ -16,6 +17,8 @@ from bot.model.work import Repository
 # GitHub lists no more than this for a filtered query.
 MAX_RUNS = 1000
 MAX_JOBS = 10_000
+# The `{key}` in the title of a run that `verify` started, which is new at each try.
+_DISPATCH_KEY = re.compile(r"bb[0-9a-f]{12}")
 
 _CONCLUSIONS = {
     "success": Outcome.PASSED,
@@ -40,7 +43,7 @@ async def read_ci(client: Client, repository: Repository, sha: str, own_app_id: 
     """Three requests, and one more for each hundred jobs. A list that is refused leaves the state incomplete."""
     commit = repo_path(repository, "commits", sha)
     runs, checks, statuses = await asyncio.gather(
-        _unless_refused(list_runs(client, repository, head_sha=sha)),
+        _unless_refused(_runs_at(client, repository, sha)),
         _unless_refused(client.pages(f"{commit}/check-runs", {"filter": "all"}, key="check_runs", limit=MAX_JOBS)),
         _unless_refused(client.pages(f"{commit}/status", key="statuses", limit=MAX_JOBS)),
     )
@@ -95,13 +98,16 @@ async def read_jobs(client: Client, repository: Repository, run: Run) -> list[Jo
 def assemble(sha: str, runs: list[Run], checks: list[Any], statuses: list[Any], *, complete: bool = True) -> CiState:
     current = _current_runs(runs)
     by_suite = {run.check_suite_id: run for run in runs}
-    current_ids = {run.id for run in current}
-    parsed = (
-        _parse_job(check, (check.get("app") or {}).get("slug") or "", by_suite.get(_suite_id(check)))
-        for check in checks
-    )
-    jobs = _newest_attempts(job for job in parsed if job.run is None or job.run.id in current_ids)
+    by_run: dict[int | None, list[Job]] = defaultdict(list)
+    for check in checks:
+        run = by_suite.get(_suite_id(check))
+        by_run[run.id if run else None].append(_parse_job(check, (check.get("app") or {}).get("slug") or "", run))
+    jobs = [job for run_id in (None, *(run.id for run in current)) for job in _newest_attempts(by_run[run_id])]
     jobs += _stand_ins(current, jobs)
+    replaced = [job for run in runs if run not in current for job in _newest_attempts(by_run[run.id])]
+    carried = _failed_and_then_skipped(replaced, jobs)
+    jobs = list({job.key: job for job in (*jobs, *carried)}.values())
+    current += {job.run.id: job.run for job in carried if job.run and job.outcome is not Outcome.PASSED}.values()
     jobs += {job.key: job for job in map(_parse_status, sorted(statuses, key=lambda row: row["id"]))}.values()
     return CiState(sha, tuple(current), tuple(sorted(jobs, key=lambda job: job.key)), complete=complete)
 
@@ -128,6 +134,14 @@ def parse_run(data: Any) -> Run:
     )
 
 
+async def _runs_at(client: Client, repository: Repository, sha: str) -> list[Run]:
+    """An Enterprise Server with Actions turned off has no such list."""
+    try:
+        return await list_runs(client, repository, head_sha=sha)
+    except NotFound:
+        return []
+
+
 async def _unless_refused(read: Awaitable[list[Any]]) -> list[Any] | None:
     try:
         return await read
@@ -147,9 +161,39 @@ def _lacks_a_run(checks: list[Any], runs: list[Run]) -> bool:
 
 
 def _current_runs(runs: list[Run]) -> list[Run]:
-    """The newest run of each workflow and event. One that skipped everything hides none that ran."""
+    """The newest run of each workflow and trigger. One that skipped everything hides none that ran."""
     ranked = sorted(runs, key=lambda run: (run.outcome is not Outcome.SKIPPED, run.id))
-    return sorted({(run.workflow, run.event): run for run in ranked}.values(), key=lambda run: run.id)
+    newest = {(run.workflow, run.event): run for run in ranked}
+    current = (
+        run
+        for run in {(run.workflow, _trigger(run)): run for run in ranked}.values()
+        # A push of one ref often cancels the run of another.
+        if run.outcome is not Outcome.CANCELLED or run is newest[run.workflow, run.event]
+    )
+    return sorted(current, key=lambda run: run.id)
+
+
+def _trigger(run: Run) -> str:
+    """At one commit, a workflow can run other jobs for each ref that is pushed and for each dispatch."""
+    if run.event == "workflow_dispatch":
+        return f"dispatch {_DISPATCH_KEY.sub('', run.title)}"
+    return f"push {run.head_branch}" if run.event == "push" else run.event
+
+
+def _failed_and_then_skipped(replaced: list[Job], current: list[Job]) -> list[Job]:
+    """A run that a label starts often skips the tests. That does not undo their failure in the run before."""
+    ran = (
+        job for job in (*sorted(replaced, key=lambda job: job.id or 0), *current) if job.outcome is not Outcome.SKIPPED
+    )
+    last_ran = {job.key: job for job in ran}
+    # A skipped matrix or reusable workflow is one job, whose name is not filled in.
+    skipped = [job.key.partition("${{")[0] for job in current if job.outcome is Outcome.SKIPPED]
+    return [
+        job
+        for job in replaced
+        if (job.outcome is Outcome.FAILED or job.failed_attempt) and last_ran.get(job.key) is job
+        if any(job.key.startswith(key) for key in skipped)
+    ]
 
 
 def _newest_attempts(jobs: Iterable[Job]) -> list[Job]:
@@ -236,7 +280,7 @@ def _parse_status(data: Any) -> Job:
 
 
 def _key(app: str, run: Run | None, name: str) -> str:
-    return "|".join((app, run.workflow if run else "", run.event if run else "", name))
+    return "|".join((app, run.workflow if run else "", _trigger(run) if run else "", name))
 
 
 def _outcome(data: Any) -> Outcome:

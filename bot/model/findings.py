@@ -14,9 +14,9 @@ class Findings(Record, frozen=True, kw_only=True):
     tests: dict[str, str] = {}  # noqa: RUF012
     # Errors that name a cause, without the parts that differ from run to run.
     errors: tuple[str, ...] = ()
-    # Ends that name no cause: a signal, a timeout, no memory left.
+    # Ends that name no cause (a signal, a timeout, no memory left), and errors that the job got past.
     crashes: tuple[str, ...] = ()
-    # The commands of steps that failed and gave no more than an exit code.
+    # Steps that failed and named no cause: the command, then the runner's closing line.
     silent_steps: tuple[str, ...] = ()
     # The first real error as it was printed, or failing that a generic one.
     error: str = ""

@@ -49,6 +49,8 @@ class Summary(Record, frozen=True, kw_only=True):
     merge_base: str | None = None
     groups: tuple[Group, ...] = ()
     complete: bool = True
+    # There are workflow runs, and none is pending.
+    runs_ended: bool = False
     # Stands for the rest of the comment when this was shown.
     beside: str = ""
     # Item id -> its note, for the items whose note lists jobs.

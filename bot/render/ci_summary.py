@@ -62,8 +62,9 @@ def _headline(summary: Summary) -> str:
     parts = _counts(summary.count, _NOTABLE)
     if not summary.complete:
         parts.insert(0, "could not be read in full")
-    elif summary.count(Outcome.PASSED) and not summary.failures:
-        parts.insert(0, "No failures so far" if summary.count(Outcome.PENDING) else "No failures")
+    elif summary.count(Outcome.PASSED) and not summary.count(*FailureClass, Outcome.CANCELLED):
+        waiting = summary.count(Outcome.PENDING, Outcome.AWAITING_APPROVAL)
+        parts.insert(0, "No failures so far" if waiting else "No failures")
     verdict = ", ".join(parts) or ("no job ran" if summary.groups else "no results yet")
     base = f", merge base {markdown.commit(summary.merge_base)}" if summary.merge_base else ""
     return f"**CI: {verdict}** as of {markdown.commit(summary.sha)}{base}"

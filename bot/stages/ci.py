@@ -8,12 +8,11 @@ from bot.features.ci.classify import Evidence, classify, passed_on_rerun
 from bot.github.ci import read_ci
 from bot.model.ci import CiState, Failure, Job, Outcome
 from bot.stages.ci_evidence import gather_evidence, remember_flake
-from bot.stages.ci_logs import read_findings
+from bot.stages.ci_logs import ask_again_later, read_findings
 from bot.stages.visit import Visit
 
 # Of one commit. The jobs that failed after these are new failures whose log was not read.
 MAX_LOGS = 50
-ASK_AGAIN_FOR_SECONDS = 6 * 3600
 
 
 async def gather_ci(visit: Visit, *, fresh: bool) -> CiState:
@@ -25,10 +24,10 @@ async def gather_ci(visit: Visit, *, fresh: bool) -> CiState:
 
 async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     ci = await read_ci(visit.client, visit.repository, visit.pull.head_sha, visit.app.id)
-    if not visit.pull.open:
+    if not (visit.pull.open or visit.just_merged):
         return ci
     if not ci.complete:
-        _look_again_later(visit)
+        ask_again_later(visit, visit.heads.pushed_at)
     failed = sorted((job for job in ci.jobs if job.outcome is Outcome.FAILED), key=lambda job: job.completed_at or 0)
     rerun = [(job, job.failed_attempt) for job in ci.jobs if job.outcome is Outcome.PASSED and job.failed_attempt]
     failures = await asyncio.gather(
@@ -40,13 +39,6 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     }
     by_key = {job.key: failure for job, failure in zip(failed, failures, strict=True)}
     return replace(ci, failures=by_key, recovered=recovered, on_request=fresh)
-
-
-def _look_again_later(visit: Visit) -> None:
-    """A refusal may pass. One that lasts, such as a missing permission, is asked about less and less, then left."""
-    age = visit.now - visit.heads.pushed_at
-    if age < ASK_AGAIN_FOR_SECONDS:
-        visit.wake(visit.now + max(age, 60))
 
 
 async def _classify(visit: Visit, job: Job, *, with_log: bool, fresh: bool) -> Failure:

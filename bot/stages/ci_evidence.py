@@ -12,6 +12,7 @@ from bot.model.ci import Job, Outcome, Run
 from bot.model.findings import Findings
 from bot.model.summary import MergeBase
 from bot.stages.ci_logs import read_findings
+from bot.stages.followers import follow
 from bot.stages.stack_members import gather_members
 from bot.stages.visit import Visit
 from bot.store.ledger import Ledger
@@ -72,6 +73,9 @@ def _identity(visit: Visit, job: Job) -> str:
 
 async def _on_trunk(visit: Visit, workflow: str, wanted: str) -> list[Sighting]:
     for runs in await visit.once(("trunk runs", workflow), lambda: _runs_by_commit(visit, workflow)):
+        for run in runs:
+            if run.outcome is Outcome.PENDING:
+                await follow(visit, run.id)
         shards = [job for run in runs for job in (await _jobs(visit, run)).get(wanted, ())]
         outcomes = {job.outcome for job in shards}
         if Outcome.FAILED in outcomes:

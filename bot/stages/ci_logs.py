@@ -1,12 +1,15 @@
 """The findings of failed jobs. A job's log is read once, and what it says is kept under its run."""
 
 import asyncio
+import re
 from contextlib import aclosing
 
 from msgspec.structs import replace
 
+from bot.features.ci.classify import TIMED_OUT
 from bot.features.ci.logs import LogReader, read_log
 from bot.features.ci.patterns import STEP_FAILED, digest, load_patterns
+from bot.features.ci.steps import MAX_TEXT
 from bot.github.errors import Forbidden, NotFound, Unavailable
 from bot.github.jobs import never_started, read_failure_annotations, stream_log
 from bot.memo import Memo
@@ -21,6 +24,9 @@ LOGS_AT_ONCE = 4
 LOG_TIMEOUT_SECONDS = 120
 # A log can appear a little after its job ends.
 UPLOAD_SECONDS = 60
+ASK_AGAIN_FOR_SECONDS = 6 * 3600
+# A job also never starts when its environment refuses it or its definition is wrong. That is no fault of a runner.
+_NOT_ALLOWED_TO_START = re.compile(r"protection rule|not allowed to deploy|Error when evaluating|template is not valid")
 
 
 class LogReading:
@@ -43,15 +49,32 @@ async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> Findi
     ledger = await _ledger(visit, job.run.id)
     stored = ledger.get(Findings, str(job_id))
     if stored and stored.patterns == patterns and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
+        _await_upload(visit, stored, job)
         return stored
     reading = cache_of(visit.services, LogReading)
     try:
         key = (visit.repository.id, job_id, patterns, stored and stored.read_at)
-        findings = await reading.recent.get(key, lambda: _read(visit, job_id, reading.turns))
+        findings = await reading.recent.get(key, lambda: _read(visit, job, job_id, reading.turns))
     except (Forbidden, Unavailable):
+        ask_again_later(visit, job.completed_at or 0)
         return stored
     await ledger.put(findings, str(job_id))
+    _await_upload(visit, findings, job)
     return findings
+
+
+def ask_again_later(visit: Visit, since: float) -> None:
+    """A refusal may pass. One that lasts, such as a missing permission, is asked about less and less, then left."""
+    age = visit.now - since
+    if age < ASK_AGAIN_FOR_SECONDS:
+        visit.wake(visit.now + max(age, 60))
+
+
+def _await_upload(visit: Visit, findings: Findings, job: Job) -> None:
+    """No event says that a log has appeared."""
+    due = findings.read_at + UPLOAD_SECONDS
+    if due > visit.now and _may_have_appeared(findings, job, due, fresh=False):
+        visit.wake(due)
 
 
 async def _ledger(visit: Visit, run_id: int) -> Ledger:
@@ -64,11 +87,14 @@ def _may_have_appeared(stored: Findings, job: Job, now: float, *, fresh: bool) -
     return fresh or stored.read_at < (job.completed_at or 0) + UPLOAD_SECONDS
 
 
-async def _read(visit: Visit, job_id: int, turns: asyncio.Semaphore) -> Findings:
+async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -> Findings:
     async with turns:
         findings = await _scan(visit, job_id)
     if not (findings.specific or findings.infrastructure or findings.crashes or findings.silent_steps):
-        findings = replace(findings, infrastructure=await _runner_fault(visit, job_id))
+        findings = await _with_runners_record(visit, job_id, findings)
+    if job.timed_out and not findings.infrastructure:
+        # The log may only say that it was cancelled.
+        findings = replace(findings, crashes=(*findings.crashes, TIMED_OUT))
     return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now)
 
 
@@ -90,9 +116,11 @@ async def _scan(visit: Visit, job_id: int) -> Findings:
     return reader.finish()
 
 
-async def _runner_fault(visit: Visit, job_id: int) -> str:
-    if await never_started(visit.client, visit.repository, job_id):
-        return "The job never started"
+async def _with_runners_record(visit: Visit, job_id: int, findings: Findings) -> Findings:
     messages = await read_failure_annotations(visit.client, visit.repository, job_id)
+    if refusal := next(filter(_NOT_ALLOWED_TO_START.search, messages), None):
+        return replace(findings, error=findings.error or refusal[:MAX_TEXT])
+    if await never_started(visit.client, visit.repository, job_id):
+        return replace(findings, infrastructure="The job never started")
     lines = (STEP_FAILED + message.encode(errors="replace") + b"\n" for message in messages)
-    return read_log(lines, load_patterns(visit.config.ci.patterns)).infrastructure
+    return replace(findings, infrastructure=read_log(lines, load_patterns(visit.config.ci.patterns)).infrastructure)

@@ -1,11 +1,13 @@
 """The summary that the comment shows. It is held still while jobs end one by one."""
 
+import dataclasses
 import hashlib
 from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 
+from bot.features.ci.jobs import job_matches
 from bot.features.ci.summary import summarise, worth_an_edit
 from bot.model.checklist import Item, ItemState, ProofKind
 from bot.model.ci import CiState, Outcome
@@ -27,10 +29,10 @@ async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str,
     if not visit.config.ci.summary or await _is_muted(visit):
         await visit.ledger.delete(Summary)
         return None
-    if not visit.pull.open:
+    if not (visit.pull.open or visit.just_merged):
         return shown
     latest = summarise(
-        ci,
+        _without_signed_cla(ci, visit.config.people.cla_check),
         visit.default_branch.catalogue,
         (*evaluation.detection.direct, *evaluation.detection.mentioned),
         await gather_merge_base(visit) if ci.runs or ci.jobs else None,
@@ -42,6 +44,16 @@ async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str,
         return shown
     await visit.ledger.put(latest)
     return latest
+
+
+def _without_signed_cla(ci: CiState, pattern: str | None) -> CiState:
+    """It has a line of its own, and must not read as CI that passed."""
+    jobs = (
+        job
+        for job in ci.jobs
+        if job.run or not (pattern and job.outcome is Outcome.PASSED and job_matches(pattern, job))
+    )
+    return dataclasses.replace(ci, jobs=tuple(jobs))
 
 
 def renderer(visit: Visit, summary: Summary) -> Callable[[int], str]:

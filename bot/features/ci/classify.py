@@ -1,5 +1,6 @@
 """Whose failure it is. A failure is new unless evidence accounts for every part of it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -12,6 +13,9 @@ from bot.model.findings import Findings
 from bot.model.record import Record
 
 FLAKE_SECONDS = 7 * 86_400
+TIMED_OUT = "timed out"
+# How the runner closes a step that said nothing for itself.
+_BARE_END = re.compile(r"exit code -?\d|was canceled|: $")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,7 @@ def classify(job: Job, findings: Findings | None, evidence: Evidence, config: Ci
         return replace(failure, kind=FailureClass.UNSTABLE, note="the config says so", evidence_url=config_url)
     if findings is None:
         return failure
-    if findings.infrastructure and not findings.specific:
+    if findings.infrastructure and not (findings.specific or findings.crashes or findings.silent_steps):
         return Failure(FailureClass.INFRASTRUCTURE, findings.infrastructure, job.url, "the job's record")
     if findings.partial:
         return failure
@@ -71,8 +75,8 @@ def describe(job: Job, findings: Findings | None) -> Failure:
     if findings is None:
         return Failure(detail=job.summary, note="log not read" if job.run and job.id else "")
     if findings.missing:
-        return Failure(detail="timed out" if job.timed_out else job.summary, note="no log")
-    detail = "timed out" if job.timed_out and not findings.specific else findings.headline
+        return Failure(detail=TIMED_OUT if job.timed_out else findings.error or job.summary, note="no log")
+    detail = TIMED_OUT if job.timed_out and not findings.specific else findings.headline
     note = "the log shows only part of what failed" if findings.partial else ""
     return Failure(detail=detail, note=note, more=max(len(findings.tests) - 1, 0))
 
@@ -118,7 +122,8 @@ def _parts(findings: Findings) -> dict[tuple[str, str], str]:
 
 
 def _known(sightings: Sequence[Sighting]) -> set[tuple[str, str]]:
-    return {part for sighting in sightings for part in _parts(sighting.findings)}
+    parts = {part for sighting in sightings if not sighting.findings.partial for part in _parts(sighting.findings)}
+    return {(kind, text) for kind, text in parts if kind != "step" or not _BARE_END.search(text)}
 
 
 def _best(findings: Findings, sightings: Sequence[Sighting]) -> Sighting:

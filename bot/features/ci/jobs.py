@@ -13,6 +13,7 @@ _WORDED_SHARD = re.compile(
     r"\b(?:shard|split|part|chunk)[ _=:-]{0,2}\d+(?:(?:/|[ -]of[ -])\d+)?\b|(?<![\w.])\d{1,3}(?:/| of )\d{1,3}(?![\w.])"
 )
 _UNSTABLE = re.compile(r"(?<![a-z])unstable(?![a-z])")
+_OTHER_SENSE = re.compile(r"(?:debian|nixos|nixpkgs)[ :/_-]unstable|unstable[ _-](?:sort|api|abi|feature)|not unstable")
 
 
 def job_matches(pattern: str, job: Job) -> bool:
@@ -36,4 +37,7 @@ def _without_shard(found: re.Match[str]) -> str:
 
 
 def named_unstable(job: Job) -> bool:
-    return _UNSTABLE.search(job.full_name.lower()) is not None
+    """By the workflow's file, since `run-name` can put a pull request's title into a run's name."""
+    name = f"{job.run.workflow if job.run else ''} / {job.name}".lower()
+    named_alone = job.run is not None and job.run.name.lower() == "unstable"
+    return named_alone or _UNSTABLE.search(_OTHER_SENSE.sub("", name)) is not None

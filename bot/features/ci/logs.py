@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from bot.features.ci.patterns import SCRIPT_ENDS, STEP_BEGINS, STEP_FAILED, Match, Patterns
+from bot.features.ci.steps import MAX_ERRORS, MAX_TESTS, MAX_TEXT, Step, signature
 from bot.model.findings import Findings
 
 MAX_LOG_BYTES = 512 << 20
 MAX_MATCHING_LINES = 100_000
-MAX_TESTS = 500
-MAX_ERRORS = 50
-MAX_TEXT = 300
 _BLOCK = 256 << 10
 _MAX_LINE = 16 << 10
 # Held back from each block, so that a message can continue on its next lines.
@@ -20,77 +17,6 @@ _LOOKAHEAD = 2 << 10
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\([A-Z])?")
 _TIMESTAMPS = re.compile(rb"\n\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z ?")
 _BYTE_ORDER_MARK = "\ufeff".encode()
-# Where a file was checked out, line numbers, addresses, temporary names, durations, and ids of devices and processes.
-_VARIABLE = re.compile(
-    r"(?<![\w.:+-])(?:[A-Za-z]:|\.\.?)?[/\\](?:[\w.+-]+[/\\])+|(?<=\w):\d+(?::\d+)?\b|(?<=\w)\(\d+(?:,\d+)?\)(?= ?:)"
-    r"|0x[0-9a-fA-F]+|\btmpxft_[\w-]+|\bcc\w{6}(?=\.[os]\b)|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b"
-    r"|\b(?:node-|pid[ =]|rank ?)\d+|\[\d+,\d+,\d+\]"
-)
-
-
-def signature(error: str) -> str:
-    """An error without the parts that differ between two runs of the same fault."""
-    return " ".join(_VARIABLE.sub("", error).split())
-
-
-@dataclass(slots=True)
-class _Step:
-    """What one step of a job printed. Errors and crashes map a signature to the line as printed."""
-
-    command: str = ""
-    failed: bool = False
-    tests: dict[str, str] = field(default_factory=dict)
-    headings: dict[str, str] = field(default_factory=dict)
-    errors: dict[str, str] = field(default_factory=dict)
-    crashes: dict[str, str] = field(default_factory=dict)
-    exception: str = ""
-    generic: str = ""
-    exit_line: str = ""
-    counted: int = 0
-    overflowed: bool = False
-
-    def note(self, match: Match, *, annotated: bool) -> None:
-        text = match.text[:MAX_TEXT]
-        if match.kind in ("test", "test_heading"):
-            self.keep(self.tests if match.kind == "test" else self.headings, text, match.reason[:MAX_TEXT], MAX_TESTS)
-        elif match.kind in ("error", "crash"):
-            self.keep(self.errors if match.kind == "error" else self.crashes, signature(text), text, MAX_ERRORS)
-        elif match.kind == "exception":
-            self.exception = text
-        elif match.kind == "count":
-            self.counted = max(self.counted, match.count)
-        elif match.kind == "generic" and annotated:
-            self.exit_line = self.exit_line or text
-        elif match.kind == "generic":
-            self.generic = self.generic or text
-
-    def keep(self, found: dict[str, str], key: str, value: str, limit: int) -> None:
-        if key in found or len(found) < limit:
-            found[key] = found.get(key) or value
-        else:
-            self.overflowed = True
-
-    def settle(self) -> None:
-        """Fall back on weaker signs where the step gave no stronger one."""
-        self.tests = self.tests or self.headings
-        if self.exception and not (self.tests or self.errors or self.crashes):
-            self.errors[signature(self.exception)] = self.exception
-        self.overflowed |= self.counted > len(self.tests)
-
-    @property
-    def telling(self) -> bool:
-        return bool(self.tests or self.errors or self.crashes)
-
-    def absorb(self, later: "_Step") -> None:
-        for name, reason in later.tests.items():
-            self.keep(self.tests, name, reason, MAX_TESTS)
-        for mine, theirs in ((self.errors, later.errors), (self.crashes, later.crashes)):
-            for key, line in theirs.items():
-                self.keep(mine, key, line, MAX_ERRORS)
-        self.generic = self.generic or later.generic
-        self.exit_line = self.exit_line or later.exit_line
-        self.failed |= later.failed
-        self.overflowed |= later.overflowed
 
 
 class LogReader:
@@ -100,13 +26,12 @@ class LogReader:
         self._held = b""
         self._bytes = 0
         self._matching_lines = 0
-        self._step = _Step()
-        self._failed_steps = _Step()
-        self._passed_steps = _Step()
+        self._step = Step()
+        self._failed_steps = Step()
+        self._passed_steps = Step()
         self._silent_steps: dict[str, str] = {}
         self._in_script = False
         self._running_test = ""
-        self._infrastructure = ""
 
     @property
     def full(self) -> bool:
@@ -127,18 +52,19 @@ class LogReader:
 
     def finish(self, *, cut_short: bool = False) -> Findings:
         self._scan(bytes(self._raw), hold=0)
-        self._end_step()
+        # A log in which no step failed breaks off in the one that did.
+        self._end_step(broken_off=not self._failed_steps.failed)
+        failed = self._failed_steps
         # A step that passed may have printed anything. It is shown for want of better, but never trusted.
-        borrowed = self._failed_steps.failed and not self._failed_steps.telling and bool(self._passed_steps.tests)
-        found = self._failed_steps if self._failed_steps.failed and not borrowed else self._passed_steps
-        lines = (*found.errors.values(), *found.crashes.values(), found.generic, self._failed_steps.exit_line)
+        borrowed = not (failed.telling or failed.infrastructure) and bool(self._passed_steps.tests)
+        found = self._passed_steps if borrowed else failed
         return Findings(
             tests=found.tests,
             errors=tuple(found.errors),
-            crashes=tuple(found.crashes),
+            crashes=tuple(key for key in found.crashes | found.noise if key not in found.errors),
             silent_steps=tuple(self._silent_steps),
-            error=next(filter(None, lines), ""),
-            infrastructure=self._infrastructure,
+            error=found.best_line or failed.exit_line,
+            infrastructure=failed.infrastructure,
             partial=cut_short or self.full or borrowed or found.overflowed,
         )
 
@@ -152,10 +78,10 @@ class LogReader:
             if found is None or found >= end:
                 break
             start, stop = max(block.rfind(b"\n", position, found) + 1, position), block.index(b"\n", found) + 1
-            self._follow_tests(block, position, stop)
+            self._follow_progress(block, position, stop)
             self._read_line(block[max(start, found - _MAX_LINE) : stop - 1][: 2 * _MAX_LINE].rstrip(), block, stop)
             position = stop
-        self._follow_tests(block, position, end)
+        self._follow_progress(block, position, end)
         self._held = block[end:]
 
     def _read_line(self, line: bytes, block: bytes, next_line: int) -> None:
@@ -172,15 +98,15 @@ class LogReader:
         match = None if self._in_script else self._patterns.match(line)
         if match is None:
             return
-        if match.kind == "infrastructure":
-            self._infrastructure = match.text[:MAX_TEXT]
         if match.continues:
             following = block[next_line : next_line + _LOOKAHEAD].decode(errors="replace").strip("\n")
             paragraph = [part for part in following.split("\n")[: match.continues] if "  " in part[:40]]
             match = Match(match.kind, " ".join(" ".join([match.text, *paragraph]).split()))
         self._step.note(match, annotated=annotated)
 
-    def _follow_tests(self, block: bytes, start: int, end: int) -> None:
+    def _follow_progress(self, block: bytes, start: int, end: int) -> None:
+        if self._step.has_suspects:
+            self._step.go_on(end - start, passed=self._patterns.shows_a_pass(block, start, end))
         begun = block.rfind(self._patterns.test_begins, start, end)
         if begun >= 0:
             start = begun + len(self._patterns.test_begins)
@@ -188,16 +114,16 @@ class LogReader:
         if self._running_test and any(block.find(mark, start, end) >= 0 for mark in self._patterns.test_ends):
             self._running_test = ""
 
-    def _end_step(self) -> None:
-        step, self._step = self._step, _Step()
+    def _end_step(self, *, broken_off: bool = False) -> None:
+        step, self._step = self._step, Step()
         # A lost runner stops whichever test happens to be running.
-        if self._running_test and not self._infrastructure:
+        if self._running_test and not step.infrastructure:
             step.keep(step.tests, self._running_test, "did not finish", MAX_TESTS)
         self._running_test = ""
         step.settle()
-        if step.failed and not step.telling and not self._infrastructure:
-            step.keep(self._silent_steps, signature(step.command), "", MAX_ERRORS)
-        (self._failed_steps if step.failed else self._passed_steps).absorb(step)
+        if step.failed and not step.telling and not step.infrastructure:
+            step.keep(self._silent_steps, f"{signature(step.command)}: {step.exit_line}", "", MAX_ERRORS)
+        (self._failed_steps if step.failed or broken_off else self._passed_steps).absorb(step)
 
 
 def read_log(chunks: Iterable[bytes], patterns: Patterns) -> Findings:

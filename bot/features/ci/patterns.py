@@ -38,6 +38,7 @@ class Patterns:
         data = tomllib.loads(resources.files(__package__).joinpath("patterns.toml").read_text("utf-8"))
         self.test_begins: bytes = data["running"]["begins"].encode()
         self.test_ends: tuple[bytes, ...] = tuple(end.encode() for end in data["running"]["ends"])
+        self._passes = re2.compile(("(?m)" + "|".join(data["running"]["passes"])).encode(), _options(capture=False))
         self._patterns = [_Pattern(pattern.kind, pattern.regex) for pattern in custom] + [
             _Pattern(group["kind"], regex, group.get("continues", 0))
             for group in data["patterns"]
@@ -57,6 +58,9 @@ class Patterns:
         found = self._any.search(block, start, end)
         return None if found is None else int(found.start())
 
+    def shows_a_pass(self, block: bytes, start: int, end: int) -> bool:
+        return self._passes.search(block, start, end) is not None
+
     def match(self, line: bytes) -> Match | None:
         indexes = self._set.Match(line)
         if not indexes:
@@ -67,7 +71,7 @@ class Patterns:
             self._compiled[index] = re2.compile(pattern.regex.encode(), _options())
         found = self._compiled[index].search(line)
         if pattern.kind == "count":
-            return Match("count", "", count=sum(int(number[:9]) for number in found.groups()))
+            return Match("count", "", count=sum(int(number[:9]) for number in found.groups() if number))
         groups = {name if isinstance(name, str) else name.decode(): text for name, text in found.groupdict().items()}
         text, reason = groups.get("name") or line.removeprefix(STEP_FAILED), groups.get("reason") or b""
         return Match(pattern.kind, _decoded(text), _decoded(reason), continues=pattern.continues)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from bot.detect.catalogue import Catalogue
-from bot.features.ci.jobs import backends_of
+from bot.features.proof.job_names import backends_named, read_job_name
 from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome
 from bot.model.summary import Entry, Group, Summary
 
@@ -20,7 +20,7 @@ def summarise(
     """`from_pulls` maps a job's key to the lower member of the stack that fails in the same way."""
     by_backends: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for job in (*ci.jobs, *_runs_without_a_job_to_show(ci)):
-        by_backends[backends_of(job, catalogue)].append(_entry(job, ci, from_pulls.get(job.key)))
+        by_backends[_listed_under(job, catalogue)].append(_entry(job, ci, from_pulls.get(job.key)))
     if by_backends and ci.finished and ci.complete:
         # A backend that nothing ran for must not be invisible.
         ran = {backend for backends in by_backends for backend in backends}
@@ -30,7 +30,8 @@ def summarise(
         _group(" and ".join(catalogue.backends[backend].name for backend in backends), by_backends[backends])
         for backends in sorted(by_backends, key=lambda ids: [order.index(each) for each in ids] or [len(order)])
     )
-    return Summary(sha=ci.sha, merge_base=merge_base, groups=tuple(groups), complete=ci.complete)
+    runs_ended = bool(ci.runs) and all(run.outcome is not Outcome.PENDING for run in ci.runs)
+    return Summary(sha=ci.sha, merge_base=merge_base, groups=tuple(groups), complete=ci.complete, runs_ended=runs_ended)
 
 
 def worth_an_edit(shown: Summary | None, latest: Summary) -> bool:
@@ -41,8 +42,16 @@ def worth_an_edit(shown: Summary | None, latest: Summary) -> bool:
         return not shown.failures
     if shown.beside != latest.beside or shown.is_verdict or latest.is_verdict or shown.complete != latest.complete:
         return True
+    # An outside status can stay pending for days, waiting for a person.
+    if latest.runs_ended != shown.runs_ended and (latest.runs_ended or shown.failures != latest.failures):
+        return True
     first_failure = bool(latest.failures) and not shown.failures
     return first_failure or bool(latest.count(FailureClass.NEW)) > bool(shown.count(FailureClass.NEW))
+
+
+def _listed_under(job: Job, catalogue: Catalogue) -> tuple[str, ...]:
+    """The backends that the checklist counts it for, or else those that its runner names."""
+    return read_job_name(job, catalogue).backends or backends_named(job.name, catalogue)
 
 
 def _runs_without_a_job_to_show(ci: CiState) -> Iterator[Job]:
@@ -51,7 +60,8 @@ def _runs_without_a_job_to_show(ci: CiState) -> Iterator[Job]:
     started = {run_id for run_id, _ in shown}
     for run in ci.runs:
         waits = run.outcome in (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
-        if run.id not in started or (waits and (run.id, run.outcome) not in shown):
+        cut_off = run.outcome is Outcome.CANCELLED and (run.id, Outcome.FAILED) not in shown
+        if run.id not in started or ((waits or cut_off) and (run.id, run.outcome) not in shown):
             outcome = Outcome.SKIPPED if run.outcome is Outcome.PASSED else run.outcome
             yield Job(f"run {run.id}", "(workflow)", outcome, run.url, run=run)
 

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from bot.config.ci import LogPattern
 from bot.config.load import ConfigError, parse_config
 from bot.features.ci import logs
-from bot.features.ci.logs import read_log, signature
+from bot.features.ci.logs import read_log
 from bot.features.ci.patterns import load_patterns
+from bot.features.ci.steps import signature
 from tests.support.ci_logs import failing, step
 
 CORPUS = Path(__file__).parents[3] / "benchmarks" / "extractor"
@@ -68,7 +69,9 @@ def test_tests_of_a_step_that_passed_are_shown_but_never_trusted():
 
 
 def test_a_second_step_that_fails_silently_is_part_of_the_failure():
-    assert read(failing("test_a") + step(command="./upload")).silent_steps == ("./upload",)
+    assert read(failing("test_a") + step(command="./upload")).silent_steps == (
+        "./upload: Process completed with exit code 1.",
+    )
 
 
 def test_fewer_names_than_the_total_is_partial():

@@ -17,7 +17,7 @@ from bot.sandbox.driver.repo import RepoHandle
 from bot.settings import ServerSettings
 
 REPLICAS = (1, 2, 4)
-BACKLOG = 192
+BACKLOG = 128
 WORKERS = ServerSettings().workers
 
 

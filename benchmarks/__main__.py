@@ -9,6 +9,7 @@ from pathlib import Path
 
 import uvloop
 
+from benchmarks.faults import rows as faults
 from benchmarks.server import acknowledge, busy_hour, latency, replicas, scaling
 from benchmarks.server.result import CannotRun
 
@@ -19,6 +20,8 @@ BENCHMARKS = {
     "scaling": scaling.run,
     "replicas": replicas.run,
 }
+# Minutes each, so only when named.
+ON_REQUEST = {"faults": faults.run_sqlite, "faults-replicas": faults.run_replicas}
 VERDICTS = {True: "yes", False: "**no**", None: ""}
 
 
@@ -31,17 +34,19 @@ def machine() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; all by default")
+    known = BENCHMARKS | ON_REQUEST
+    usage = f"any of {', '.join(BENCHMARKS)}, which run by default, or of {', '.join(ON_REQUEST)}"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=usage)
     names = parser.parse_args().names or list(BENCHMARKS)
-    if unknown := set(names) - set(BENCHMARKS):
-        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}; choose from {', '.join(BENCHMARKS)}")
+    if unknown := set(names) - set(known):
+        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
     if sys.platform != "linux":
         parser.error("the benchmarks read /proc, so they need Linux")
     print(f"{machine()}\n\n| Benchmark | Measured | Target | Met |\n|---|---|---|---|", flush=True)
     status = 0
     for name in names:
         try:
-            for result in uvloop.run(BENCHMARKS[name]()):
+            for result in uvloop.run(known[name]()):
                 print(f"| {result.name} | {result.measured} | {result.target} | {VERDICTS[result.met]} |", flush=True)
         except CannotRun as reason:
             print(f"| {name} | not run: {reason} | | |", flush=True)

@@ -1,0 +1,55 @@
+"""One fault run, with every count and any difference: python -m benchmarks.faults [--seed N] [--replicas 3]"""
+
+import argparse
+import contextlib
+import sys
+from pathlib import Path
+
+import uvloop
+
+from benchmarks.faults.rows import counts
+from benchmarks.faults.trial import Plan, Report, run_trial
+from benchmarks.postgres import throwaway_postgres
+from benchmarks.server.processes import scratch_directory
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._shown = 0
+
+    def show(self, report: Report) -> None:
+        print(
+            f"round {report.rounds}: {report.events.total()} events",
+            *report.problems[self._shown :],
+            sep="\n",
+            file=sys.stderr,
+        )
+        self._shown = len(report.problems)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
+    parser.add_argument("--seed", type=int, default=Plan.seed)
+    parser.add_argument("--events", type=int, default=Plan.events)
+    parser.add_argument("--replicas", type=int, default=1, help="more than one run on PostgreSQL")
+    parser.add_argument("--keep", type=Path, metavar="NEW_FOLDER", help="keep the server's log there")
+    options = parser.parse_args()
+    if options.replicas < 1:
+        parser.error("--replicas must be 1 or more")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists already")
+    with contextlib.ExitStack() as stack:
+        directory = options.keep.resolve() if options.keep else stack.enter_context(scratch_directory())
+        directory.mkdir(parents=True, exist_ok=True)
+        postgres = stack.enter_context(throwaway_postgres()) if options.replicas > 1 else None
+        plan = Plan(seed=options.seed, events=options.events, replicas=options.replicas)
+        report = uvloop.run(run_trial(plan, directory, postgres, Progress().show))
+    print(f"{report.events.total()} events in {report.rounds} rounds: {counts(report.events)}")
+    print(f"Faults: {counts(report.faults)}\nEffects: {counts(report.effects)}")
+    print(f"Excused {report.excused.total()} of {report.commands} commands: {counts(report.excused)}")
+    print("\n\n".join(report.problems) or "No difference.")
+    return 1 if report.problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,130 @@
+"""What people can see of each pull request, written so that two worlds can be compared."""
+
+import difflib
+import hashlib
+import itertools
+import re
+from collections.abc import Collection, Iterator
+
+from benchmarks.faults.events import Event, runs_of
+from bot.sandbox.driver.issue import MARKER
+from bot.sandbox.driver.pull import PullHandle
+from bot.sandbox.driver.repo import RepoHandle
+from bot.sandbox.driver.runs import RunHandle
+
+REPLY_MARKER = re.compile(r"\s*<!-- backendbot:reply \w+ -->")
+DISPATCH_KEY = re.compile(r"\bbb[0-9a-f]{12}\b")
+COMMIT_OR_ID = re.compile(r"\b[0-9a-f]{7,40}\b")
+JOB_NOTE = re.compile(r": .*(?= <!-- item:\w+-tests (?:running|failed) )")
+# The only answers that excuse a command: the bot did nothing, and says how to ask again.
+MOVED, UNKNOWN = "the head had moved", "the head was unknown"
+REFUSALS = {
+    MOVED: re.compile(r"The head or the base has moved since you asked\.|I saw your \S+ late, and the head has moved"),
+    UNKNOWN: re.compile(r"I cannot tell which commit was the head when you asked\."),
+}
+UNKNOWN_DISPATCH = re.compile(r"Not verified: no run of \S+ appeared")
+
+
+def refusal_of(pull: PullHandle, key: str) -> tuple[int, str] | None:
+    """The id of the reply that refused this very command, and the cause."""
+    marker = f"<!-- backendbot:reply {hashlib.sha256(key.encode()).hexdigest()[:16]} -->"
+    for comment in pull.comments:
+        for cause, pattern in REFUSALS.items():
+            if marker in comment.body and pattern.match(comment.body):
+                return comment.id, cause
+    return None
+
+
+def is_fair(cause: str, command: Event, events: list[Event]) -> bool:
+    """Whether the round holds the push that such a refusal rests on."""
+    relevant = events[events.index(command) :] if cause == MOVED else events
+    return any(event.number == command.number and event.kind.endswith("push") for event in relevant)
+
+
+class View:
+    """Commits and ids differ between worlds, so each is replaced by a name that says what it is."""
+
+    def __init__(self, repo: RepoHandle) -> None:
+        self.repo = repo
+        # Comments that the other world is not expected to have.
+        self.excused: set[int] = set()
+        self._names: dict[str, str] = {}
+        self._heads: dict[int, list[str]] = {}
+        self._name_commit(repo.sha(), "root")
+
+    def note_head(self, number: int) -> None:
+        head, heads = self.repo.pull(number).head, self._heads.setdefault(number, [])
+        if head not in heads:
+            heads.append(head)
+            self._name_commit(head, f"head {len(heads)} of #{number}")
+
+    def describe(self, pull: PullHandle) -> list[str]:
+        self._name_everything(pull)
+        bot = self.repo.github.apps.own.bot
+        comments = [each for each in pull.comments if each.id not in self.excused]
+        own = [each.body for each in comments if each.user is bot]
+        runs = runs_of(self.repo, pull.number)
+        under_way = any(run.head_sha == pull.head and not run.conclusion for run in runs)
+        sections = [
+            [f"state: {'merged' if pull.merged else pull.state}", f"labels: {sorted(pull.labels)}"],
+            [f"command: {each.body} {each.reactions}" for each in comments if each.user is not bot],
+            [f"comment: {_held_still(body) if under_way else body}" for body in own if MARKER in body],
+            sorted(self._plain(f"reply: {body}") for body in own if MARKER not in body),
+            self._check(pull, under_way=under_way),
+            [self._run(run) for run in runs],
+            [f"on main: {message}" for message in self._landed(pull)],
+        ]
+        return self._plain("\n".join(itertools.chain(*sections))).splitlines()
+
+    def _check(self, pull: PullHandle, *, under_way: bool) -> Iterator[str]:
+        if check := pull.check:
+            yield f"check: {check.status} {check.conclusion} {check.title}"
+            yield "" if under_way else f"{check.buttons} {check.summary}"
+        for head in self._heads[pull.number]:
+            # A second check run is right only where a completed one has to be reopened.
+            for earlier, _ in itertools.pairwise(pull.checks_at(head)):
+                if earlier.status != "completed":
+                    yield f"a check run was doubled on {head}"
+
+    def _run(self, run: RunHandle) -> str:
+        attempts = [(attempt.actor.login, attempt.conclusion) for attempt in run.record.attempts]
+        return f"run: {run.id} {run.event} on {run.head_sha} with {run.inputs}: {attempts}"
+
+    def _landed(self, pull: PullHandle) -> list[str]:
+        messages = map(self.repo.message, self.repo.state.objects.history(self.repo.sha()))
+        return [message for message in messages if message.partition("\n")[0].endswith(f"(#{pull.number})")]
+
+    def _name_commit(self, sha: str, name: str) -> None:
+        self._names |= {sha[:length]: f"<{name}>" for length in range(7, 41)}
+
+    def _name_everything(self, pull: PullHandle) -> None:
+        if pull.merged and pull.record.merge_commit_sha:
+            self._name_commit(pull.record.merge_commit_sha, f"merge of #{pull.number}")
+        for workflow, runs in itertools.groupby(runs_of(self.repo, pull.number), lambda run: run.workflow):
+            for place, run in enumerate(runs, 1):
+                self._names[str(run.id)] = f"<{workflow} {place}>"
+                for job in run.record.suite.checks:
+                    self._names[str(job.id)] = f"<{workflow} {place}, {job.name}, attempt {job.attempt}>"
+        people = (each for each in pull.comments if not each.user.app and each.id not in self.excused)
+        self._names |= {str(comment.id): f"<command {place}>" for place, comment in enumerate(people, 1)}
+        self._names |= {str(review.id): f"<review {place}>" for place, review in enumerate(pull.record.reviews, 1)}
+
+    def _plain(self, text: str) -> str:
+        text = DISPATCH_KEY.sub("<key>", REPLY_MARKER.sub("", text.replace(self.repo.github.url, "")))
+        return COMMIT_OR_ID.sub(lambda found: self._names.get(found[0], found[0]), text)
+
+
+def _held_still(comment: str) -> str:
+    """Until the head's runs have ended the bot spares itself edits, so these parts depend on when it last looked."""
+    return JOB_NOTE.sub("", comment.partition("\n\n**CI: ")[0])
+
+
+def differences(calm: View, stormy: View, numbers: Collection[int]) -> dict[int, str]:
+    """A diff for each of these pull requests that differs."""
+    found = {}
+    for number in numbers:
+        expected, seen = (view.describe(view.repo.pull(number)) for view in (calm, stormy))
+        if expected != seen:
+            lines = difflib.unified_diff(expected, seen, "without faults", "with faults", n=1, lineterm="")
+            found[number] = "\n".join(lines)
+    return found

@@ -1,0 +1,166 @@
+"""Plays each round with faults, then without, and compares the two worlds."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.faults.calm import calm_view, play_calmly
+from benchmarks.faults.events import Event, command
+from benchmarks.faults.oracle import UNKNOWN_DISPATCH, View, differences, is_fair, refusal_of
+from benchmarks.faults.project import create_project
+from benchmarks.faults.script import Script
+from benchmarks.faults.stormy import StormyWorld
+from benchmarks.postgres import Postgres
+from bot.settings import SWEEP_SECONDS_WITH_WEBHOOKS as SWEEP_SECONDS
+
+# The faults go on for a whole sweep after a round's last event, so that recovery meets them too.
+STORM_SECONDS = SWEEP_SECONDS + 30
+RECOVERY_SECONDS = 2 * SWEEP_SECONDS + 60
+# A bot that refused everything would otherwise pass.
+MOST_EXCUSED = 0.15
+FEWEST_FOR_A_SHARE = 40
+MOST_PROBLEMS = 20
+# Those that the faults themselves raise. Any other error in the server's log fails the run.
+EXPECTED_ERRORS = ("Unavailable", "OutcomeUnknown")
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int = 1
+    events: int = 2000
+    open_pulls: int = 16
+    rounds_of_rework: int = 6
+    replicas: int = 1
+    harshness: float = 1
+    # PostgreSQL is restarted once in each so many rounds.
+    rounds_a_restart: int = 10
+
+
+@dataclass
+class Report:
+    rounds: int = 0
+    events: Counter[str] = field(default_factory=Counter)
+    commands: int = 0
+    excused: Counter[str] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+    effects: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+
+
+Progress = Callable[[Report], None]
+
+
+class Trial:
+    def __init__(self, plan: Plan, calm: View, stormy: View, world: StormyWorld, show_progress: Progress) -> None:
+        self._show_progress = show_progress
+        self._plan, self._calm, self._stormy, self._world = plan, calm, stormy, world
+        self._script = Script(plan.seed, calm.repo, plan.open_pulls, plan.rounds_of_rework)
+        self._report = Report(faults=world.injected)
+
+    async def run(self) -> Report:
+        report = self._report
+        while len(report.problems) < MOST_PROBLEMS and report.events.total() < self._plan.events:
+            events = self._script.next_round()
+            await self._round(events)
+            self._compare({event.number for event in events}, events)
+        events = self._script.last_round()
+        await self._round(events)
+        self._compare({pull.number for pull in self._calm.repo.pulls}, events)
+        if report.excused.total() > MOST_EXCUSED * max(report.commands, FEWEST_FOR_A_SHARE):
+            report.problems.append(f"{report.excused.total()} of {report.commands} commands were refused")
+        report.problems += _unexpected_errors(self._world.log) + self._world.errors
+        report.problems += [repr(error) for error in self._world.api.exceptions]
+        self._count_effects()
+        return report
+
+    async def _round(self, events: list[Event]) -> None:
+        report, world = self._report, self._world
+        report.rounds += 1
+        report.events.update(event.kind for event in events)
+        report.commands += sum(event.is_command for event in events)
+        world.dispatch_returns_run_id = self._calm.repo.github.actions.returns_run_id = report.rounds % 2 == 0
+        if world.cluster.postgres and report.rounds % self._plan.rounds_a_restart == 0:
+            world.restart_database_at_next_effect = True
+        keys = await self._play_with_faults(events)
+        await self._ask_again_where_told()
+        obeyed = [event for event in events if not self._excuse(event, keys[event], events)]
+        await play_calmly(self._calm, obeyed, STORM_SECONDS + RECOVERY_SECONDS)
+        report.problems += [f"work is still failing: {work}" for work in await world.cluster.troubled_work()]
+
+    def _compare(self, numbers: set[int], events: list[Event]) -> None:
+        """One that differs is left alone from then on, since further events would not fit both worlds."""
+        report, retired = self._report, self._script.retired
+        for number, diff in differences(self._calm, self._stormy, sorted(numbers - retired)).items():
+            played = "; ".join(str(event) for event in events if event.number == number)
+            report.problems.append(f"round {report.rounds}, #{number}, after: {played}\n{diff}")
+            retired.add(number)
+        self._show_progress(report)
+
+    async def _play_with_faults(self, events: list[Event]) -> dict[Event, object]:
+        world, keys = self._world, {}
+        world.requests.clear()
+        world.stormy = True
+        for event in events:
+            keys[event] = await event.play(self._stormy.repo)
+            self._stormy.note_head(event.number)
+            await world.carry_on()
+        await world.advance(STORM_SECONDS)
+        world.stormy = False
+        await world.advance(max(0, world.limited_until - world.clock.now()) + RECOVERY_SECONDS)
+        return keys
+
+    def _excuse(self, event: Event, key: object, events: list[Event]) -> bool:
+        """A command that was refused aloud must have done nothing, so the other world never gets it."""
+        pull = self._stormy.repo.pull(event.number)
+        refusal = refusal_of(pull, str(key)) if event.is_command else None
+        if refusal is None or not is_fair(refusal[1], event, events):
+            return False
+        reply, cause = refusal
+        asked = [each.id for each in pull.comments if key == f"comment/{each.id}" and not each.reactions]
+        self._stormy.excused.update([reply, *asked])
+        self._report.excused[cause] += 1
+        return True
+
+    async def _ask_again_where_told(self) -> None:
+        """Where the bot says that it cannot tell whether a run started, do as it asks. The result must then match."""
+        repo, excused = self._stormy.repo, self._stormy.excused
+        for pull in repo.pulls:
+            if told := [
+                each.id for each in pull.comments if UNKNOWN_DISPATCH.match(each.body) and each.id not in excused
+            ]:
+                await command(pull.number, f"verify {pull.head}").play(repo)
+                excused.update([*told, pull.comments[-1].id])
+                self._report.excused["asked again after a dispatch failed twice"] += 1
+                await self._world.advance(STORM_SECONDS)
+
+    def _count_effects(self) -> None:
+        repo, effects = self._stormy.repo, self._report.effects
+        effects["pull requests"] = len(repo.pulls)
+        effects["merges"] = sum(pull.merged for pull in repo.pulls)
+        effects["dispatches"] = len(repo.dispatches)
+        effects["re-runs"] = sum(run.attempt - 1 for run in repo.runs)
+        effects["cancelled runs"] = sum(
+            each.conclusion == "cancelled" for run in repo.runs for each in run.record.attempts
+        )
+        effects["replies"] = sum(len(pull.replies()) for pull in repo.pulls)
+
+
+def _unexpected_errors(log: Path) -> list[str]:
+    errors = [line for line in log.read_text().splitlines() if '"level":"error"' in line]
+    causes = (str(json.loads(line).get("exception", line)).strip() for line in errors)
+    return [
+        f"the server logged: {cause}" for cause in causes if not any(name in cause[-400:] for name in EXPECTED_ERRORS)
+    ][:5]
+
+
+async def run_trial(
+    plan: Plan, directory: Path, postgres: Postgres | None = None, show_progress: Progress = lambda report: None
+) -> Report:
+    """The database and the server's log go in `directory`."""
+    async with StormyWorld(plan.seed, plan.replicas, directory, postgres, plan.harshness) as world, calm_view() as calm:
+        await world.advance(0)
+        stormy = View(await create_project(world))
+        await world.advance(0)
+        return await Trial(plan, calm, stormy, world, show_progress).run()

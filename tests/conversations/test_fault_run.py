@@ -1,0 +1,56 @@
+"""A short fault run, and proof that its comparison sees each kind of damage."""
+
+import contextlib
+import os
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.faults import events
+from benchmarks.faults.calm import calm_view, play_calmly
+from benchmarks.faults.oracle import differences
+from benchmarks.faults.trial import Plan, run_trial
+from benchmarks.postgres import find_initdb, throwaway_postgres
+
+ON_POSTGRES = bool(os.environ.get("BACKENDBOT_TEST_DATABASE_URL"))
+SHORT = Plan(events=60, open_pulls=6, rounds_of_rework=1, harshness=2, rounds_a_restart=3)
+
+
+@pytest.mark.skipif(ON_POSTGRES and not find_initdb(), reason="it restarts a PostgreSQL of its own, so needs initdb")
+async def test_faults_change_nothing_but_what_is_refused_aloud(tmp_path):
+    plan = replace(SHORT, replicas=3 if ON_POSTGRES else 1)
+    with throwaway_postgres() if ON_POSTGRES else contextlib.nullcontext() as postgres:
+        report = await run_trial(plan, tmp_path, postgres)
+    assert not report.problems, "\n\n".join(report.problems)
+    assert report.effects["dispatches"]
+    assert report.effects["merges"]
+    assert any(count for fault, count in report.faults.items() if fault.startswith("kill"))
+    assert bool(report.faults["database restart"]) == ON_POSTGRES
+
+
+def damage(pull):
+    """Each step spoils one more thing, and gives what the comparison must then show."""
+    github, repo = pull.github, pull.record.repo
+    bot, run = github.apps.own.bot, next(iter(repo.runs.values()))
+    github.issues.comment(pull.record, pull.reply(), bot)
+    yield "+reply: Begin a line"
+    github.issues.remove_label(pull.record, "backend: rocm", bot)
+    yield "+labels: []"
+    pull.comments[1].record.reactions.clear()
+    yield "+command: @backendbot verify []"
+    pull.sticky_comment.record.body = pull.sticky.replace("[ ]", "[x]")
+    yield "+- [x] The release notes"
+    github.actions.dispatch(repo, run.workflow, pull.branch, run.inputs, bot)
+    yield "+run: <keyed.yml 2>"
+    github.checks.create(pull.check.suite, pull.check.name, conclusion="success")
+    yield "+a check run was doubled"
+
+
+async def test_the_comparison_sees_damage():
+    played = [events.opening(1, {"src/op.hip": "int x;\n"}), events.command(1, "verify"), events.command(1, "help")]
+    async with calm_view() as sound, calm_view() as spoiled:
+        for view in (sound, spoiled):
+            await play_calmly(view, played, 0)
+        assert differences(sound, spoiled, [1]) == {}
+        for sign in damage(spoiled.repo.pull(1)):
+            assert sign in differences(sound, spoiled, [1])[1]

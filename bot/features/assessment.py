@@ -25,16 +25,20 @@ def assess(
     catalogue: Catalogue,
     *,
     base_ref: str = "",
+    trunk: str = "",
     head_ref: str = "",
     draft: bool = False,
     demanded: frozenset[str] = frozenset(),
 ) -> Assessment:
-    """`demanded` holds the ids of items that a reviewer has required, whatever the diff says."""
+    """`demanded` holds the ids of items that a reviewer has required, whatever the diff says.
+
+    `trunk` is where a stack's member lands, which is not its base.
+    """
     labels = (
         *wanted_labels(detection, policy.config),
         *policy.labeler.labels_for(change.paths, head_ref, base_ref, draft),
     )
-    situation = Situation(change, detection, catalogue.backends, base_ref, demanded)
+    situation = Situation(change, detection, catalogue.backends, trunk or base_ref, demanded)
     return Assessment(
         detection,
         tuple(dict.fromkeys(labels)) if policy.config.labels else (),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.commands.refusal import Refusal
 from bot.config.problems import Problem
 from bot.features.assessment import assess
+from bot.features.context import trunk_of
 from bot.features.labels import LabelChoice, LabelHistory, label_history, with_peoples_labels
 from bot.features.requirements import Requirement, demanded_ids, text_items, with_required_backends
 from bot.model.change import Change
@@ -51,6 +52,7 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
         branch.policy,
         branch.catalogue,
         base_ref=pull.base_ref,
+        trunk=trunk_of(pull),
         head_ref=pull.head_ref,
         draft=pull.draft,
         demanded=demanded_ids(requirements),

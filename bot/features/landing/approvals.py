@@ -66,6 +66,8 @@ def standing_of(
     stack_branches: Collection[str] = (),
     asked_again: Collection[int] = (),
     reverted_at: float | None = None,
+    retargeted_at: float | None = None,
+    base_rewritten: bool = False,
 ) -> Standing:
     """`stack_branches` are the bases that a stack member has had or can get as those below it land."""
     if review.state == "CHANGES_REQUESTED":
@@ -78,8 +80,13 @@ def standing_of(
         return Standing.UNTRACEABLE
     if seen.base != pull.base_ref and seen.base not in stack_branches:
         return Standing.OTHER_BASE
-    # The author controls a stack member's base, and can change its diff without touching its head.
-    base_moved = bool(stack_branches) and (seen.base, seen.base_sha) != (pull.base_ref, pull.base_sha)
+    # A review's webhook is made after the review, and may already show the new base.
+    if retargeted_at is not None and review.at <= retargeted_at and not stack_branches:
+        return Standing.UNTRACEABLE
+    # Rewriting the base changes the diff without touching the head, and the author controls a stack member's base.
+    base_moved = base_rewritten or (
+        bool(stack_branches) and (seen.base, seen.base_sha) != (pull.base_ref, pull.base_sha)
+    )
     return Standing.VALID if seen.commit == pull.head_sha and not base_moved else Standing.UNCOMPARED
 
 

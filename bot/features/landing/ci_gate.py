@@ -10,7 +10,8 @@ from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome, Run
 from bot.render import markdown as md
 
 _BAD = (Outcome.FAILED, Outcome.CANCELLED)
-_CLA = re.compile(r"(?<![A-Z])CLA(?![A-Za-z])|(?<![A-Za-z])[Cc]la(?![A-Za-z])")
+_CLA = re.compile(r"(?<![A-Z])CLA(?![A-Za-z])|(?<![A-Za-z])[Cc]la(?![A-Za-z])|CLAA?ssistant")
+_UNREAD = Blocker("CI could not be read in full.", "Ask again in a few minutes.")
 
 
 def failure_token(job: Job) -> str:
@@ -71,12 +72,21 @@ class CiGate:
 
     def blockers(self) -> list[Blocker]:
         if not self.ci.complete:
-            return [Blocker("CI could not be read in full.", "Ask again in a few minutes.")]
+            return [_UNREAD]
         mandatory = [blocker for pattern in self.config.checks for blocker in self._mandatory(Mandatory(pattern))]
         if self.force:
             return [*self._cla_blockers(), *mandatory]
         results = self._failures() or self._unfinished() or self._absent() or self._outdated()
         return [*self._cla_blockers(), *results, *mandatory]
+
+    def reported_cla_blockers(self) -> list[Blocker]:
+        """Also asked before a rebase, which gives a commit that the CLA check has not seen yet."""
+        if not self.ci.complete:
+            return [_UNREAD]
+        jobs = [job for job in self.ci.jobs if self._is_cla(job)]
+        if failed := [job for job in jobs if job.outcome in (*_BAD, Outcome.AWAITING_APPROVAL)]:
+            return [Blocker(f"The CLA check {_links(failed)} did not pass.", "Sign the CLA; no flag skips it.")]
+        return [Blocker("the CLA check")] if any(job.outcome is Outcome.PENDING for job in jobs) else []
 
     def rule_blockers(self, rule: Rule) -> list[Blocker]:
         blockers = [blocker for check in rule.checks for blocker in self._mandatory(check)]
@@ -120,7 +130,7 @@ class CiGate:
 
     def _is_cla(self, job: Job) -> bool:
         named = self.cla is not None and Mandatory(self.cla).matches(job.name, job.full_name)
-        return named or _CLA.search(job.name) is not None
+        return named or _CLA.search(job.full_name) is not None
 
     def _is_excused(self, job: Job) -> bool:
         return self.failure(job).excused
@@ -129,12 +139,7 @@ class CiGate:
         return job.key in self.ignored or failure_token(job) in self.ignored
 
     def _cla_blockers(self) -> list[Blocker]:
-        jobs = [job for job in self.ci.jobs if self._is_cla(job)]
-        if failed := [job for job in jobs if job.outcome in (*_BAD, Outcome.AWAITING_APPROVAL)]:
-            return [Blocker(f"The CLA check {_links(failed)} did not pass.", "Sign the CLA; no flag skips it.")]
-        if any(job.outcome is Outcome.PENDING for job in jobs):
-            return [Blocker("the CLA check")]
-        return self._must_pass(Mandatory(self.cla)) if self.cla else []
+        return self.reported_cla_blockers() or (self._must_pass(Mandatory(self.cla)) if self.cla else [])
 
     def _failures(self) -> list[Blocker]:
         new = [job for job in self._failed if not self._is_excused(job) and not self._is_ignored(job)]

@@ -51,6 +51,7 @@ def lasting_blockers(candidate: Candidate) -> list[Blocker]:
         *_state(candidate),
         *review_blockers(candidate.opinions, candidate.pull.head_sha),
         *_rules(candidate, with_checks=False),
+        *candidate.ci.reported_cla_blockers(),
     ]
 
 

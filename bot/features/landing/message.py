@@ -89,12 +89,12 @@ def _co_authors(pull: PullRequest, commits: Iterable[Authored]) -> list[str]:
 
 
 def _verified(items: tuple[Item, ...], backend_names: Mapping[str, str]) -> list[str]:
-    """A backend is proved when something passed for it and nothing required of it is open or waived."""
+    """A backend is proved when something passed for it, nothing failed, and nothing required is open or waived."""
     lines = []
     for backend, name in backend_names.items():
         own = [item for item in items if backend in item.backends and item.kind not in _PAPERWORK]
         passed = [item for item in own if item.status.state is ItemState.PASSED]
-        if passed and all(item in passed for item in own if item.required):
+        if passed and all(item in passed for item in own if item.required or item.status.state is ItemState.FAILED):
             lines.append(clean_line(f"{name} by {', '.join(map(_proof, passed))}"))
     return lines
 

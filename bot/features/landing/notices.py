@@ -33,7 +33,7 @@ def started(request: Request, awaited: Blockers, minutes: int) -> str:
         lines.append(f"Ignoring {md.plural(ignored, 'failure')}.")
     if options.rebase:
         lines.append("I rebase first" + ("." if options.force else ", then wait for fresh CI and proof."))
-    elif any(awaited.values()):
+    if any(awaited.values()):
         lines.append(f"Waiting up to {md.plural(minutes, 'minute')} for:\n{_bullets(request, awaited)}")
     return "\n\n".join(lines)
 
@@ -47,12 +47,12 @@ def restacked(request: Request, landed: Iterable[int], awaited: Blockers) -> str
 def failed(request: Request, progress: Progress, blockers: Blockers, heading: str = "failed") -> str:
     """Mentions the asker: a failure must not go unnoticed."""
     onto = f" onto {md.code(request.branch)}" if request.verb == "cherry-pick" else ""
-    title = f"**{request.verb.capitalize()} {heading}**{onto}, @{request.asker.login}."
+    title = f"**{request.verb.capitalize()} {heading}**{onto}, {_asker(request)}."
     return _with_partial(f"{title}\n{_bullets(request, blockers)}", progress)
 
 
 def timed_out(request: Request, progress: Progress, awaited: Blockers, minutes: int, again: str) -> str:
-    title = f"**Merge timed out** after {md.plural(minutes, 'minute')}, @{request.asker.login}. It still waited for:"
+    title = f"**Merge timed out** after {md.plural(minutes, 'minute')}, {_asker(request)}. It still waited for:"
     return _with_partial(f"{title}\n{_bullets(request, awaited)}\n\nComment {again} to wait again.", progress)
 
 
@@ -85,6 +85,11 @@ def block(lines: Iterable[str]) -> str:
 def by_hand(commands: Iterable[str]) -> str:
     """The step of a blocker. It is indented to sit inside the blocker's list item."""
     return "Nothing was changed. To do it by hand:\n\n" + "\n".join(f"  {line}" for line in block(commands).split("\n"))
+
+
+def _asker(request: Request) -> str:
+    """Mentioning an App could notify the person who has its name."""
+    return md.code(request.asker.login) if request.asker.is_bot else f"@{request.asker.login}"
 
 
 def _bullets(request: Request, blockers: Blockers) -> str:

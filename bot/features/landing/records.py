@@ -86,6 +86,10 @@ class Call(msgspec.Struct, frozen=True):
     # For a push or a rebase: pull request -> its new commit.
     commits: dict[int, str] = msgspec.field(default_factory=dict)
 
+    @property
+    def merge_in_doubt(self) -> bool:
+        return self.kind != "rebase" and not self.queued
+
 
 class Landing(msgspec.Struct, frozen=True):
     commit: str

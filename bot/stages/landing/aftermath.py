@@ -33,12 +33,12 @@ async def finish_landed(task: Task, members: Members) -> None:
                 await _delete_branches(members[number])
 
 
-def merged_outcome(task: Task) -> Outcome:
+def merged_outcome(task: Task, trouble: str = "") -> Outcome:
     request, landed, pull = task.request, task.progress.landed, task.visit.pull
     lower = [number for number, landing in landed.items() if number != request.number and landing.ours]
     note = f"{notices.numbers(lower)} landed before it." if lower else ""
     branch = pull.base_ref if pull.merged else request.branch
-    return Outcome(notices.merged(pull, branch, landed[request.number], note))
+    return Outcome(notices.merged(pull, branch, landed[request.number], f"{note} {trouble}".strip()))
 
 
 async def _close_as_merged(visit: Visit) -> None:

@@ -15,6 +15,7 @@ from bot.model.work import Repository, Work
 from bot.render import markdown as md
 from bot.services import Services
 from bot.stages.label_writes import remove_named_label
+from bot.stages.landing.by_api import ASYNC_SECONDS
 from bot.stages.landing.labels import MERGING
 from bot.stages.landing.merging import abandon_merge, advance_merge
 from bot.stages.landing.picking import advance_cherry_pick
@@ -23,7 +24,7 @@ from bot.stages.landing.requests import active_requests
 from bot.stages.landing.reverting import advance_revert
 from bot.stages.landing.task import AGAIN, Outcome, Step, Task, Wait, missing_permission
 from bot.stages.replies import say_once
-from bot.stages.visit import HeadMoved, open_visit
+from bot.stages.visit import HeadMoved, Visit, open_visit
 from bot.store.database import StoreUnavailable
 from bot.store.ledger import Ledger
 
@@ -32,6 +33,8 @@ log = get_logger(__name__)
 MAX_ERRORS = 6
 FIRST_BACKOFF_SECONDS = 10
 UNREACHABLE_SECONDS = 60
+# A pull request that is still missing this long after the request has been deleted.
+GONE_SECONDS = 8 * 24 * 3600
 DRY_RUN_SECONDS = 3600
 # A request that keeps changing under the bot's eyes lets the others have their turn.
 MAX_STEPS = 30
@@ -68,7 +71,7 @@ async def _look(services: Services, repository: Repository, ledger: Ledger, key:
     except GitHubError as error:
         # Nothing can be said on a pull request that cannot be read or written to.
         log.warning("landing cannot reach its pull request", number=entry.number, error=str(error))
-        wait = Wait(services.clock.now() + UNREACHABLE_SECONDS)
+        wait = Wait(services.clock.now() + UNREACHABLE_SECONDS, await _is_in_doubt(services, repository, key, entry))
     if wait is None:
         await ledger.delete(Looked, key)
         await ledger.delete(Entry, key)
@@ -78,6 +81,13 @@ async def _look(services: Services, repository: Repository, ledger: Ledger, key:
     return looked
 
 
+async def _is_in_doubt(services: Services, repository: Repository, key: str, entry: Entry) -> bool:
+    """Only for a while, so that a pull request that stays out of reach does not hold up its branch for ever."""
+    progress = (await Ledger.open(services.store, repository.id, pull_scope(entry.number))).get(Progress, key)
+    call = progress.call if progress and not progress.outcome else None
+    return call is not None and call.merge_in_doubt and services.clock.now() < call.at + ASYNC_SECONDS
+
+
 async def _carry_out(services: Services, repository: Repository, key: str, number: int) -> Wait | None:
     """None once the request has ended."""
     ledger = await Ledger.open(services.store, repository.id, pull_scope(number))
@@ -85,13 +95,21 @@ async def _carry_out(services: Services, repository: Repository, key: str, numbe
     if request is None:
         return None
     progress = ledger.get(Progress, key) or Progress(pins=request.pins)
-    visit = None if progress.ended else await open_visit(services, repository, number)
+    visit = None if progress.ended else await _visit(services, repository, request)
     async with contextlib.AsyncExitStack() as resources:
         wait = await _steps(Task(request, progress, visit, resources)) if visit else None
     if wait is None:
         for pin in request.pins[:-1]:
             await (await Ledger.open(services.store, repository.id, pull_scope(pin.number))).delete(Watch, key)
     return wait
+
+
+async def _visit(services: Services, repository: Repository, request: Request) -> Visit | None:
+    """GitHub also answers 404 in an outage, which must not drop the request."""
+    visit = await open_visit(services, repository, request.number)
+    if visit is None and services.clock.now() < request.at + GONE_SECONDS:
+        raise NotFound(404, "GitHub does not show the pull request")
+    return visit
 
 
 async def _steps(task: Task) -> Wait | None:
@@ -105,7 +123,7 @@ async def _steps(task: Task) -> Wait | None:
             return None
         if step is not AGAIN:
             return step
-        visit = await open_visit(task.visit.services, task.visit.repository, task.request.number)
+        visit = await _visit(task.visit.services, task.visit.repository, task.request)
         if visit is None:
             return None
         task.visit = visit
@@ -166,5 +184,7 @@ async def _end(task: Task, outcome: Outcome) -> None:
     others = [other.key for other in active_requests(visit.ledger) if other.key != request.key]
     still_merging = any(progress.started for key, progress in visit.ledger.all(Progress).items() if key in others)
     if request.verb == "merge" and not still_merging:
-        await remove_named_label(visit, MERGING.name)
+        # As in an archived repository, where trying again would never end.
+        with contextlib.suppress(Forbidden):
+            await remove_named_label(visit, MERGING.name)
     await task.save(ended=True)

@@ -10,7 +10,7 @@ from bot.features.landing.blocker import Blocked, Blocker
 from bot.features.landing.message import Message
 from bot.features.landing.records import Call, Landing
 from bot.github import merging as api
-from bot.github.errors import GitHubError, OutcomeUnknown, Unavailable, Unprocessable
+from bot.github.errors import Forbidden, GitHubError, NotFound, OutcomeUnknown, Unavailable, Unprocessable
 from bot.github.pulls import read_pull
 from bot.model.pull import PullRequest
 from bot.render import markdown as md
@@ -32,7 +32,9 @@ async def choose_route(task: Task, pull: PullRequest) -> Route:
     has_queue = await api.rules_require_queue(visit.client, visit.repository, pull.base_ref)
     # Classic branch protection shows its queue only to GraphQL, which is asked once a merge has been refused.
     if not has_queue and task.progress.retries:
-        has_queue = (await api.read_queue_state(visit.client, pull)).enabled
+        # An older Enterprise Server has no queue, and refuses the question.
+        with contextlib.suppress(Forbidden, NotFound, Unprocessable):
+            has_queue = (await api.read_queue_state(visit.client, pull)).enabled
     if has_queue and not await visit.client.permits("merge_queues", "write"):
         raise missing_permission("merge_queues: write")
     if pull.stack:

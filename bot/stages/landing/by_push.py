@@ -19,7 +19,11 @@ from bot.stages.landing.task import AGAIN, MAX_RETRIES, Step, Task
 
 async def prepare(task: Task, stack: Stack, messages: dict[int, Message]) -> dict[int, str]:
     """Each member's commit on top of the trunk. Made once, so that the gate can be read again before the push."""
-    key = (stack.commits, tuple(messages.items()), tuple(member.base_sha for member in stack.members))
+    key = (
+        stack.commits,
+        tuple(messages.items()),
+        tuple((member.head_sha, member.base_sha) for member in stack.members),
+    )
     if key not in task.prepared:
         task.prepared[key] = await _pick_members(task, stack, messages)
     return task.prepared[key]
@@ -73,9 +77,11 @@ def stack_conflict(conflict: Conflict, member: PullRequest, trunk: str) -> Block
 
 async def push(task: Task, commits: dict[int, str]) -> Step:
     branch, workspace = task.request.branch, await task.workspace()
+    # A plain push also succeeds on a branch that was rewound, and would bring back what was taken off it.
+    tip = (await workspace.commit(next(iter(commits.values())))).parents[0]
     await task.save(call=Call("push", task.request.number, task.visit.now, commits=commits))
     try:
-        await workspace.push(Update(branch, commits[task.request.number]))
+        await workspace.push(Update(branch, commits[task.request.number], lease=tip))
     except RefMoved:
         task.prepared.clear()
         await task.save(call=None, retries=task.progress.retries + 1)

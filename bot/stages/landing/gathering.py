@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from bot.config.merge_rules import MERGE_RULES_PATH, parse_merge_rules
 from bot.config.problems import ConfigError, Problem
-from bot.features.landing.approvals import Opinion, Standing, first_sighting, latest_reviews, standing_of
+from bot.features.landing.approvals import RETARGETS, Opinion, Standing, first_sighting, latest_reviews, standing_of
 from bot.features.landing.blocker import Blocked
 from bot.features.landing.ci_gate import CiGate
 from bot.features.landing.gate import Candidate
@@ -23,7 +23,7 @@ from bot.model.record import commit_scope
 from bot.model.stack import Stack
 from bot.render import markdown as md
 from bot.stages.evaluation import evaluate
-from bot.stages.landing.labels import REVERTED, last_added
+from bot.stages.landing.labels import REVERTED, last_added, reopened_after_landing
 from bot.stages.landing.task import Task
 from bot.stages.visit import Visit
 
@@ -108,7 +108,8 @@ def _ci_gate(task: Task, visit: Visit, pin: Pin, ci: CiState, reverted_at: float
 
 async def _reverted_at(visit: Visit) -> float | None:
     record = (await visit.open_ledger(commit_scope(visit.pull.head_sha))).get(Reverted)
-    return max((found.at for found in (record, last_added(visit, REVERTED)) if found), default=None)
+    signs = (record, last_added(visit, REVERTED), reopened_after_landing(visit))
+    return max((found.at for found in signs if found), default=None)
 
 
 async def _rules(visit: Visit) -> tuple[Rule, ...]:
@@ -149,11 +150,19 @@ async def _opinions(task: Task, visit: Visit, stack: Stack | None, reverted_at: 
     reviews = latest_reviews(await visit.reviews(), pull.author)
     asked_again = await read_awaited_reviewers(visit.client, visit.repository, pull.number) if reviews else frozenset()
     branches = _stack_branches(visit, stack)
+    retargeted_at = max((event.at for event in visit.events if event.event in RETARGETS), default=None)
     opinions = []
     for review in reviews:
         seen = await _seen(visit, review)
         standing = standing_of(
-            review, seen, pull, stack_branches=branches, asked_again=asked_again, reverted_at=reverted_at
+            review,
+            seen,
+            pull,
+            stack_branches=branches,
+            asked_again=asked_again,
+            reverted_at=reverted_at,
+            retargeted_at=retargeted_at,
+            base_rewritten=not stack and await _base_rewritten(visit, review, seen),
         )
         writer = await visit.role(review.author) >= Role.WRITE
         # Comparing takes a clone, which is not worth it for an approval that counts for nothing.
@@ -162,6 +171,14 @@ async def _opinions(task: Task, visit: Visit, stack: Stack | None, reverted_at: 
             standing = {True: Standing.VALID, False: Standing.OTHER_DIFF, None: standing}[same]
         opinions.append(Opinion(review.author, writer, standing))
     return tuple(opinions)
+
+
+async def _base_rewritten(visit: Visit, review: Review, seen: ReviewSeen | None) -> bool:
+    """Whether the base has lost commits since the approval. Those that the head holds would land with it."""
+    pull = visit.pull
+    if review.state != "APPROVED" or not seen or seen.commit != pull.head_sha or seen.base_sha in ("", pull.base_sha):
+        return False
+    return await commits_missing_from(visit.client, visit.repository, pull.base_sha, seen.base_sha) != 0
 
 
 def _stack_branches(visit: Visit, stack: Stack | None) -> Collection[str]:

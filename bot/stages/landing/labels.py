@@ -3,6 +3,7 @@
 import contextlib
 
 from bot.github.errors import Unprocessable
+from bot.model.landed import MERGED
 from bot.model.pull import IssueEvent, Label, PullRequest
 from bot.stages.label_writes import add_named_labels
 from bot.stages.visit import Visit
@@ -19,6 +20,13 @@ def last_added(visit: Visit, label: Label) -> IssueEvent | None:
     name = label.name.lower()
     added = [event for event in visit.events if event.event == "labeled" and (event.label or "").lower() == name]
     return added[-1] if added else None
+
+
+def reopened_after_landing(visit: Visit) -> IssueEvent | None:
+    """Its last landing by a push, if it was reopened since: the only sign of a revert that was made by hand."""
+    landing = last_added(visit, MERGED)
+    reopened = landing and any(event.event == "reopened" and event.at >= landing.at for event in visit.events)
+    return landing if reopened else None
 
 
 async def put_label(visit: Visit, label: Label) -> None:

@@ -10,6 +10,7 @@ from bot.features.landing.message import Message, compose
 from bot.github.errors import Forbidden
 from bot.github.landing import read_authors
 from bot.model.stack import Stack
+from bot.render import markdown as md
 from bot.stages.landing import by_api, by_push
 from bot.stages.landing.aftermath import finish_landed, merged_outcome
 from bot.stages.landing.gathering import CI_START_SECONDS, gather_candidate
@@ -34,7 +35,7 @@ async def advance_merge(task: Task) -> Step:
 async def abandon_merge(task: Task, blocker: Blocker) -> Step:
     """After an error that will not go away: say no more than is known."""
     if task.request.number in task.progress.landed:
-        return merged_outcome(task)
+        return merged_outcome(task, f"I could not finish labelling, closing or tidying up after it: {blocker.cause}")
     if by_api.is_queued(task):
         # Any other error is tried again: it must not be left in the queue unwatched.
         with contextlib.suppress(Forbidden):
@@ -54,7 +55,7 @@ async def _advance(task: Task) -> Step:
         return merged_outcome(task)
     if step := await task.cancellation() or await check_pins(task, members):
         return step
-    stack, step = await check_stack(task)
+    stack, step = await check_stack(task, members)
     if step:
         return step
     candidates = [await gather_candidate(task, members[pin.number], pin, stack) for pin in remaining_pins(task)]
@@ -87,6 +88,8 @@ async def _act(task: Task, members: Members, candidates: list[Candidate], stack:
     refusals = {number: [one for one in found if not one.waits] for number, found in blockers.items()}
     if any(refusals.values()):
         return Outcome(notices.failed(request, progress, refusals))
+    if request.stack != "ghstack":
+        _require_chain(request.branch, candidates)
     if task.visit.now >= _deadline(task):
         return _timed_out(task, blockers)
     if not progress.started:
@@ -94,13 +97,22 @@ async def _act(task: Task, members: Members, candidates: list[Candidate], stack:
         await put_label(task.visit, MERGING)
         await task.save(started=True)
         return AGAIN
-    if rebase_first:
-        return await rebase_members(task, members, stack)
     if any(blockers.values()):
         return await _wait(task, blockers)
+    if rebase_first:
+        return await rebase_members(task, members, stack)
     if by_api.is_queued(task):
         return Wait(min(task.visit.now + QUEUE_POLL_SECONDS, _deadline(task)))
     return await _land(task, members, candidates, stack)
+
+
+def _require_chain(base: str, candidates: list[Candidate]) -> None:
+    """A member that was closed without landing leaves a gap."""
+    for pull in (one.pull for one in candidates):
+        if pull.base_ref != base:
+            cause = f"#{pull.number} is based on {md.code(pull.base_ref)}, which no open pull request below it lands."
+            raise Blocked(cause, "Repair the stack.")
+        base = pull.head_ref
 
 
 def _minutes(task: Task) -> int:
@@ -138,8 +150,6 @@ async def _land(task: Task, members: Members, candidates: list[Candidate], stack
         commits = await by_push.prepare(task, stack, messages)
         return await by_push.push(task, commits) if await _still_fresh(task, members) else AGAIN
     lowest = candidates[0]
-    if lowest.pull.base_ref != task.request.branch:
-        raise Blocked("The pull request below it in the stack was closed without landing.", "Repair the stack.")
     message, route = await _message(task, lowest, None), await by_api.choose_route(task, lowest.pull)
     return await by_api.merge(task, lowest.pull, message, route) if await _still_fresh(task, members) else AGAIN
 

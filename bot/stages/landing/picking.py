@@ -38,8 +38,11 @@ async def advance_cherry_pick(task: Task) -> Step:
     require_valid_config(task.visit)
     trunk = await task.tip(trunk_of(pull))
     commits = await require_landed(task, pull, trunk)
-    if has_label(pull, REVERTED) or await revert_of(await task.workspace(), commits[-1].id, trunk):
+    if await revert_of(await task.workspace(), commits[-1].id, trunk):
         raise Blocked("This change has been reverted.", "Ask on the pull request that lands it again.")
+    if has_label(pull, REVERTED):
+        step = "If that revert was dropped, remove the label and ask again."
+        raise Blocked(f"It is labelled `{REVERTED.name}`, so it is reverted or about to be.", step)
     branch = branch_for(task, commits, target)
     proposal = await find_proposal(task, branch)
     if proposal and not is_own(task, proposal):

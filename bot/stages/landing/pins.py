@@ -1,6 +1,7 @@
 """Holding a request to the commits that it meant."""
 
 import asyncio
+import dataclasses
 
 from msgspec.structs import replace
 
@@ -82,16 +83,21 @@ def _moved(pin: Pin, pull: PullRequest, again: str) -> Blocker:
     return Blocker(cause, f"Comment {again} if you want that too.")
 
 
-async def check_stack(task: Task) -> tuple[Stack | None, Step | None]:
+async def check_stack(task: Task, members: Members) -> tuple[Stack | None, Step | None]:
     """The stack as it is now; a step when it holds other pull requests than the request meant."""
     visit, request = task.visit, task.request
     stack = await read_stack(visit.client, visit.repository, visit.pull)
     if stack and stack.problem:
         return None, task.failure(Blocker(f"I cannot use this stack: {stack.problem}.", "Submit it again."))
-    members = stack.up_to(request.number) if stack else (visit.pull,)
-    if [pull.number for pull in members if pull.open] != [pin.number for pin in remaining_pins(task)]:
+    listed = stack.up_to(request.number) if stack else (visit.pull,)
+    elsewhere = stack is not None and request.verb == "merge" and stack.trunk != request.branch
+    if elsewhere or [pull.number for pull in listed if pull.open] != [pin.number for pin in remaining_pins(task)]:
         return None, task.failure(Blocker("The stack changed.", f"Comment {task.again} again."), "cancelled")
-    return stack, None
+    if stack is None:
+        return None, None
+    # Finding the stack read its members a second time. Only the reads that were checked against the pins count.
+    checked = {pin.number: members[pin.number].pull for pin in remaining_pins(task)}
+    return dataclasses.replace(stack, members=tuple(checked.get(pull.number, pull) for pull in stack.members)), None
 
 
 async def is_unchanged(visit: Visit) -> bool:

@@ -1,6 +1,7 @@
 """What revert and cherry-pick share: finding what landed, and opening a pull request for a new commit."""
 
 from bot.features.landing.blocker import Blocked
+from bot.features.landing.records import Progress
 from bot.git.landed import landed_commits
 from bot.git.workspace import GitCommit, PushRefused, Update
 from bot.github.landing import list_pulls, open_pull
@@ -39,7 +40,9 @@ async def propose(task: Task, branch: str, span: tuple[str, str], title: str, bo
     current = await read_ref(client, repository, f"heads/{branch}") or ""
     if not current or current != task.progress.pushed:
         abandoned = await list_pulls(client, repository, head=branch, state="closed") if current else []
-        if current and current not in (pull.head_sha for pull in abandoned):
+        # An earlier request may have failed between its push and opening the pull request.
+        left_behind = [progress.pushed for progress in task.visit.ledger.all(Progress).values()]
+        if current and current not in (*left_behind, *(pull.head_sha for pull in abandoned)):
             raise Blocked(f"The branch {md.code(branch)} exists already.", f"Delete it, and comment {task.again}.")
         await task.require_workflows_permission(*span)
         await task.save(pushed=span[1])

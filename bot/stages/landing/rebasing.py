@@ -30,7 +30,7 @@ async def advance_rebase(task: Task) -> Step:
     members = await open_members(task)
     if step := await task.cancellation() or await check_pins(task, members):
         return step
-    stack, step = await check_stack(task)
+    stack, step = await check_stack(task, members)
     return step or await rebase_members(task, members, stack)
 
 

@@ -9,6 +9,7 @@ from bot.features.landing.records import Cancellation, Entry, Progress, Request,
 from bot.github.errors import Forbidden, NotFound, Unprocessable
 from bot.github.merging import dequeue
 from bot.github.pulls import read_pull
+from bot.github.stacks import read_stack
 from bot.model.record import branch_scope, pull_scope
 from bot.model.work import Work, WorkKind
 from bot.stages.label_writes import remove_named_label
@@ -78,9 +79,11 @@ async def _clear_orphaned_label(visit: Visit) -> None:
     pull = await read_pull(visit.client, visit.repository, visit.pull.number)
     if pull is None or not has_label(pull, MERGING):
         return
-    # Nothing would watch its conditions there. This fails when it is in no queue.
-    with contextlib.suppress(Forbidden, NotFound, Unprocessable):
-        await dequeue(visit.client, pull)
+    stack = await read_stack(visit.client, visit.repository, pull) if pull.stack else None
+    for member in stack.up_to(pull.number) if stack else (pull,):
+        # Nothing would watch its conditions there. This fails when it is in no queue.
+        with contextlib.suppress(Forbidden, NotFound, Unprocessable):
+            await dequeue(visit.client, member)
     advice = f" Comment {visit.line('merge')} to start again." if pull.open else ""
     text = f"I have lost track of the merge that was in progress here, so I removed `{MERGING.name}`.{advice}"
     await say_once(visit, f"orphaned label {added.id}", text)

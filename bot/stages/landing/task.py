@@ -56,12 +56,19 @@ class Task:
 
     @property
     def again(self) -> str:
-        return self.visit.line(self.request.verb)
+        """The command that asks for the same again. `-f` and `-i` are left for a person to choose anew."""
+        request, onto = self.request, self.request.options.onto
+        flags = {
+            "merge": ["-r", *onto] if request.options.rebase and not self.progress.rebased else [],
+            "rebase": ["-b", *onto] if onto else [],
+            "revert": ["-m", "REASON"],
+            "cherry-pick": ["--onto", request.branch],
+        }
+        return self.visit.line(request.verb, *flags[request.verb])
 
     @property
     def merge_in_doubt(self) -> bool:
-        call = self.progress.call
-        return call is not None and call.kind != "rebase" and not call.queued
+        return self.progress.call is not None and self.progress.call.merge_in_doubt
 
     async def save(self, **changes: Any) -> None:
         progress = replace(self.progress, **changes)

@@ -60,7 +60,8 @@ def test_verified_claims_no_more_than_was_proved():
         item("rocm-build", "passed"),
         item("rocm-test", "waived", who="maintainer"),
         item("xpu-look", "passed", ProofKind.MANUAL, backends=("xpu",)),
-        item("mps-test", "open", required=False, backends=("mps",)),
+        item("mps-build", "passed", backends=("mps",)),
+        item("mps-test", "failed", required=False, backends=("mps",)),
     )
     assert message(items=items).trailers[2:] == (
         "Verified: CUDA by cuda-build (built, not tested on hardware)",

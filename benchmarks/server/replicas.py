@@ -1,17 +1,13 @@
 """How fast 1, 2 and 4 replicas clear a backlog of new pull requests, when every API call takes 100 ms."""
 
-import contextlib
 import os
-import shutil
-import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.postgres import throwaway_postgres
 from benchmarks.server import workload
 from benchmarks.server.latency import API_SECONDS
-from benchmarks.server.processes import Deployment, deploy, free_port
+from benchmarks.server.processes import Deployment, deploy
 from benchmarks.server.result import Result, require
 from bot.sandbox.driver.repo import RepoHandle
 from bot.settings import ServerSettings
@@ -19,30 +15,6 @@ from bot.settings import ServerSettings
 REPLICAS = (1, 2, 4)
 BACKLOG = 128
 WORKERS = ServerSettings().workers
-
-
-@contextlib.contextmanager
-def throwaway_postgres() -> Iterator[str]:
-    """With its default settings, so commits are synced."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    require(found, "it needs PostgreSQL's initdb")
-    programs, port = Path(str(found)).resolve().parent, free_port()
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.getuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="backendbot-bench-") as directory:
-        if user:
-            shutil.chown(directory, user)
-
-        def call(program: str, *arguments: str) -> None:
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=directory, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        call("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
-        call("pg_ctl", "-l", "log", "-w", "-o", f"-h 127.0.0.1 -p {port} -k {directory}", "start")
-        try:
-            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "-m", "immediate", "stop")
 
 
 def _machine_busy_seconds() -> float:
@@ -71,8 +43,8 @@ async def _clear_backlog(bot: Deployment, repo: RepoHandle, count: int) -> str:
 async def run() -> list[Result]:
     results = []
     for count in REPLICAS:
-        with throwaway_postgres() as url:
-            async with deploy(url, count) as bot:
+        with throwaway_postgres() as postgres:
+            async with deploy(postgres.url, count) as bot:
                 repo = await bot.world.create_repo(files=workload.repository_files())
                 bot.world.faults.latency = API_SECONDS
                 # Enough to reach every replica, and fill its caches.

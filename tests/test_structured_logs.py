@@ -30,7 +30,7 @@ def test_a_record_is_one_json_line_with_no_secret_in_any_part(caplog):
     caplog.handler.setFormatter(JsonFormatter())
     with bound(delivery="guid"):
         get_logger("bot.test").error("two\nlines", value={"a": LONG_TOKEN}, exc_info=ValueError('webhook "secret"'))
-        logging.getLogger("library").warning("sent %s \udcff", LONG_TOKEN)
+        logging.getLogger("library").warning("sent %s", LONG_TOKEN)
     ours, theirs = map(json.loads, caplog.text.splitlines())
     assert ours.pop("time").endswith("Z")
     assert ours == {
@@ -41,4 +41,9 @@ def test_a_record_is_one_json_line_with_no_secret_in_any_part(caplog):
         "value": "{'a': '[redacted]'}",
         "exception": "ValueError: [redacted]",
     }
-    assert (theirs["event"], theirs["delivery"]) == ("sent [redacted] ?", "guid")
+    assert (theirs["event"], theirs["delivery"]) == ("sent [redacted]", "guid")
+
+
+def test_text_that_is_not_unicode_can_still_be_written():
+    line = JsonFormatter().format(logging.makeLogRecord({"msg": "sent \udcff"}))
+    assert json.loads(line.encode())["event"] == "sent ?"

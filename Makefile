@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --constraint requirements.txt --editable
 
 .PHONY: demo serve test lint bench
 
@@ -26,9 +27,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/runtime: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable .
+	@echo "Installing into .venv ..."
+	@$(INSTALL) .
 	@touch $@
 
 .venv/development: .venv/runtime
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable '.[dev]'
+	@echo "Installing the development tools ..."
+	@$(INSTALL) '.[dev]'
 	@touch $@

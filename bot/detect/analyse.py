@@ -28,11 +28,13 @@ async def analyse(
         return Detection()
     if source is None or profile is None:
         return await detect_direct(kept, catalogue, source)
+    catalogue = catalogue.ignoring(profile.own_names)
     reading = Reading(source, catalogue)
     detection = await detect_direct(kept, catalogue, reading, reading.outlines)
     if detection.docs_only:
         return detection
-    shared = await find_indirect(kept.files, (*detection.direct, *detection.mentioned), profile, reading, catalogue)
+    raised = (*detection.direct, *detection.mentioned, *detection.indirect)
+    shared = await find_indirect(kept.files, raised, profile, reading, catalogue)
     siblings = await find_siblings(kept.files, profile, reading, catalogue)
     return replace(_with_indirect(detection, shared, catalogue), siblings=siblings)
 
@@ -51,5 +53,8 @@ def _with_indirect(detection: Detection, shared: list[Evidence], catalogue: Cata
     paths = {backend: tuple(evidence.path for evidence in own if evidence.path) for backend, own in found.items()}
     shown = (evidence for own in found.values() for evidence in own[:MAX_EVIDENCE_PER_BACKEND])
     return replace(
-        detection, indirect=indirect, evidence=(*detection.evidence, *shown), paths={**detection.paths, **paths}
+        detection,
+        indirect=catalogue.in_order((*detection.indirect, *indirect)),
+        evidence=(*detection.evidence, *shown),
+        paths={**detection.paths, **paths},
     )

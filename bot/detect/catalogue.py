@@ -15,6 +15,7 @@ from bot.detect.lexicon import Lexicon, Rule, Sign
 from bot.model.detection import Backend, CustomSigns
 
 _FAMILY = re.compile(r"gfx(?:[6-9]|1\d)\d?x?")
+_SOURCE = re.compile(r"\.(?:[ch](?:c|h|pp|xx)?|inc|inl|s|asm|py)(?:\.in)?$")
 
 
 class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,6 +28,8 @@ class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     words: str = ""
     hints: str = ""
     symbols: str = ""
+    namespaces: str = ""
+    places: str = ""
     suffixes: str = ""
     folders: str = ""
     borrows: tuple[str, ...] = ()
@@ -42,15 +45,18 @@ class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Catalogue:
-    def __init__(self, data: _File, custom: tuple[CustomSigns, ...]) -> None:
+    def __init__(self, data: _File, custom: tuple[CustomSigns, ...], ignored: tuple[str, ...] = ()) -> None:
+        self._custom = custom
         self._entries = _merge(data.backends, custom)
         custom = tuple(signs for signs in custom if signs.enabled)
         entries = self._entries.items()
         self.backends: Mapping[str, Backend] = {key: Backend(key, entry.name, entry.color) for key, entry in entries}
+        ignore = "|".join([*data.ignore.split(), *map(_custom_pattern, ignored)])
         self.lexicon = Lexicon(
-            [*_custom_rules(custom), Rule(_either(data.ignore), None), *_word_rules(self._entries)],
+            [*_custom_rules(custom), Rule(ignore, None), *_word_rules(self._entries)],
             [Rule(_either(entry.symbols), Sign(key)) for key, entry in entries if entry.symbols],
             [Rule(name, Sign(key, arch=prefix)) for key, entry in entries for name, prefix in entry.arch_lists.items()],
+            {name: Sign(key) for key, entry in entries for name in entry.namespaces.split()},
         )
         self.processors = frozenset(key for key, entry in entries if entry.kind == "cpu")
         # Interfaces such as Vulkan, whose code names the vendors that it runs on.
@@ -59,9 +65,18 @@ class Catalogue:
         self._aliases = {alias: key for key, entry in entries for alias in entry.aliases.split()}
         self._aliases |= {name.lower(): key for key, entry in entries for name in (entry.name, key)}
         self._suffixes = {suffix[1:]: key for key, entry in entries for suffix in entry.suffixes.split()}
-        self._folders = {folder: key for key, entry in entries for folder in entry.folders.split()}
+        self._folders = {
+            folder: key for key, entry in entries for folder in entry.folders.split() if folder not in ignored
+        }
+        self._places = {place: key for key, entry in entries for place in entry.places.split()}
+        self._place = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(self._places) or '(?!)'})(?![a-z0-9])")
         self._filters = {signs.id: PathFilter(signs.paths) for signs in custom if signs.paths}
         self._component = lru_cache(1 << 13)(self._read_component)
+        self._path = lru_cache(1 << 12)(self._read_path)
+
+    def ignoring(self, names: tuple[str, ...]) -> "Catalogue":
+        """The same backends, for a repository in which these names are no signs."""
+        return _ignoring(self._custom, names) if names else self
 
     def resolve(self, word: str) -> str | None:
         """The backend with this id or other name."""
@@ -76,6 +91,10 @@ class Catalogue:
         signs = self.lexicon.in_text(text)
         return self.in_order({sign.backend for sign in signs})
 
+    def as_machine_names(self, signs: list[tuple[str, Sign]]) -> list[tuple[str, Sign]]:
+        """In a job's or runner's name, "arm" and "amd" have one meaning. "x64" is only the usual host."""
+        return [(name, Sign(sign.backend) if name.isalpha() and self.resolve(name) else sign) for name, sign in signs]
+
     def archs_in(self, text: str) -> Mapping[str, str]:
         """Architecture -> backend, for each architecture or product in the text."""
         return {sign.arch: sign.backend for sign in self.lexicon.in_text(text) if sign.arch}
@@ -87,11 +106,18 @@ class Catalogue:
 
     def backends_of_path(self, path: str, *, faint: bool = True) -> tuple[str, ...]:
         """Whose file this is. The innermost name decides, but hip/Blas.cu is ROCm's and vulkan/amd.cpp Vulkan's."""
+        return self._path(path, faint)
+
+    def _read_path(self, path: str, faint: bool) -> tuple[str, ...]:
         if configured := self.configured_for(path):
             return configured
         components = path.split("/")
         suffixes = components[-1].lower().split(".")[1:]
         levels = [self._component(component) for component in components]
+        if _SOURCE.search(lowered := path.lower()):
+            for found in self._place.finditer(lowered):
+                level = lowered.count("/", 0, found.end())
+                levels[level] = levels[level] or frozenset([self._places[found[0]]])
         levels.append(frozenset(self._suffixes[suffix] for suffix in suffixes if suffix in self._suffixes))
         named = frozenset().union(*levels)
         if faint and not named:
@@ -123,6 +149,11 @@ class Catalogue:
 @lru_cache(32)
 def load_catalogue(custom: tuple[CustomSigns, ...] = ()) -> Catalogue:
     return Catalogue(_built_in(), custom)
+
+
+@lru_cache(32)
+def _ignoring(custom: tuple[CustomSigns, ...], names: tuple[str, ...]) -> Catalogue:
+    return Catalogue(_built_in(), custom, names)
 
 
 @cache

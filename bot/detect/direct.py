@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bot.detect.catalogue import Catalogue
+from bot.detect.demotion import demoted
 from bot.detect.documents import is_documentation
 from bot.detect.filekinds import is_build, is_test, language_of
 from bot.detect.findings import FileScan, Finding, Strength
@@ -21,7 +23,7 @@ MAX_FILES_READ = 40
 MAX_EVIDENCE_PER_BACKEND = 50
 
 _LIKELIEST_LANGUAGES = ("c", "cmake", "python", "make", "script", "yaml")
-_STRONGEST_KINDS = ("arch", "guard", "path", "token", "block", "comment")
+_STRONGEST_KINDS = ("arch", "guard", "path", "token", "block", "include", "comment")
 
 
 async def detect_direct(
@@ -66,9 +68,14 @@ async def _read(files: list[FileChange], source: Source | None) -> dict[str, byt
 
 
 def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Catalogue) -> Detection:
-    direct = direct_backends(scans, catalogue)
-    findings = {backend: _findings_of(backend, scans) for backend in direct}
-    named, named_archs = mentions(change, direct, catalogue)
+    raised = direct_backends(scans, catalogue)
+    named, named_archs = mentions(change, raised, catalogue)
+    # The title overrules the guess that a backend is only touched in passing.
+    titled = {mention.backend for mention in named}
+    passing = {key: why for key, why in demoted(scans, raised, catalogue).items() if key not in titled}
+    direct = tuple(backend for backend in raised if backend not in passing)
+    indirect = catalogue.in_order(passing)
+    findings = {backend: _findings_of(backend, scans) for backend in (*direct, *indirect)}
     archs = {
         finding.evidence.subject: backend
         for backend in direct
@@ -77,12 +84,14 @@ def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Ca
     }
     archs |= {arch: backend for arch, backend in named_archs.items() if backend not in archs.values()}
     evidence = [item for backend in direct for item in _shown(findings[backend], catalogue)]
+    evidence += (item for backend in indirect for item in _in_passing(findings[backend], passing[backend]))
     return Detection(
         direct=direct,
+        indirect=indirect,
         mentioned=tuple(mention.backend for mention in named if mention.backend not in direct),
         archs=dict(sorted(archs.items())),
         evidence=(*evidence, *named),
-        paths={backend: _paths(finding.evidence for finding in findings[backend]) for backend in direct},
+        paths={backend: _paths(finding.evidence for finding in own) for backend, own in findings.items()},
         build_paths={backend: paths for backend in direct if (paths := _build_paths(findings[backend]))},
         version_guards=tuple(guard for scan in scans for guard in scan.version_guards if guard.backend in direct),
         exclusions=tuple(exclusion for scan in scans for exclusion in scan.exclusions if exclusion.backend in direct),
@@ -105,6 +114,13 @@ def _shown(findings: list[Finding], catalogue: Catalogue) -> list[Evidence]:
     if any(item.kind == "arch" for item in evidence):
         evidence = [item for item in evidence if item.kind != "token" or not catalogue.archs_in(item.subject)]
     return evidence[:MAX_EVIDENCE_PER_BACKEND]
+
+
+def _in_passing(findings: list[Finding], reason: str) -> list[Evidence]:
+    """One piece of evidence for each file."""
+    first = {finding.evidence.path: finding.evidence for finding in reversed(findings)}
+    shown = [replace(item, kind="shared", reason=reason, subject="") for item in reversed(first.values())]
+    return shown[:MAX_EVIDENCE_PER_BACKEND]
 
 
 def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:

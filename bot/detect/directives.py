@@ -17,6 +17,8 @@ _KEYWORDS = {
     "cmake": re.compile(r"\s*+(if|elseif|else|endif)\s*+(?=\()", re.I),
     "make": re.compile(r"\s*+(ifdef|ifndef|ifeq|ifneq|else|endif)\b"),
 }
+# One side of make's comparison is empty or zero.
+_UNSET = re.compile(r",\s*+0?\s*+\)\s*+$|^\s*+\(\s*+0?\s*+,")
 
 
 class Branch(NamedTuple):
@@ -40,6 +42,7 @@ class Conditional:
     # The backends that the latest condition tests, and whether any condition tested one.
     tested: Scope = ANYWHERE
     tests_backend: bool = False
+    guards_header: bool = False
 
 
 class Directives:
@@ -69,10 +72,17 @@ class Directives:
     def is_directive(self, index: int) -> bool:
         return index in self._directive_lines
 
+    def is_conditional(self, index: int) -> bool:
+        """Whether any condition encloses the line, other than a header's guard against being included twice."""
+        return any(
+            one.branches[0].first < index and (one.end is None or index < one.end) and not one.guards_header
+            for one in self.conditionals
+        )
+
     def _read(self, keyword: str, text: str, first: int, last: int) -> None:
         self._directive_lines.update(range(first, last + 1))
         if keyword.startswith("if"):
-            self.conditionals.append(Conditional(self._scopes[-1]))
+            self.conditionals.append(Conditional(self._scopes[-1], guards_header=_is_header_guard(keyword, text)))
             self._open.append(self.conditionals[-1])
         if not self._open:
             return
@@ -95,7 +105,7 @@ class Directives:
         if condition is UNRELATED:
             conditional.branches.append(Branch(first, last, text, conditional.remaining))
             return conditional.remaining
-        if keyword.endswith("ndef"):
+        if keyword.endswith("ndef") or (keyword.endswith("eq") and (keyword == "ifneq") != bool(_UNSET.search(text))):
             condition = condition.negated()
         scope = narrow(conditional.remaining, condition.when_true, self._catalogue)
         conditional.remaining = narrow(conditional.remaining, condition.when_false, self._catalogue)
@@ -117,6 +127,10 @@ def _find(lines: list[str], language: str) -> Iterator[tuple[str, str, int, int]
                 last += 1
                 text = text.rstrip().removesuffix("\\") + " " + lines[last]
             yield found[1].lower(), text.rstrip("-%} ") if language == "jinja" else text, first, last
+
+
+def _is_header_guard(keyword: str, text: str) -> bool:
+    return keyword == "ifndef" and text.strip().rstrip("_").upper().endswith(("_H", "_HPP", "_CUH", "_INCLUDED"))
 
 
 def _continues(text: str, language: str) -> bool:

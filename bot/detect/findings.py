@@ -40,6 +40,8 @@ class FileScan:
         self.path = path
         self.version_guards: list[VersionGuard] = []
         self.exclusions: list[Exclusion] = []
+        # Backends whose changed lines here are only those that a borrower compiles too.
+        self.shared: set[str] = set()
         self._findings: dict[tuple[Strength, str, str, str], Finding] = {}
 
     @property

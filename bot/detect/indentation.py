@@ -15,13 +15,19 @@ _MAX_HEADER_LINES = 12
 _BRANCH = re.compile(r"(?:\}\s*)?(?:(if|IF)|(elif|ELIF|else\s+if)|(else|ELSE))\b(?:\s+constexpr\b)?")
 _TOP_LEVEL = re.compile(r"(?!el(?:se|if)|EL(?:SE|IF))[A-Za-z_@]")
 _CONDITION_END = re.compile(r":\s*$|;\s*then\b", re.M)
-_RUST_FEATURE = re.compile(r"\s*+#\[cfg\((\w++ ?= ?\"\w++\")\)\]")
+_RUST_CFG = re.compile(r"#\[cfg\((?:(all|any)\((?!.*\b(?:all|any)\())?(?!all\(|any\()(.*)(?(1)\))\)\]")
+_MAX_ATTRIBUTES = 4
+_EXITS = ("return", "raise", "throw", "continue", "exit", "GTEST_SKIP", "pytest.skip", "self.skipTest")
+_EXIT = re.compile(rf"(?:{'|'.join(_EXITS)})\b")
+_EXIT_AT_ONCE = re.compile(r"if\b.*\) (?:return|continue)\b")
+# Lines that decide where the lines after them run: a CI job's or step's condition, and an image's base.
+_PREMISES = {"yaml": "if:", "script": "FROM "}
 _DECORATOR = re.compile(r"@([\w.]+)\s*(.*)", re.S)
 _FIRST_ARGUMENT = re.compile(r"""\(\s*(?:condition\s*=)?(.*?)(?:,\s*(?:reason\b|f?["'])|\)\s*$)""", re.S)
 _SKIPS = re.compile(r"skip|xfail|expected_?failure", re.I)
 _UNLESS = re.compile(r"unless|if_?no|ifnot", re.I)
 _PARTLY = re.compile(r"If$|(?i:version|arch)")
-_ONLY = re.compile(r"only|requires?|mark", re.I)
+_ONLY = re.compile(r"only|requires?|mark|runs?_on", re.I)
 
 
 class Enclosure(NamedTuple):
@@ -37,9 +43,15 @@ class _Statement:
     indent: int
     parent: "_Statement | None"
     previous: "_Statement | None"
+    # Whether its last line leaves the block around it.
+    exits: bool = False
+    # The nearest earlier statement of its block that may keep it from running.
+    gate: "_Statement | None" = None
     inside: Enclosure | None = None
     # For a branch: where neither it nor an earlier one was taken.
     remaining: Scope | None = None
+    # For a gate: where the statements after it run.
+    after: Scope | None = None
 
 
 class Indentation:
@@ -63,8 +75,8 @@ class Indentation:
             parent = parent.parent
         enclosure = (parent and parent.inside) or Enclosure()
         for block in reversed(unread):
-            enclosure = block.inside = self._enter(block, enclosure)
-        return enclosure
+            enclosure = block.inside = self._enter(block, self._past_gates(block, enclosure))
+        return self._past_gates(statement, enclosure) if statement else enclosure
 
     def decorator_at(self, index: int) -> Scope:
         """What a decorator that starts on this line does to the test below it."""
@@ -74,6 +86,8 @@ class Indentation:
         name, arguments = found[1].rpartition(".")[2], _FIRST_ARGUMENT.match(found[2])
         named = read_condition(_SKIPS.sub("_", _UNLESS.sub("_", name)).replace("If", "_"), self._catalogue)
         if not _SKIPS.search(name):
+            if not named.tested.only and arguments and _ONLY.search(name):
+                named = read_condition(arguments[1], self._catalogue)
             return named.when_true if _ONLY.search(found[1]) else ANYWHERE
         if named.tested.only:
             if _UNLESS.search(name):
@@ -84,7 +98,7 @@ class Indentation:
         return condition.when_true if _UNLESS.search(name) else condition.when_false
 
     def _read_through(self, index: int) -> None:
-        start = index
+        start = self._read_to if self._language in ("cmake", "script") else index  # Their gates are at the top level.
         while start > self._read_to and not (_TOP_LEVEL.match(self._lines[start]) and not self._lines[start - 1]):
             start -= 1
         if start > self._read_to:
@@ -93,6 +107,35 @@ class Indentation:
             self._current = _advance(self._current, self._lines, position, self._language)
         self._read_to = index + 1
 
+    def _past_gates(self, statement: _Statement, outer: Enclosure) -> Enclosure:
+        """What follows `if not is_hip: return` is ROCm's."""
+        gate, unread = statement.gate, []
+        while gate and gate.after is None:
+            unread.append(gate)
+            gate = gate.gate
+        scope = (gate and gate.after) or ANYWHERE
+        for gate in reversed(unread):
+            scope = gate.after = narrow(scope, self._let_through(gate), self._catalogue)
+        return outer if scope is ANYWHERE else Enclosure(narrow(outer.scope, scope, self._catalogue), outer.named)
+
+    def _let_through(self, gate: _Statement) -> Scope:
+        if gate.exits:
+            scope = read_condition(self._condition(gate), self._catalogue).when_false
+        else:
+            premise = self._header(gate.index).partition(" ")[2]
+            scope = read_condition(premise.removeprefix("${{").removesuffix("}}"), self._catalogue).when_true
+        return scope if scope.only else ANYWHERE
+
+    def _rust_cfg(self, index: int) -> Scope:
+        for line in reversed(self._lines[max(0, index - _MAX_ATTRIBUTES) : index]):
+            attribute = line.strip()[:MAX_CONDITION_LENGTH]
+            if not attribute.startswith("#["):
+                break
+            if cfg := _RUST_CFG.fullmatch(attribute):
+                text = cfg[2].replace(",", " ||" if cfg[1] == "any" else " &&")
+                return read_condition(text, self._catalogue).when_true
+        return ANYWHERE
+
     def _opens_block(self, statement: _Statement) -> bool:
         return self._lines[statement.index].rstrip().endswith("{")
 
@@ -100,9 +143,7 @@ class Indentation:
         header = self._header(block.index)
         if self._language != "cmake" and _BRANCH.match(header):
             return Enclosure(narrow(outer.scope, self._branch(block), self._catalogue), outer.named)
-        scope, decorator = outer.scope, block.previous
-        if block.index and (feature := _RUST_FEATURE.match(self._lines[block.index - 1])):
-            scope = narrow(scope, read_condition(feature[1], self._catalogue).when_true, self._catalogue)
+        scope, decorator = narrow(outer.scope, self._rust_cfg(block.index), self._catalogue), block.previous
         while decorator and self._lines[decorator.index].lstrip().startswith("@"):
             scope = narrow(scope, self.decorator_at(decorator.index), self._catalogue)
             decorator = decorator.previous
@@ -139,9 +180,14 @@ class Indentation:
 
     def _named(self, header: str) -> Scope:
         name = header.partition("\n")[0]
-        if self._language != "yaml":
-            name = name.partition("(")[0]
-        signs = [(word, sign) for word, sign in self._catalogue.lexicon.in_code(name) if not sign.hint]
+        head = name.partition("(")[0]
+        # A macro that opens a block, such as TEST(Suite, name), is named by its arguments.
+        if self._language != "yaml" and not (self._language == "c" and head.isupper() and header.endswith("{")):
+            name = head
+        signs = self._catalogue.lexicon.in_code(name)
+        if self._language == "yaml":
+            signs = self._catalogue.as_machine_names(signs)
+        signs = [(word, sign) for word, sign in signs if not sign.hint]
         if not signs:
             return ANYWHERE
         backends = frozenset(sign.backend for _, sign in signs)
@@ -165,7 +211,7 @@ def _is_directive(line: str, language: Language) -> bool:
 def _advance(current: _Statement | None, lines: list[str], index: int, language: Language) -> _Statement | None:
     """The statement that a line belongs to, given that of the line before."""
     code = lines[index].lstrip()
-    if not code or _is_directive(code, language):  # A directive's indentation means nothing.
+    if not code or (code[0] in "#{" and _is_directive(code, language)):  # A directive's indentation means nothing.
         return current
     indent = (
         len(lines[index]) - len(code) + (language == "yaml" and code[0] == "-")
@@ -173,7 +219,22 @@ def _advance(current: _Statement | None, lines: list[str], index: int, language:
     previous = None
     while current and current.indent >= indent:
         previous, current = current, current.parent
-    opens = code.rstrip() == "{" and not lines[index - 1].rstrip().endswith(("}", ";", ","))
-    if previous and previous.indent == indent and (opens or code[0] in ")]" or code.rstrip() == "}"):
-        return previous  # A line of brackets carries on the statement above it.
-    return _Statement(index, indent, current, previous)
+    if previous and code[0] in "{})]" and previous.indent == indent and _carries_on(code.rstrip(), lines[index - 1]):
+        return previous
+    if current:
+        current.exits = code.startswith(_EXITS) and bool(_EXIT.match(code))
+    exits = code.startswith("if") and bool(_EXIT_AT_ONCE.match(code[:MAX_CONDITION_LENGTH]))
+    gate = previous.gate if previous else None
+    if previous and (previous.exits or language in _PREMISES):
+        gate = None if code.startswith("FROM ") else _gate_after(previous, lines, language)
+    return _Statement(index, indent, current, previous, exits, gate)
+
+
+def _carries_on(code: str, before: str) -> bool:
+    """A line of brackets belongs to the statement above it."""
+    return code[0] in ")]" or code == "}" or (code == "{" and not before.rstrip().endswith(("}", ";", ",")))
+
+
+def _gate_after(statement: _Statement, lines: list[str], language: Language) -> _Statement | None:
+    opening = ("if ", "if(") if statement.exits else _PREMISES.get(language)
+    return statement if opening and lines[statement.index].lstrip().startswith(opening) else statement.gate

@@ -6,19 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import narrow
-from bot.detect.filekinds import is_test, language_of
+from bot.detect.filekinds import is_test
 from bot.detect.outline import ChangedLine
 from bot.detect.profile import Profile, kinds
 from bot.detect.profile.clues import Link, decode, links_in, may_have_links, named_by
 from bot.detect.reading import Reading
+from bot.detect.sharing import is_translatable
 from bot.model.change import FileChange
 from bot.model.detection import Evidence
 
 # Changed files read besides those that direct detection has read.
 MAX_EXTRA_READS = 10
 
-# NVIDIA's libraries and hardware that HIP has nothing to translate to.
-_UNTRANSLATED = re.compile(r"cutlass|cudnn|cupti|tensorrt|nvshmem|hopper|blackwell|(?<![a-z])sm_?\d\d", re.I)
 _VERSION_BUMP = re.compile(r"(?:set\s*\(\s*)?\w*version\w*\W{1,5}[\d.]+\W{0,3}", re.I)
 
 
@@ -82,7 +81,7 @@ class _Finder:
         profile = self._profile
         yield from profile.shared_files.get(path, {}).items()
         if owners := self._catalogue.backends_of_path(path):
-            if _is_translatable(path):
+            if is_translatable(path):
                 for backend in self._borrowers(set(owners)) & profile.translated.keys():
                     yield backend, self._translation(backend, "{} sources")
             return
@@ -109,8 +108,3 @@ class _Finder:
         if backend in scope.excluded or (scope.only and backend not in scope.only):
             return False
         return not build or not (_VERSION_BUMP.fullmatch(line.code[:200]) or named_by([line.code], self._catalogue))
-
-
-def _is_translatable(path: str) -> bool:
-    library_module = language_of(path) == "python" and not is_test(path) and not kinds.is_build_input(path)
-    return (language_of(path) == "c" or library_module) and not _UNTRANSLATED.search(path)

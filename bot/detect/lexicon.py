@@ -1,7 +1,7 @@
 """Finds the catalogue's signs in names and text, by whole parts and in linear time."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,7 +14,12 @@ IDENTIFIER = re.compile(rf"\b\w{{2,{MAX_NAME_LENGTH}}}+\b")
 _CHUNK = re.compile(r"[^\W_]+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z0-9_]+|[0-9]+")
 _BARE_ARCH = re.compile(r"(?<![\w.])([3-9]|1[0-2])\.?([0-9])[af]?(?![\w.])")
-_SWITCH_WORDS = frozenset({"use", "with", "has", "have", "enable", "enabled", "build", "is", "on", "target", "arch"})
+_SWITCH_WORDS = frozenset(
+    {"use", "with", "has", "have", "enable", "enabled", "build", "is", "on", "target", "arch", "vendor", "runtime"}
+)
+_NAMESPACE = re.compile(r"\b(\w++)::")
+# Text in a string that names a vendor and says nothing about the code.
+_ASIDE = re.compile(r"Copyright\b.*|https?://[\w./-]{1,200}/(?:issues|pull)/\d+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +73,10 @@ class _Rules:
 
 
 class Lexicon:
-    def __init__(self, words: Iterable[Rule], symbols: Iterable[Rule], arch_lists: Iterable[Rule]) -> None:
+    def __init__(
+        self, words: Iterable[Rule], symbols: Iterable[Rule], arch_lists: Iterable[Rule], namespaces: Mapping[str, Sign]
+    ) -> None:
+        self._namespaces = namespaces
         words = list(words)
         ignored = "|".join(rule.pattern for rule in words if rule.sign is None).replace("_", r"[-_. ]")
         self._ignored = re.compile(rf"\b(?:{ignored})\b", re.I)
@@ -92,8 +100,12 @@ class Lexicon:
     def in_code(self, code: str) -> list[tuple[str, Sign]]:
         """Each sign in a line of code, with the identifier that holds it."""
         signs = [(name, sign) for name in IDENTIFIER.findall(code) for sign in self.in_identifier(name)]
+        if "::" in code:
+            signs += [(name, self._namespaces[name]) for name in _NAMESPACE.findall(code) if name in self._namespaces]
         if not signs:
             return signs
+        if ("://" in code or "Copyright" in code) and _ASIDE.search(code):
+            return self.in_code(_ASIDE.sub("?", code))
         if any(name.isalpha() for name, _ in signs) and self._ignored.search(code):
             return self.in_code(self._ignored.sub("?", code))
         return signs + list(self._listed_archs(code, signs)) if "ARCH" in code else signs

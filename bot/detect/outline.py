@@ -1,6 +1,6 @@
 """Each changed line of a file, with the conditions and blocks around it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
@@ -8,7 +8,7 @@ from bot.detect.comments import without_comments
 from bot.detect.conditions import Scope, narrow
 from bot.detect.directives import Directives
 from bot.detect.filekinds import Language, language_of
-from bot.detect.hunks import Excerpt, parse_hunks, rebuild_old, split_lines
+from bot.detect.hunks import Excerpt, Hunk, parse_hunks, rebuild_old, split_lines
 from bot.detect.indentation import Enclosure, Indentation
 from bot.detect.ownership import home_of
 from bot.model.change import FileChange
@@ -23,9 +23,12 @@ _NO_ENCLOSURE = Enclosure()
 class Passage:
     """Consecutive lines of one side of a file: from its top when it was read, otherwise a hunk."""
 
-    def __init__(self, lines: list[str], start: int, language: Language, catalogue: Catalogue) -> None:
+    def __init__(
+        self, lines: list[str], start: int, language: Language, catalogue: Catalogue, known: Sequence[str] = ()
+    ) -> None:
+        """`known` is the first lines without their comments, where the other side has found them already."""
         self.start = start
-        self.code = without_comments(lines, language)
+        self.code = [*known, *without_comments(lines[len(known) :], language)]
         self.directives = Directives(self.code, language, catalogue)
         self.indentation = Indentation(self.code, language, catalogue)
         self._template = Directives(self.code, "jinja", catalogue) if "{%" in "".join(lines) else None
@@ -72,14 +75,29 @@ def changed_lines(file: FileChange, content: bytes | None, catalogue: Catalogue)
     hunks = parse_hunks(file.patch or "")
     new = split_lines(content.decode("utf-8-sig", "replace")) if content is not None else None
     old = rebuild_old(new, hunks) if new is not None else None
-    return [
-        *_read_side(file.path, [hunk.new for hunk in hunks], None if old is None else new, catalogue, added=True),
-        *_read_side(file.path, [hunk.old for hunk in hunks], old, catalogue, added=False),
-    ]
+    added = list(
+        _read_side(file.path, [hunk.new for hunk in hunks], None if old is None else new, catalogue, added=True)
+    )
+    known = _common_top(added[0].passage, old, hunks[0]) if added and old and language_of(file.path) == "c" else ()
+    return [*added, *_read_side(file.path, [hunk.old for hunk in hunks], old, catalogue, added=False, known=known)]
+
+
+def _common_top(new: Passage, old: list[str], first: Hunk) -> list[str]:
+    """The code above the first hunk, down to a statement that is in no comment."""
+    for index in reversed(range(min(first.old.start - 1, len(new.code)) if new.start == 1 else 0)):
+        if new.code[index] == old[index] and old[index].endswith((";", "}")):
+            return new.code[: index + 1]
+    return []
 
 
 def _read_side(
-    path: str, excerpts: list[Excerpt], whole: list[str] | None, catalogue: Catalogue, *, added: bool
+    path: str,
+    excerpts: list[Excerpt],
+    whole: list[str] | None,
+    catalogue: Catalogue,
+    *,
+    added: bool,
+    known: Sequence[str] = (),
 ) -> Iterator[ChangedLine]:
     last = max((excerpt.changed[-1] for excerpt in excerpts if excerpt.changed), default=None)
     if last is None:
@@ -87,7 +105,7 @@ def _read_side(
     language = language_of(path)
     # No block takes a line from the backend whose file it is in, unless another backend borrows the file.
     blocks = home_of(path, catalogue) <= catalogue.lenders
-    file = _from_top(whole, last, language, catalogue) if whole else None
+    file = _from_top(whole, last, language, catalogue, known) if whole else None
     for position, excerpt in enumerate(excerpts):
         if not excerpt.changed:
             continue
@@ -102,10 +120,12 @@ def _read_side(
             yield ChangedLine(number, added, text, code, edit, guard, is_directive, enclosure, passage)
 
 
-def _from_top(lines: list[str], last: int, language: Language, catalogue: Catalogue) -> Passage | None:
+def _from_top(
+    lines: list[str], last: int, language: Language, catalogue: Catalogue, known: Sequence[str]
+) -> Passage | None:
     """The file as far as it matters. None when a missing #endif would give the rest of it to a backend."""
     for end in sorted({min(last + _LINES_PAST_THE_CHANGE, len(lines)), len(lines)}):
-        passage = Passage(lines[:end], 1, language, catalogue)
+        passage = Passage(lines[:end], 1, language, catalogue, known)
         if not passage.directives.ends_in_backend_guard:
             return passage if end < len(lines) or not passage.directives.unclosed else None
     return None

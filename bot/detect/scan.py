@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import Scope
 from bot.detect.exclusions import exclusions
+from bot.detect.filekinds import language_of
 from bot.detect.findings import FileScan, Strength
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
 from bot.detect.outline import ChangedLine, Outlines
 from bot.detect.ownership import Owner, home_of, is_derived, owner_of
+from bot.detect.sharing import is_shared
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
 
@@ -22,6 +24,7 @@ _LIST_IN_A_FILE = 4
 _LINES_OF_A_LIST_ENTRY = 3
 # A longer line is data, so a name that it merely keeps says nothing about the edit.
 _LONGEST_STATEMENT = 160
+_LINES_OF_INCLUDES = 120
 
 _REASONS = {"path": "its own code changed in", "guard": "guards the change in", "block": "encloses the change in"}
 # Lines that only serve other lines.
@@ -29,6 +32,9 @@ _SCAFFOLDING = re.compile(
     r"(?:#\s*(?:include|else|endif)|c?import|from\s+\S+\s+c?import|using)\b.*|\W*+(?:else|fi)?\W*+"
 )
 _NEGATED = re.compile(r"(?:\bnot |\bNOT |!)\s*+(?:defined)?[ (]*+(?:\w++(?:\.|::))*+(\w++)|\b(\w++) (?:== 0|is None)\b")
+_VERSION_TEST = re.compile(r"version\w{0,20}(?:\(\))? ?[<>=]=? ?[(\d]", re.I)
+_RUNNER = re.compile(r"(?:- )?(?:runs-on|runner|os):")
+_INCLUDE = re.compile(r"#\s*+(?:include|import)\s*+<([^>]{1,200})")
 _NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
@@ -42,6 +48,10 @@ def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, out
     _LineReader(scan, changed, catalogue).read()
     _read_comments(scan, lines, catalogue)
     _weaken_lists(scan)
+    if file.status == "modified" and changed:
+        lenders = catalogue.lenders & home_of(file.path, catalogue)
+        scan.shared = {lender for lender in lenders if is_shared(file.path, changed, lender, catalogue)}
+        _read_includes(scan, changed[0], catalogue)
     scan.version_guards = version_guards(file.path, code, catalogue)
     _read_exclusions(scan, code)
     if not derived and (file.status != "modified" or not file.patch):
@@ -89,6 +99,19 @@ def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogu
                     scan.note(Strength.COMMENT, backend, "comment", "explains the change in", name, line=line)
 
 
+def _read_includes(scan: FileScan, line: ChangedLine, catalogue: Catalogue) -> None:
+    """A source that includes one backend's header with no condition around it builds only with that backend."""
+    if language_of(scan.path) != "c" or line.passage.start != 1 or catalogue.backends_of_path(scan.path):
+        return
+    headers: dict[str, str] = {}
+    for index, code in enumerate(line.passage.code[:_LINES_OF_INCLUDES]):
+        if (found := _INCLUDE.match(code)) and not line.passage.directives.is_conditional(index):
+            headers |= dict.fromkeys(catalogue.backends_of_path(found[1], faint=False), found[1])
+    if len(headers) == 1 and not line.guard.excluded:
+        backend, header = headers.popitem()
+        scan.note(Strength.LAST_RESORT, backend, "include", "is always included by", header, line=line)
+
+
 def _weaken_lists(scan: FileScan) -> None:
     named = scan.lines_by_backend(Strength.NAMED)
     entries = {backend for backend, count in named.items() if count <= _LINES_OF_A_LIST_ENTRY}
@@ -98,13 +121,18 @@ def _weaken_lists(scan: FileScan) -> None:
                 finding.strength = Strength.WEAK
 
 
+def _signs_of(line: ChangedLine, catalogue: Catalogue) -> list[tuple[str, Sign]]:
+    signs = catalogue.lexicon.in_code(line.code)
+    return catalogue.as_machine_names(signs) if signs and _RUNNER.match(line.code) else signs
+
+
 class _LineReader:
     def __init__(self, scan: FileScan, code: list[ChangedLine], catalogue: Catalogue) -> None:
         self._scan = scan
         self._catalogue = catalogue
         self._home = home_of(scan.path, catalogue)
         self._owners: dict[tuple[Scope, Enclosure], Owner] = {}
-        self._lines = [(line, catalogue.lexicon.in_code(line.code)) for line in code]
+        self._lines = [(line, _signs_of(line, catalogue)) for line in code]
         # How many more times an edit adds a name than it removes it; the same for whole lines in the file.
         self._names: Counter[tuple[tuple[int, int], str]] = Counter()
         self._texts: Counter[str] = Counter()
@@ -113,6 +141,7 @@ class _LineReader:
             self._texts[line.code] += step
             for name, sign in signs:
                 self._names[line.edit, sign.arch or name] += step
+        self._replacing = {line.edit for line in code if line.added} & {line.edit for line in code if not line.added}
         # The backends whose names each edit adds or removes.
         self._renamed: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
         for line, signs in self._lines:
@@ -138,17 +167,28 @@ class _LineReader:
         elsewhere = self._renamed[line.edit] - named - borrowed_by(named) - scope.only
         if not topics and not elsewhere and len(line.code) <= _LONGEST_STATEMENT:
             topics = named - set(self._negated(line.code, signs))
+        if not scope.only and (lenders := self._versioned_lenders(line, signs)):
+            for lender in lenders:
+                self._scan.note(Strength.NAMED, lender, "token", "its version is tested in", line=line)
+            topics = set()
         owners = scope.only - borrowed_by(topics)
         if scope.only:
             topics = {backend for backend in topics if backend in owners or borrowed_by([backend]) & scope.only}
         elif len(topics) >= _LIST_ON_A_LINE:
             topics = set()
         topics -= borrowed_by(topics) - owners
+        # CUDA's names where ROCm is ruled out are not there to be translated.
+        alone = borrowed_by(scope.excluded) if not scope.only and self._texts[line.code] else frozenset()
         for name, sign in signs:
-            self._note_sign(
-                line, name, sign, Strength.NAMED if sign.backend in topics and not sign.hint else Strength.WEAK
-            )
+            strength = Strength.OWN if sign.backend in alone else Strength.NAMED
+            self._note_sign(line, name, sign, strength if sign.backend in topics and not sign.hint else Strength.WEAK)
         return owners
+
+    def _versioned_lenders(self, line: ChangedLine, signs: list[tuple[str, Sign]]) -> frozenset[str]:
+        """A whole new `if not is_hip and runtime_version() < 12020` is about CUDA."""
+        if line.edit in self._replacing or not _VERSION_TEST.search(line.code):
+            return frozenset()
+        return self._catalogue.borrowed_by(self._negated(line.code, signs))
 
     def _negated(self, code: str, signs: list[tuple[str, Sign]]) -> Iterator[str]:
         """Borrowers that the line rules out, as in `if not is_hip and ...`."""

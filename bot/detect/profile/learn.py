@@ -13,6 +13,7 @@ from bot.detect.profile.builds import listed_sources
 from bot.detect.profile.clues import Include, Link, decode, includes_in, links_in
 from bot.detect.profile.families import find_families
 from bot.detect.profile.model import Profile
+from bot.detect.profile.names import own_names
 from bot.detect.profile.survey import Survey, spread
 from bot.model.source import MAX_FILE_BYTES, Source, Tree
 
@@ -25,6 +26,8 @@ _READS_AT_ONCE = 8
 
 
 async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_reads: int = MAX_READS) -> Profile:
+    names = own_names(tree, catalogue)
+    catalogue = catalogue.ignoring(names)
     survey = await Survey.of(tree, catalogue)
     learner = _Learner(source, tree, catalogue, survey, max_reads)
     await learner.read_builds()
@@ -36,6 +39,7 @@ async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_re
         portable_folders=_portable_folders(survey, catalogue),
         generator_folders=_generator_folders(survey),
         families=await find_families(survey.owners, tree, catalogue),
+        own_names=names,
         reads=learner.reads,
     )
 

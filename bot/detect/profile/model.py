@@ -20,5 +20,7 @@ class Profile:
     # A code generator's folder -> backend -> one of its templates there.
     generator_folders: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     families: Families = field(default_factory=dict)
+    # The project's own names, which are no sign of a backend here.
+    own_names: tuple[str, ...] = ()
     # How many files were read.
     reads: int = 0

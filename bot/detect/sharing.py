@@ -1,0 +1,32 @@
+"""Which of a lender's code a borrower compiles too, as ROCm compiles a hipified .cu file."""
+
+import re
+from collections.abc import Iterable
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.filekinds import is_test, language_of
+from bot.detect.outline import ChangedLine
+from bot.detect.profile import kinds
+
+# NVIDIA's libraries and hardware that HIP has nothing to translate to.
+_UNTRANSLATED = re.compile(r"cutlass|cudnn|cupti|tensorrt|nvshmem|hopper|blackwell|(?<![a-z])sm_?\d\d", re.I)
+_ASSEMBLY = re.compile(r"\b_*asm_*\b")
+
+
+def is_translatable(path: str) -> bool:
+    library_module = language_of(path) == "python" and not is_test(path) and not kinds.is_build_input(path)
+    return (language_of(path) == "c" or library_module) and not _UNTRANSLATED.search(path)
+
+
+def is_shared(path: str, lines: Iterable[ChangedLine], lender: str, catalogue: Catalogue) -> bool:
+    """Whether none of these lines is for the lender alone: by a guard, by its own calls, or in assembly."""
+    if not is_translatable(path):
+        return False
+    for line in lines:
+        if lender in line.guard.only and len(line.guard.only) == 1 and not line.is_directive:
+            return False
+        if lender in catalogue.borrowed_by(line.guard.excluded | line.enclosure.scope.excluded):
+            return False
+        if not line.guard.only and (_ASSEMBLY.search(line.code) or _UNTRANSLATED.search(line.code)):
+            return False
+    return True

@@ -27,6 +27,7 @@ class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     aliases: str = ""
     words: str = ""
     hints: str = ""
+    likely: str = ""
     symbols: str = ""
     namespaces: str = ""
     places: str = ""
@@ -183,6 +184,8 @@ def _word_rules(entries: Mapping[str, _Entry]) -> Iterator[Rule]:
         yield Rule(_either(entry.words), Sign(key))
         if entry.hints:
             yield Rule(_either(entry.hints), Sign(key, hint=True))
+        if entry.likely:
+            yield Rule(_either(entry.likely), Sign(key, hint=True, likely=True))
 
 
 def _custom_rules(custom: tuple[CustomSigns, ...]) -> Iterator[Rule]:

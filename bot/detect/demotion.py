@@ -29,7 +29,7 @@ def demoted(scans: list[FileScan], direct: tuple[str, ...], catalogue: Catalogue
         ),
         **dict.fromkeys(_ported(scans, lines, direct, catalogue), "also compiles the lines that a port changes in"),
     }
-    pinned = set(_pinned(scans)) & set(direct) if reasons else set()
+    pinned = set(_pinned(scans, catalogue)) & set(direct) if reasons else set()
     return {backend: reason for backend, reason in reasons.items() if backend not in pinned}
 
 
@@ -65,11 +65,12 @@ def _generalised(scans: list[FileScan], direct: tuple[str, ...], catalogue: Cata
             yield backend
 
 
-def _pinned(scans: list[FileScan]) -> Iterator[str]:
+def _pinned(scans: list[FileScan], catalogue: Catalogue) -> Iterator[str]:
     """However small, these changes call for the backend's own checklist items."""
     for scan in scans:
         yield from (found.backend for found in scan.version_guards)
         yield from (found.backend for found in scan.exclusions)
+        yield from catalogue.configured_for(scan.path)
         build = is_build(scan.path)
         for finding in scan.findings:
             whole_file = 0 in finding.lines

@@ -28,6 +28,8 @@ class Sign:
     # A hint has other meanings too.
     hint: bool = False
     arch: str | None = None
+    # A hint that usually means the backend.
+    likely: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,8 @@ _NEGATED = re.compile(r"(?:\bnot |\bNOT |!)\s*+(?:defined)?[ (]*+(?:\w++(?:\.|::
 _VERSION_TEST = re.compile(r"version\w{0,20}(?:\(\))? ?[<>=]=? ?[(\d]", re.I)
 _RUNNER = re.compile(r"(?:- )?(?:runs-on|runner|os):")
 _INCLUDE = re.compile(r"#\s*+(?:include|import)\s*+<([^>]{1,200})")
+_CHAIN_LINK = re.compile(r"#\s*+(?:ifdef\s++(\w++)|(?:el)?if\b\s*+(.*)|endif)")
+_DEFINED = re.compile(r"defined\s*+(?:\(\s*+(\w++)\s*+\)|(\w++))")
 _NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
@@ -63,11 +65,18 @@ def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, out
 
 def _really_changed(code: list[ChangedLine]) -> list[ChangedLine]:
     """Leaves out lines whose indentation or comment alone changed."""
-    keys = [(line.edit, line.code, line.guard, line.enclosure.scope) for line in code]
+    keys = [_identity(line) for line in code]
     balance: Counter[object] = Counter()
     for key, line in zip(keys, code, strict=True):
         balance[key] += 1 if line.added else -1
     return [line for key, line in zip(keys, code, strict=True) if balance[key]]
+
+
+def _identity(line: ChangedLine) -> object:
+    """A new branch in a chain turns its neighbour's #if into an #elif, or moves its #endif, and changes neither."""
+    if line.is_directive and (found := _CHAIN_LINK.fullmatch(line.code)):
+        return line.edit, _DEFINED.sub(r"\1\2", f"defined {found[1]}" if found[1] else found[2] or "")
+    return line.edit, line.code, line.guard, line.enclosure.scope
 
 
 def _read_paths(scan: FileScan, file: FileChange, catalogue: Catalogue, strength: Strength) -> None:
@@ -181,7 +190,10 @@ class _LineReader:
         alone = borrowed_by(scope.excluded) if not scope.only and self._texts[line.code] else frozenset()
         for name, sign in signs:
             strength = Strength.OWN if sign.backend in alone else Strength.NAMED
-            self._note_sign(line, name, sign, strength if sign.backend in topics and not sign.hint else Strength.WEAK)
+            if sign.hint or sign.backend not in topics:
+                likely = sign.likely and sign.backend in changed - scope.excluded and not scope.only
+                strength = Strength.LAST_RESORT if likely and len(changed) < _LIST_ON_A_LINE else Strength.WEAK
+            self._note_sign(line, name, sign, strength)
         return owners
 
     def _versioned_lenders(self, line: ChangedLine, signs: list[tuple[str, Sign]]) -> frozenset[str]:

@@ -2,6 +2,7 @@ from bot.detect.analyse import analyse
 from bot.detect.catalogue import load_catalogue
 from bot.detect.profile import Profile
 from bot.model.change import Change
+from bot.model.detection import CustomSigns
 from tests.support.edits import Blobs, detect
 
 
@@ -48,6 +49,10 @@ async def test_a_sweep_spares_new_files_architectures_and_what_the_title_names()
     assert await levels(SWEEP | {"add.cu": "+b;"}) == ("cuda mps", "vulkan")
     assert await levels(SWEEP | {"add.cu": "a;\n+use(Sm90);"}) == ("cuda mps", "vulkan")
     assert await levels(SWEEP, title="Metal and CUDA: add") == ("cuda mps", "vulkan")
+
+
+async def test_a_sweep_spares_paths_that_the_config_gives_a_backend():
+    assert await levels(SWEEP, custom=(CustomSigns("cuda", paths=("add.cu",)),)) == ("cuda mps", "vulkan")
 
 
 async def test_equal_edits_to_every_backend_stay_direct():

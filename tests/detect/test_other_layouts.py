@@ -119,6 +119,20 @@ async def test_a_source_that_always_includes_one_toolkit_is_that_backends(top, b
     assert await direct("gpu/index.cpp", f"{top}\na;\n+b;") == backends
 
 
+async def test_a_new_branch_in_a_chain_is_no_change_to_its_neighbours():
+    assert await direct("a.c", "a;\n-#ifdef __ARM_NEON\n+#if WASM\n+b;\n+#elif defined(__ARM_NEON)\nc;\n#endif") == ""
+    assert await direct("a.c", "#ifdef __AVX2__\na;\n-#endif // AVX2\n+#elif RVV\n+b;\n+#endif") == ""
+    assert await direct("a.c", "#ifdef __AVX2__\na;\n-#endif\nb;\n+#endif") == "x86"
+    assert await direct("a.c", "a;\n-#ifdef __AVX2__\n+#if defined(__AVX2__) && FAST\nb;\n#endif") == "x86"
+
+
+async def test_a_vendors_name_counts_when_nothing_else_does():
+    assert await direct("a.py", "a\n+device = AMDDevice()") == "rocm"
+    assert await direct("a.py", "a\n+device = AMDDevice()\n+sycl.run()") == "xpu"
+    assert await direct("vulkan/a.cpp", "a;\n+amd_quirk = true;") == "vulkan"
+    assert await direct("a.js", "a;\n+wrap(define.amd);") == ""
+
+
 async def test_a_version_test_away_from_rocm_is_about_cuda():
     assert await direct("a.py", "a\n+if not is_hip and runtime_version() < 12020:\n+    skip()") == "cuda"
     assert await direct("a.py", "-if version() < 12020:\n+if not is_hip and version() < 12020:\n    skip()") == "rocm"

@@ -33,6 +33,7 @@ _BUILD_SCRIPT = re.compile(r"(?<![a-z])(?:build|builds|wheels?|release|packaging
 _SCRIPT = re.compile(r"\.(?:sh|bash|bat|ps1|ya?ml|py|toml|json)$")
 _TEST = re.compile(r"(?<![a-z])(?:tests?|testing|unittests?|bench|benchmarks?|examples?|samples?)(?![a-z])")
 _VENDORED = re.compile(r"(?:^|/)(?:third[-_]?party|3rd[-_]?party|vendor|vendored|externals?|node_modules|deps)/([^/]*)")
+_OTHER_PROCESSOR = re.compile(r"(?<![a-z])(?:riscv|rvv|rv64|s390x?|zarch|ppc|powerpc|loongarch|mips|wasm)(?![a-z])")
 _GENERATED = re.compile(
     r"\.(?:lock|snap|log|csv|tsv|ipynb|map|sum)$|[.-]lock\.(?:json|yaml)$|\.min\.\w+$|\.pb\.\w+$|_pb2\.pyi?$"
     r"|(?<![a-z])(?:auto)?generated(?![a-z])|(?:^|/)\.(?:git(?:ignore|attributes)|mailmap)$|(?:^|/)labeler\.ya?ml$"
@@ -59,6 +60,11 @@ def is_build(path: str) -> bool:
     if is_test(path):
         return False
     return bool(_BUILD.search(path) or (_SCRIPT.search(path) and _BUILD_SCRIPT.search(path.rpartition("/")[2])))
+
+
+def is_for_other_processor(path: str) -> bool:
+    """Whether the path names a processor that is no built-in backend. Ports to those reuse x86's and Arm's names."""
+    return bool(_OTHER_PROCESSOR.search(path.lower()))
 
 
 def is_generated(path: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import Scope
 from bot.detect.exclusions import exclusions
-from bot.detect.filekinds import language_of
+from bot.detect.filekinds import is_for_other_processor, language_of
 from bot.detect.findings import FileScan, Strength
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
@@ -130,8 +130,10 @@ def _weaken_lists(scan: FileScan) -> None:
                 finding.strength = Strength.WEAK
 
 
-def _signs_of(line: ChangedLine, catalogue: Catalogue) -> list[tuple[str, Sign]]:
+def _signs_of(line: ChangedLine, foreign: frozenset[str], catalogue: Catalogue) -> list[tuple[str, Sign]]:
     signs = catalogue.lexicon.in_code(line.code)
+    if foreign:
+        signs = [(name, sign) for name, sign in signs if sign.backend not in foreign]
     return catalogue.as_machine_names(signs) if signs and _RUNNER.match(line.code) else signs
 
 
@@ -141,7 +143,8 @@ class _LineReader:
         self._catalogue = catalogue
         self._home = home_of(scan.path, catalogue)
         self._owners: dict[tuple[Scope, Enclosure], Owner] = {}
-        self._lines = [(line, _signs_of(line, catalogue)) for line in code]
+        foreign = catalogue.processors - self._home if is_for_other_processor(scan.path) else frozenset()
+        self._lines = [(line, _signs_of(line, foreign, catalogue)) for line in code]
         # How many more times an edit adds a name than it removes it; the same for whole lines in the file.
         self._names: Counter[tuple[tuple[int, int], str]] = Counter()
         self._texts: Counter[str] = Counter()

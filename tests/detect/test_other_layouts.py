@@ -126,6 +126,12 @@ async def test_a_new_branch_in_a_chain_is_no_change_to_its_neighbours():
     assert await direct("a.c", "a;\n-#ifdef __AVX2__\n+#if defined(__AVX2__) && FAST\nb;\n#endif") == "x86"
 
 
+async def test_a_port_to_another_processor_only_borrows_type_names():
+    assert await direct("arch/s390/quants.c", "a;\n+uint8x16_t b;") == ""
+    assert await direct("layer/relu_loongarch.cpp", "a;\n+__m128 b;") == ""
+    assert await direct("layer/relu.cpp", "a;\n+__m128 b;") == "x86"
+
+
 async def test_a_vendors_name_counts_when_nothing_else_does():
     assert await direct("a.py", "a\n+device = AMDDevice()") == "rocm"
     assert await direct("a.py", "a\n+device = AMDDevice()\n+sycl.run()") == "xpu"

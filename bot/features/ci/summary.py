@@ -19,7 +19,7 @@ def summarise(
 ) -> Summary:
     """`from_pulls` maps a job's key to the lower member of the stack that fails in the same way."""
     by_backends: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
-    for job in (*ci.jobs, *_runs_without_a_job_to_show(ci)):
+    for job in sorted((*ci.jobs, *_runs_without_a_job_to_show(ci)), key=_place):
         by_backends[_listed_under(job, catalogue)].append(_entry(job, ci, from_pulls.get(job.key)))
     if by_backends and ci.finished and ci.complete:
         # A backend that nothing ran for must not be invisible.
@@ -52,6 +52,11 @@ def worth_an_edit(shown: Summary | None, latest: Summary) -> bool:
 def _listed_under(job: Job, catalogue: Catalogue) -> tuple[str, ...]:
     """The backends that the checklist counts it for, or else those that its runner names."""
     return read_job_name(job, catalogue).backends or backends_named(job.name, catalogue)
+
+
+def _place(job: Job) -> str:
+    """Dispatched runs go last and by name, since one `verify` starts its runs in no fixed order."""
+    return job.full_name if job.run and job.run.event == "workflow_dispatch" else ""
 
 
 def _runs_without_a_job_to_show(ci: CiState) -> Iterator[Job]:

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 from bot.sandbox import Log
@@ -208,3 +209,11 @@ async def test_a_log_that_github_cannot_serve_now_is_read_at_the_next_look(repo,
     world.faults.clear()
     await pr.comment("@backendbot refresh")
     assert "test_a" in entry(pr, "New failure")
+
+
+@pytest.mark.parametrize("workflows", [("a.yml", "b.yml"), ("b.yml", "a.yml")])
+async def test_dispatched_runs_are_listed_by_name_whichever_began_first(repo, workflows):
+    pr = await repo.open_pr({"src/add.cu": "int x;\n"})
+    for workflow in workflows:
+        await pr.run_ci({"build": "cancelled"}, workflow, event="workflow_dispatch")
+    assert pr.sticky.rindex("[a / build]") < pr.sticky.rindex("[b / build]")

@@ -1,4 +1,4 @@
-"""Backends whose code a change touches only in passing. They are raised as indirect rather than direct."""
+"""Backends that a change touches only in passing, in shared code. They are indirect rather than direct."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,9 +12,6 @@ _FEW_LINES = 8
 # A port has at least this many lines, and this many times the shared ones.
 _PORT_LINES = 10
 _PORT_LEAD = 3
-# A sweep touches at least this many backends beside one that has this many times their lines.
-_SWEPT_BACKENDS = 2
-_SWEEP_LEAD = 10
 
 
 def demoted(scans: list[FileScan], direct: tuple[str, ...], catalogue: Catalogue) -> dict[str, str]:
@@ -23,7 +20,6 @@ def demoted(scans: list[FileScan], direct: tuple[str, ...], catalogue: Catalogue
     for scan in scans:
         lines.update(scan.lines_by_backend(Strength.OWN, Strength.BORROWABLE, Strength.NAMED))
     reasons = {
-        **dict.fromkeys(_swept(lines, direct), "is touched in passing, beside another backend's change, in"),
         **dict.fromkeys(
             _generalised(scans, direct, catalogue), "still runs the tests that are opened to another backend in"
         ),
@@ -31,12 +27,6 @@ def demoted(scans: list[FileScan], direct: tuple[str, ...], catalogue: Catalogue
     }
     pinned = set(_pinned(scans, catalogue)) & set(direct) if reasons else set()
     return {backend: reason for backend, reason in reasons.items() if backend not in pinned}
-
-
-def _swept(lines: Counter[str], direct: tuple[str, ...]) -> list[str]:
-    most = min(_FEW_LINES, max(lines.values(), default=0) // _SWEEP_LEAD)
-    slight = [backend for backend in direct if 0 < lines[backend] <= most]
-    return slight if len(slight) >= _SWEPT_BACKENDS else []
 
 
 def _ported(scans: list[FileScan], lines: Counter[str], direct: tuple[str, ...], catalogue: Catalogue) -> Iterator[str]:

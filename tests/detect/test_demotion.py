@@ -11,7 +11,6 @@ def lines(count):
 
 
 PORT = f"a;\n+#ifdef USE_ROCM\n{lines(20)}\n+#endif"
-SWEEP = {"metal/add.mm": f"a;\n{lines(100)}", "add.cu": "a;\n+b;", "vulkan/add.cpp": "a;\n+b;"}
 
 
 async def levels(files, **options):
@@ -41,22 +40,16 @@ async def test_cuda_stays_direct_in_a_port_that_changes_what_is_its_own():
     assert await levels({"a.cu": "+#ifdef USE_ROCM\n+a;\n+#endif\nc;\n+d;"}) == both
 
 
-async def test_a_sweep_beside_one_backends_change_is_indirect():
-    assert await levels(SWEEP) == ("mps", "cuda vulkan")
+async def test_a_small_edit_to_a_backends_own_code_is_direct_beside_any_other():
+    files = {"metal/add.mm": f"a;\n{lines(100)}", "add.cu": "a;\n+b;", "vulkan/add.cpp": "a;\n+b;"}
+    assert await levels(files) == ("cuda mps vulkan", "")
 
 
-async def test_a_sweep_spares_new_files_architectures_and_what_the_title_names():
-    assert await levels(SWEEP | {"add.cu": "+b;"}) == ("cuda mps", "vulkan")
-    assert await levels(SWEEP | {"add.cu": "a;\n+use(Sm90);"}) == ("cuda mps", "vulkan")
-    assert await levels(SWEEP, title="Metal and CUDA: add") == ("cuda mps", "vulkan")
-
-
-async def test_a_sweep_spares_paths_that_the_config_gives_a_backend():
-    assert await levels(SWEEP, custom=(CustomSigns("cuda", paths=("add.cu",)),)) == ("cuda mps", "vulkan")
-
-
-async def test_equal_edits_to_every_backend_stay_direct():
-    assert await levels(SWEEP | {"metal/add.mm": "a;\n+b;"}) == ("cuda mps vulkan", "")
+async def test_a_port_spares_architectures_the_title_and_configured_paths():
+    both = ("cuda rocm", "")
+    assert await levels({"a.cu": f"{PORT}\nc;\n+use(Sm90);"}) == both
+    assert await levels({"a.cu": f"{PORT}\nc;\n+d;"}, title="ROCm and CUDA: add") == both
+    assert await levels({"a.cu": f"{PORT}\nc;\n+d;"}, custom=(CustomSigns("cuda", paths=("a.cu",)),)) == both
 
 
 async def test_opening_cuda_tests_to_another_backend_leaves_cuda_indirect():
@@ -67,7 +60,7 @@ async def test_opening_cuda_tests_to_another_backend_leaves_cuda_indirect():
 
 async def test_a_demoted_backend_survives_the_indirect_rules():
     blobs = Blobs()
-    change = Change(tuple(blobs.edit(path, text) for path, text in SWEEP.items()))
+    change = Change((blobs.edit("a.cu", f"{PORT}\nc;\n+d;"),))
     profile = Profile(("cuda", "rocm", "mps"), {"rocm": "hipify.py"})
     found = await analyse(change, load_catalogue(), blobs, profile)
-    assert (found.direct, found.indirect) == (("mps",), ("cuda", "rocm", "vulkan"))
+    assert (found.direct, found.indirect) == (("rocm",), ("cuda",))

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.git.run import GitError
+from bot.git.run import GitError, feed_git
 
 # Nothing else of the server's environment, which holds its secrets, reaches git.
 _INHERITED = ("PATH", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO")
@@ -91,11 +91,8 @@ class ConfinedGit:
         return left
 
     async def _collect(self, process: asyncio.subprocess.Process, stdin: bytes) -> Output:
-        assert process.stdin and process.stdout and process.stderr
-        # A quick command may have ended already.
-        if not process.stdin.is_closing():
-            process.stdin.write(stdin)
-            process.stdin.close()
+        assert process.stdout and process.stderr
+        feed_git(process, stdin)
         stdout, stderr = await asyncio.gather(self._read(process, process.stdout), self._read(process, process.stderr))
         status = await process.wait()
         if max(len(stdout), len(stderr)) > self._limits.output_bytes:

@@ -63,8 +63,9 @@ async def run_git(
 ) -> bytes:
     """git's standard output. Put "--end-of-options" before any argument that comes from outside."""
     process = await start_git(*args, cwd=cwd, env=env, user_config=user_config)
+    feed_git(process, stdin)
     try:
-        output, errors = await asyncio.wait_for(process.communicate(stdin), timeout)
+        output, errors = await asyncio.wait_for(process.communicate(), timeout)
     except TimeoutError:
         raise GitError(f"git did not finish within {timeout:g} seconds") from None
     finally:
@@ -73,6 +74,13 @@ async def run_git(
         stderr = errors.decode(errors="replace")
         raise GitError(_telling_line(stderr) or f"git exited with {process.returncode}", process.returncode, stderr)
     return output
+
+
+def feed_git(process: asyncio.subprocess.Process, stdin: bytes) -> None:
+    """A quick command may have ended already, and uvloop raises on a write to its closed pipe."""
+    if process.stdin and not process.stdin.is_closing():
+        process.stdin.write(stdin)
+        process.stdin.close()
 
 
 async def stop_git(process: asyncio.subprocess.Process) -> None:

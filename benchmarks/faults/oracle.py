@@ -22,6 +22,7 @@ REFUSALS = {
     MOVED: re.compile(r"The head or the base has moved since you asked\.|I saw your \S+ late, and the head has moved"),
     UNKNOWN: re.compile(r"I cannot tell which commit was the head when you asked\."),
 }
+NO_CI_YET = re.compile(r"\n- (?:No CI job has passed|The checklist item `\w+-tests` is (?:open|stale)).*")
 UNKNOWN_DISPATCH = re.compile(r"Not verified: no run of \S+ appeared")
 
 
@@ -69,7 +70,7 @@ class View:
             [f"state: {'merged' if pull.merged else pull.state}", f"labels: {sorted(pull.labels)}"],
             [f"command: {each.body} {each.reactions}" for each in comments if each.user is not bot],
             [f"comment: {_held_still(body) if under_way else body}" for body in own if MARKER in body],
-            sorted(self._plain(f"reply: {body}") for body in own if MARKER not in body),
+            sorted(self._plain(f"reply: {_without_late_reasons(body)}") for body in own if MARKER not in body),
             self._check(pull, under_way=under_way),
             [self._run(run) for run in runs],
             [f"on main: {message}" for message in self._landed(pull)],
@@ -117,6 +118,11 @@ class View:
 def _held_still(comment: str) -> str:
     """Until the head's runs have ended the bot spares itself edits, so these parts depend on when it last looked."""
     return JOB_NOTE.sub("", comment.partition("\n\n**CI: ")[0])
+
+
+def _without_late_reasons(reply: str) -> str:
+    """A merge that is refused more than five minutes late also lists the CI that it would still have waited for."""
+    return NO_CI_YET.sub("", reply) if "\n- No CI job has passed" in reply else reply
 
 
 def differences(calm: View, stormy: View, numbers: Collection[int]) -> dict[int, str]:

@@ -339,3 +339,14 @@ async def test_a_review_edited_before_its_late_delivery_runs_nothing(world, pr):
     await world.advance(120)
     await world.release()
     assert "module: rocm" not in pr.labels
+
+
+async def test_access_is_what_github_grants_that_very_account(world, repo, pr):
+    world.webhooks.hold()
+    await pr.comment("@backendbot waive cuda-tests fine", by=repo.user("reused"))
+    del world.github.accounts["reused"]
+    repo.user("reused", role="write")
+    await world.release()
+    assert "it needs: write" in pr.reply()
+    await pr.comment("@backendbot waive cuda-tests fine", by=repo.user("private-member", role="maintain"))
+    assert pr.item("cuda-tests").state == "waived"

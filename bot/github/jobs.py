@@ -26,7 +26,3 @@ async def read_failure_annotations(client: Client, repository: Repository, job_i
 
 async def rerun_job(client: Client, repository: Repository, job_id: int) -> None:
     await client.post(repo_path(repository, "actions", "jobs", job_id, "rerun"))
-
-
-async def rerun_failed_jobs(client: Client, repository: Repository, run_id: int) -> None:
-    await client.post(repo_path(repository, "actions", "runs", run_id, "rerun-failed-jobs"))

@@ -16,6 +16,9 @@ class Outcome(StrEnum):
     SKIPPED = "skipped"  # also neutral
 
 
+UNFINISHED = (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
+
+
 @dataclass(frozen=True, slots=True)
 class Run:
     """A GitHub Actions workflow run, at its newest attempt."""
@@ -111,7 +114,6 @@ class CiState:
 
     @property
     def finished(self) -> bool:
-        waiting = (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
-        return not any(run.outcome in waiting for run in self.runs) and not any(
-            job.outcome in waiting for job in self.jobs
+        return not any(run.outcome in UNFINISHED for run in self.runs) and not any(
+            job.outcome in UNFINISHED for job in self.jobs
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from bot.model.ci import FailureClass, Outcome
+from bot.model.ci import UNFINISHED, FailureClass, Outcome
 from bot.model.summary import Entry, Group, Summary
 from bot.render import markdown
 
@@ -63,7 +63,7 @@ def _headline(summary: Summary) -> str:
     if not summary.complete:
         parts.insert(0, "could not be read in full")
     elif summary.count(Outcome.PASSED) and not summary.count(*FailureClass, Outcome.CANCELLED):
-        waiting = summary.count(Outcome.PENDING, Outcome.AWAITING_APPROVAL)
+        waiting = summary.count(*UNFINISHED)
         parts.insert(0, "No failures so far" if waiting else "No failures")
     verdict = ", ".join(parts) or ("no job ran" if summary.groups else "no results yet")
     base = f", merge base {markdown.commit(summary.merge_base)}" if summary.merge_base else ""

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
+from bot.github.actions import rerun
 from bot.github.errors import Forbidden, NotFound, OutcomeUnknown, RateLimited, Unprocessable
-from bot.github.jobs import rerun_failed_jobs, rerun_job
+from bot.github.jobs import rerun_job
 from bot.logs import get_logger
 from bot.model.ci import CiState, FailureClass, Job, Outcome, Run
 from bot.model.record import Record, run_scope
@@ -47,7 +48,7 @@ async def _retry(visit: Visit, ci: CiState, run: Run) -> None:
         await ledger.put(Retried(), str(job.id))
     try:
         if len(chosen) > 1:
-            await rerun_failed_jobs(visit.client, visit.repository, run.id)
+            await rerun(visit.client, visit.repository, run.id, failed_only=True)
         else:
             await rerun_job(visit.client, visit.repository, chosen[0].id)
     except RateLimited:

@@ -8,7 +8,7 @@ from cachetools import TLRUCache
 
 from bot.clock import Clock
 from bot.config.policy import Policy, load_policy
-from bot.config.workflows import Workflow, parse_workflow
+from bot.config.workflows import WORKFLOWS_FOLDER, Workflow, is_workflow_path, parse_workflow
 from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.profile import Profile, learn_profile
 from bot.errors import UserError
@@ -19,7 +19,6 @@ from bot.github.refs import read_ref
 from bot.memo import Memo
 from bot.model.work import Repository
 
-WORKFLOWS = ".github/workflows/"
 MAX_WORKFLOWS = 200
 ORGANISATION_FILE_SECONDS = 60
 # A 404 has no ETag, so asking again costs quota.
@@ -54,7 +53,7 @@ class DefaultBranch:
 
     async def workflow(self, filename: str, commit: str | None = None) -> Workflow | None:
         """None when the file is missing or cannot be read."""
-        data = await self.source.file(commit or self.sha, WORKFLOWS + filename)
+        data = await self.source.file(commit or self.sha, f"{WORKFLOWS_FOLDER}/{filename}")
         return None if data is None else await self._parsed(filename, data)
 
     async def workflows(self, *, named: Callable[[str], object] = bool, holding: bytes = b"") -> list[Workflow]:
@@ -63,8 +62,7 @@ class DefaultBranch:
         blobs = {
             name: entry.blob
             for path, entry in tree.files.items()
-            if path.startswith(WORKFLOWS) and path.endswith((".yml", ".yaml"))
-            if "/" not in (name := path.removeprefix(WORKFLOWS)) and named(name)
+            if is_workflow_path(path) and named(name := path.rpartition("/")[2])
         }
         names = list(blobs)[:MAX_WORKFLOWS]
         texts = await asyncio.gather(*(self.source.blob(blobs[name]) for name in names))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from bot.detect.catalogue import Catalogue
 from bot.features.proof.job_names import backends_named, read_job_name
-from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome
+from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcome
 from bot.model.summary import Entry, Group, Summary
 
 # More than a comment can hold.
@@ -64,7 +64,7 @@ def _runs_without_a_job_to_show(ci: CiState) -> Iterator[Job]:
     shown = {(job.run.id, job.outcome) for job in ci.jobs if job.run}
     started = {run_id for run_id, _ in shown}
     for run in ci.runs:
-        waits = run.outcome in (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
+        waits = run.outcome in UNFINISHED
         cut_off = run.outcome is Outcome.CANCELLED and (run.id, Outcome.FAILED) not in shown
         if run.id not in started or ((waits or cut_off) and (run.id, run.outcome) not in shown):
             outcome = Outcome.SKIPPED if run.outcome is Outcome.PASSED else run.outcome

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.config.merge import MergeConfig
 from bot.features.landing.blocker import Blocker, codes
 from bot.features.landing.rules import Mandatory, Rule
-from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome, Run
+from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcome, Run
 from bot.render import markdown as md
 
 _BAD = (Outcome.FAILED, Outcome.CANCELLED)
@@ -195,7 +195,7 @@ class CiGate:
         tolerated = {job.key for job in let_off} if check.substring else set()
         if failed := [job for job in jobs if job.outcome in _BAD and job.key not in tolerated]:
             return [Blocker(f"The {name} failed: {_links(failed)}.", self._rerun)]
-        if any(job.outcome in (Outcome.PENDING, Outcome.AWAITING_APPROVAL) for job in jobs):
+        if any(job.outcome in UNFINISHED for job in jobs):
             return [Blocker(f"the {name}")]
         if not jobs and (self.starting or not self.ci.finished):
             return [Blocker(f"the {name} to start")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from bot.config.globs import name_matches
+from bot.features.ci.jobs import job_matches
 from bot.features.proof.job_names import JobName, toolkit_side
 from bot.features.proof.job_pool import OWN_CODE_EVENTS, JobPool
 from bot.features.proof.subject import Subject, all_of
@@ -73,7 +73,7 @@ class JobJudge:
 
     def named(self, item: Item, jobs: Iterable[Job], pattern: str) -> Status:
         """Every job that matches must pass. One that is skipped under one event may pass under another."""
-        matching = [job for job in jobs if name_matches(pattern, job.name) or name_matches(pattern, job.full_name)]
+        matching = [job for job in jobs if job_matches(pattern, job)]
         if not matching:
             return self._absent(item, f"no CI job matches {markdown.code(pattern)}")
         ran = {job.full_name for job in matching if job.outcome is not Outcome.SKIPPED}

@@ -8,14 +8,13 @@ from bot.features.proof.records import FollowOns
 from bot.features.proof.runs import RunResult, Trial, find_follow_ons, follow_on_deadline
 from bot.github.ci import list_runs, read_jobs, read_run
 from bot.memo import Memo
-from bot.model.ci import Job, Outcome, Run
+from bot.model.ci import UNFINISHED, Job, Outcome, Run
 from bot.stages.followers import await_any_run, follow
 from bot.stages.visit import Visit, cache_of
 
 # Webhooks report these sooner; this is for the one that gets lost.
 RUNNING_POLL_SECONDS = 600
 FOLLOW_ON_POLL_SECONDS = 120
-_UNFINISHED = (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
 
 
 class FinishedJobs(Memo[list[Job]]):
@@ -29,7 +28,7 @@ async def read_followed_run(visit: Visit, run_id: int) -> Run | None:
 
 
 async def read_result(visit: Visit, run: Run) -> RunResult:
-    if run.outcome in _UNFINISHED:
+    if run.outcome in UNFINISHED:
         visit.wake(visit.now + RUNNING_POLL_SECONDS)
         return RunResult(run)
     jobs = await cache_of(visit.services, FinishedJobs).get(

@@ -6,7 +6,7 @@ from bot.commands.command import Command
 from bot.commands.refusal import Refusal
 from bot.features.proof.records import Cancelling, Dispatch, Permit, Tagged
 from bot.github.actions import cancel_run
-from bot.model.ci import Outcome, Run
+from bot.model.ci import UNFINISHED, Run
 from bot.render import markdown
 from bot.stages.evaluation import Evaluation, require_ci
 from bot.stages.label_writes import remove_named_label
@@ -16,8 +16,6 @@ from bot.stages.proof.dispatcher import abandon
 from bot.stages.proof.trials import read_followed_run, started_by
 from bot.stages.verbs.labelling import choose
 from bot.stages.visit import Visit
-
-_UNFINISHED = (Outcome.PENDING, Outcome.AWAITING_APPROVAL)
 
 
 async def cancel(visit: Visit, evaluation: Evaluation, command: Command) -> None:
@@ -62,7 +60,7 @@ async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, la
 
 async def _cancel_runs(visit: Visit, key: str, runs: list[Run]) -> bool:
     """True when any was running, now or at an earlier try of this command."""
-    running = [run for run in runs if run.outcome in _UNFINISHED]
+    running = [run for run in runs if run.outcome in UNFINISHED]
     if running:
         await visit.ledger.put(Cancelling(), key)
     for run in running:

@@ -1,10 +1,12 @@
 """What a handler or a job needs from the running process."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from bot.clock import Clock
 from bot.github.app import GitHubApp
+from bot.model.work import Work
 from bot.settings import Settings
 from bot.store.store import Store
 
@@ -17,3 +19,6 @@ class Services:
     github: GitHubApp
     # A feature keeps its in-memory cache here, under the cache's own type.
     caches: dict[type, Any] = field(default_factory=dict)
+
+
+Job = Callable[[Services, Work], Awaitable[float | None]]

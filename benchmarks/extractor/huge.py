@@ -9,8 +9,8 @@ from itertools import chain, repeat
 
 from produce import HERE
 
-from bot.features.ci.logs import read_log
-from bot.features.ci.patterns import load_patterns
+from bot.features.ci.rules.logs import read_log
+from bot.features.ci.rules.patterns import load_patterns
 
 SIZE = 500_000_000
 STAMP = b"2026-01-05T10:00:00.0000000Z "

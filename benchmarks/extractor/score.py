@@ -7,8 +7,8 @@ A line is right when it holds one of the case's `expect` strings. The labels are
 
 from produce import HERE, cases
 
-from bot.features.ci.logs import read_log
-from bot.features.ci.patterns import load_patterns
+from bot.features.ci.rules.logs import read_log
+from bot.features.ci.rules.patterns import load_patterns
 
 
 def extracted(log: bytes) -> str:

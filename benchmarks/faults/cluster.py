@@ -15,11 +15,11 @@ from benchmarks.faults import replica
 from benchmarks.postgres import Postgres
 from benchmarks.server.result import require
 from bot.sandbox.clock import START
+from bot.server.worker.replica import STALLED_SECONDS
 from bot.settings import Settings
 from bot.store.database import StoreUnavailable
 from bot.store.opening import open_store
 from bot.store.store import Store
-from bot.worker.replica import STALLED_SECONDS
 
 # Each replica is forked from a process that has the imports done. It shares no memory but the clock's.
 FORKS = multiprocessing.get_context("forkserver")

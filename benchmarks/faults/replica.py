@@ -9,14 +9,14 @@ from pathlib import Path
 
 import uvloop
 
-import bot.jobs  # noqa: F401  Imported before the fork, so that a restart is quick.
-from bot.app import start_bot
+import bot.jobs.table  # noqa: F401  Imported before the fork, so that a restart is quick.
 from bot.detect.catalogue import load_catalogue
 from bot.github import transport
 from bot.logs import configure_logging
 from bot.sandbox.clock import SimulatedClock
+from bot.server.app import start_bot
+from bot.server.worker import replica
 from bot.settings import Settings
-from bot.worker import replica
 
 # Tells the process that time has moved.
 NUDGE = signal.SIGUSR1

@@ -14,7 +14,7 @@ from bot.config.load import CONFIG_PATH
 from bot.config.schema import config_schema
 from bot.errors import UserError
 from bot.git.source import GitSource
-from bot.render.markdown import one_line, plural
+from bot.markdown import one_line, plural
 
 
 def command(

@@ -10,6 +10,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from bot.cli.reports.json_report import render_json
+from bot.cli.reports.terminal import render_report
 from bot.cli.reviewer import Reviewer, Subject, at_most_one, local_policy, read_text, warn
 from bot.detect.diff import parse_diff
 from bot.errors import UserError
@@ -18,8 +20,6 @@ from bot.git.history import Branch, branch_name, default_branch, merge_base, rea
 from bot.git.source import GitSource
 from bot.git.work_tree import WorkTreeSource
 from bot.model.change import Change
-from bot.render.json_report import render_json
-from bot.render.terminal import render_report
 
 MAX_DIFF_BYTES = 100_000_000
 

@@ -11,14 +11,14 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from bot.cli.replayer import Replayer, replaying
+from bot.cli.reports.json_report import render_json
+from bot.cli.reports.summary import Tally
+from bot.cli.reports.terminal import render_row, render_tally
 from bot.cli.reviewer import Reviewer, at_most_one, local_policy, read_text
 from bot.detect.catalogue import load_catalogue
 from bot.errors import UserError
 from bot.git.history import Commit, default_branch, find_commit, last_commits
 from bot.git.source import GitSource
-from bot.render.json_report import render_json
-from bot.render.summary import Tally
-from bot.render.terminal import render_row, render_tally
 
 DEFAULT_COMMITS = 100
 MAX_LIST_BYTES = 50_000_000
@@ -58,7 +58,7 @@ def command(
     if not json:
         console.print(render_tally(tally, backends))
     if html:
-        from bot.render.html_report import render_html
+        from bot.cli.reports.html_report import render_html
 
         _write(html, render_html(name, kept, backends))
         console.print(f"Wrote {html}", markup=False, highlight=False, soft_wrap=True)

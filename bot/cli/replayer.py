@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from bot.cli.reports.report import Report
 from bot.cli.reviewer import Reviewer, Subject, warn
 from bot.config.policy import Policy
 from bot.detect.catalogue import load_catalogue
@@ -21,7 +22,6 @@ from bot.git.changes import read_change
 from bot.git.history import Commit
 from bot.git.source import GitSource
 from bot.model.change import Change
-from bot.model.report import Report
 
 BATCH_COMMITS = 20
 _MAX_PROCESSES = 8

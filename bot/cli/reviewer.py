@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from bot.cli.reports.report import Report
 from bot.config.load import parse_config
 from bot.config.policy import Policy, load_policy
 from bot.detect.analyse import analyse
 from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.profile import MAX_READS, Profile, learn_profile
 from bot.errors import UserError
-from bot.features.assessment import assess
+from bot.features.checklist.rules.assessment import assess
 from bot.git.history import Branch
 from bot.git.source import GitSource
+from bot.markdown import one_line
 from bot.model.change import Change
-from bot.model.report import Report
 from bot.model.source import MAX_FILE_BYTES, Source
-from bot.render.markdown import one_line
 
 CONFIG_PATH = ".github/backendbot.yml"
 FileReader = Callable[[str], Awaitable[bytes | None]]

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import uvloop
 
-from bot.app import RunningBot, start_bot
 from bot.clock import SystemClock
 from bot.logs import configure_logging, get_logger
+from bot.server.app import RunningBot, start_bot
 from bot.settings import ServerSettings, Settings, has_credentials, load_server_settings, load_settings, read_variables
 from bot.store.opening import prepare_database
 
@@ -33,7 +33,7 @@ async def _serve() -> None:
 
 async def _set_up(settings: ServerSettings) -> RunningBot | None:
     """None when a signal comes first."""
-    from bot.web.setup.server import set_up
+    from bot.server.web.setup.server import set_up
 
     setting_up = asyncio.create_task(set_up(settings, _start))
     _on_signal(setting_up.cancel)

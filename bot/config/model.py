@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from bot.config.base import Glob, Id, LabelName, Many, NamePattern, Person, Section, Text
 from bot.config.checklist import DescriptionRules, ItemConfig
-from bot.config.ci import CiConfig
+from bot.config.ci_section import CiConfig
 from bot.config.merge import MergeConfig
 from bot.config.people import PeopleConfig
 from bot.config.problems import quoted

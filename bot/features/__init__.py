@@ -1,1 +1,1 @@
-"""Pure decisions, one module or folder a feature."""
+"""One folder for each concept. Its modules read and write; those in its `rules/` only decide."""

@@ -5,11 +5,11 @@ import hashlib
 from collections.abc import AsyncGenerator
 from typing import Any
 
-from bot.github.ci import parse_run
 from bot.github.client import Client
 from bot.github.errors import NotFound
 from bot.github.fields import parse_time, repo_path
 from bot.github.pulls import parse_pull
+from bot.github.runs import parse_run
 from bot.model.ci import ACTIONS_APP, Run
 from bot.model.pull import PullRequest
 from bot.model.work import Repository

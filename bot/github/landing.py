@@ -1,10 +1,10 @@
 """What only landing reads and writes, apart from the merge itself."""
 
-from bot.features.landing.message import Authored
 from bot.github.client import Client, api_path
 from bot.github.errors import NotFound
 from bot.github.fields import repo_path
 from bot.github.pulls import parse_pull
+from bot.model.landed import Authored
 from bot.model.pull import PullRequest
 from bot.model.work import Repository
 

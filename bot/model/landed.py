@@ -23,3 +23,14 @@ class LandedAs(Record, frozen=True, kw_only=True):
 
     sha: str
     branch: str
+
+
+@dataclass(frozen=True, slots=True)
+class Authored:
+    """One of a pull request's commits."""
+
+    name: str
+    email: str
+    # The GitHub account that the address belongs to.
+    account_id: int | None
+    message: str

@@ -4,7 +4,7 @@ from bot.config.load import CONFIG_PATH
 from bot.config.model import Config
 from bot.config.policy import load_policy
 from bot.detect.catalogue import load_catalogue
-from bot.features.assessment import assess
+from bot.features.checklist.rules.assessment import assess
 from bot.model.change import Change, FileChange
 from bot.model.detection import Detection
 

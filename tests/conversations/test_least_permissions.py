@@ -1,7 +1,7 @@
 """app.yml asks for what the bot uses, and no more."""
 
 from bot.github.manifest import read_manifest
-from bot.handlers.routes import router
+from bot.server.handlers.routes import router
 
 ALWAYS_SENT = {"installation", "installation_repositories"}
 CONFIG = """

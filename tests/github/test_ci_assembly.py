@@ -1,4 +1,4 @@
-from bot.github.ci import assemble, parse_run
+from bot.github.runs import assemble, parse_run
 from bot.model.ci import Outcome
 
 

@@ -63,7 +63,7 @@ async def test_unread_replies_and_logged_errors_are_loose_ends(repo, world):
     pr = await repo.open_pr(KERNEL)
     assert world.loose_ends() == []
     await pr.comment("@backendbot help")
-    logging.getLogger("bot.worker").error("job failed")
+    logging.getLogger("bot.server.worker").error("job failed")
     error, unread = world.loose_ends()
     assert ("job failed" in error, unread.startswith("unread reply on #1")) == (True, True)
     with pytest.raises(AssertionError, match="no unread reply"):

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from bot.config.merge import MergeConfig
-from bot.features.landing.approvals import Opinion, Standing
-from bot.features.landing.ci_gate import CiGate
-from bot.features.landing.gate import Candidate
+from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
+from bot.features.landing.rules.approvals import Opinion, Standing
+from bot.features.landing.rules.ci_gate import CiGate
+from bot.features.landing.rules.gate import Candidate
 from bot.model.change import Change, FileChange
-from bot.model.checklist import Item, ItemState, ProofKind, Status
 from bot.model.ci import CiState, Job, Outcome, Run
 from bot.model.pull import Account, PullRequest
 

@@ -10,10 +10,10 @@ from collections import defaultdict
 import aiohttp
 import pytest
 
-from bot.app import start_bot
 from bot.model.record import pull_scope
 from bot.model.work import Repository, Work, WorkKind
 from bot.sandbox.clock import SimulatedClock
+from bot.server.app import start_bot
 from bot.settings import Settings
 from bot.store.ledger import Ledger
 from tests.support import payloads

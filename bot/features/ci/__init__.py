@@ -1,1 +1,1 @@
-"""Why each CI job failed, and whose failure it is."""
+"""Reads a commit's CI: its runs, its jobs and the logs of those that failed."""

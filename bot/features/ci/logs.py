@@ -1,155 +1,126 @@
-"""A job's log, fed in chunks, reduced to its failing tests and errors. Memory does not grow with the log."""
+"""The findings of failed jobs. A job's log is read once, and what it says is kept under its run."""
 
+import asyncio
 import re
-from collections.abc import Iterable
+from contextlib import aclosing
 
-from bot.features.ci.patterns import SCRIPT_ENDS, STEP_BEGINS, STEP_FAILED, Match, Patterns
-from bot.features.ci.steps import MAX_ERRORS, MAX_TESTS, MAX_TEXT, Step, signature
-from bot.model.findings import Findings
+from msgspec.structs import replace
 
-MAX_LOG_BYTES = 512 << 20
-MAX_MATCHING_LINES = 100_000
-_BLOCK = 256 << 10
-_MAX_LINE = 16 << 10
-# Held back from each block, so that a message can continue on its next lines.
-_LOOKAHEAD = 2 << 10
+from bot.features.ci.rules.classify import TIMED_OUT
+from bot.features.ci.rules.findings import Findings
+from bot.features.ci.rules.log_steps import MAX_TEXT
+from bot.features.ci.rules.logs import LogReader, read_log
+from bot.features.ci.rules.patterns import STEP_FAILED, digest, load_patterns
+from bot.features.pull.visit import Visit, cache_of
+from bot.github.errors import Forbidden, NotFound, Unavailable
+from bot.github.jobs import never_started, read_failure_annotations, stream_log
+from bot.memo import Memo
+from bot.model.ci import Job
+from bot.model.record import run_scope
+from bot.store.ledger import Ledger
 
-_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\([A-Z])?")
-_TIMESTAMPS = re.compile(rb"\n\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z ?")
-_BYTE_ORDER_MARK = "\ufeff".encode()
-
-
-class LogReader:
-    def __init__(self, patterns: Patterns) -> None:
-        self._patterns = patterns
-        self._raw = bytearray()
-        self._held = b""
-        self._bytes = 0
-        self._matching_lines = 0
-        self._step = Step()
-        self._failed_steps = Step()
-        self._passed_steps = Step()
-        self._silent_steps: dict[str, str] = {}
-        self._in_script = False
-        self._running_test = ""
-
-    @property
-    def full(self) -> bool:
-        """True once a limit is reached, and the rest of the log would go unread."""
-        return self._bytes > MAX_LOG_BYTES or self._matching_lines > MAX_MATCHING_LINES
-
-    def feed(self, chunk: bytes) -> None:
-        for start in range(0, len(chunk), _BLOCK):
-            if self.full:
-                return
-            piece = chunk[start : start + _BLOCK]
-            self._bytes += len(piece)
-            self._raw += piece
-            if len(self._raw) >= _BLOCK:
-                cut = self._raw.rfind(b"\n", -_MAX_LINE) + 1 or len(self._raw)
-                self._scan(bytes(self._raw[:cut]), hold=_LOOKAHEAD)
-                del self._raw[:cut]
-
-    def finish(self, *, cut_short: bool = False) -> Findings:
-        self._scan(bytes(self._raw), hold=0)
-        # A log in which no step failed breaks off in the one that did.
-        self._end_step(broken_off=not self._failed_steps.failed)
-        failed = self._failed_steps
-        # A step that passed may have printed anything. It is shown for want of better, but never trusted.
-        borrowed = not (failed.telling or failed.infrastructure) and bool(self._passed_steps.tests)
-        found = self._passed_steps if borrowed else failed
-        return Findings(
-            tests=found.tests,
-            errors=tuple(found.errors),
-            crashes=tuple(key for key in found.crashes | found.noise if key not in found.errors),
-            silent_steps=tuple(self._silent_steps),
-            error=found.best_line or failed.exit_line,
-            infrastructure=failed.infrastructure,
-            partial=cut_short or self.full or borrowed or found.overflowed,
-        )
-
-    def _scan(self, raw: bytes, *, hold: int) -> None:
-        block = self._held + _clean(raw)
-        end = block.rfind(b"\n", 0, max(len(block) - hold, 0)) + 1
-        end = end or (len(block) if len(block) > _BLOCK else 0)
-        position = 0
-        while position < end and self._matching_lines <= MAX_MATCHING_LINES:
-            found = self._patterns.next_candidate(block, position, end)
-            if found is None or found >= end:
-                break
-            start, stop = max(block.rfind(b"\n", position, found) + 1, position), block.index(b"\n", found) + 1
-            self._follow_progress(block, position, stop)
-            self._read_line(block[max(start, found - _MAX_LINE) : stop - 1][: 2 * _MAX_LINE].rstrip(), block, stop)
-            position = stop
-        self._follow_progress(block, position, end)
-        self._held = block[end:]
-
-    def _read_line(self, line: bytes, block: bytes, next_line: int) -> None:
-        self._matching_lines += 1
-        annotated = line.startswith(STEP_FAILED)
-        if line.startswith(STEP_BEGINS) and _is_step_header(line, block[next_line : next_line + _LOOKAHEAD]):
-            self._end_step()
-            self._step.command = line.removeprefix(STEP_BEGINS)[:MAX_TEXT].decode(errors="replace")
-            self._in_script = True
-        elif line.startswith(SCRIPT_ENDS) or annotated:
-            self._in_script = False
-        self._step.failed |= annotated
-        # Actions prints a step's script before it runs it.
-        match = None if self._in_script else self._patterns.match(line)
-        if match is None:
-            return
-        if match.continues:
-            following = block[next_line : next_line + _LOOKAHEAD].decode(errors="replace").strip("\n")
-            paragraph = [part for part in following.split("\n")[: match.continues] if "  " in part[:40]]
-            match = Match(match.kind, " ".join(" ".join([match.text, *paragraph]).split()))
-        self._step.note(match, annotated=annotated)
-
-    def _follow_progress(self, block: bytes, start: int, end: int) -> None:
-        if self._step.has_suspects:
-            self._step.go_on(end - start, passed=self._patterns.shows_a_pass(block, start, end))
-        begun = block.rfind(self._patterns.test_begins, start, end)
-        if begun >= 0:
-            start = begun + len(self._patterns.test_begins)
-            self._running_test = block[start : start + MAX_TEXT].partition(b"\n")[0].decode(errors="replace").strip()
-        if self._running_test and any(block.find(mark, start, end) >= 0 for mark in self._patterns.test_ends):
-            self._running_test = ""
-
-    def _end_step(self, *, broken_off: bool = False) -> None:
-        step, self._step = self._step, Step()
-        # A lost runner stops whichever test happens to be running.
-        if self._running_test and not step.infrastructure:
-            step.keep(step.tests, self._running_test, "did not finish", MAX_TESTS)
-        self._running_test = ""
-        step.settle()
-        if step.failed and not step.telling and not step.infrastructure:
-            step.keep(self._silent_steps, f"{signature(step.command)}: {step.exit_line}", "", MAX_ERRORS)
-        (self._failed_steps if step.failed or broken_off else self._passed_steps).absorb(step)
+LOGS_AT_ONCE = 4
+# Real time. What was read by then is used, as a part.
+LOG_TIMEOUT_SECONDS = 120
+# A log can appear a little after its job ends.
+UPLOAD_SECONDS = 60
+ASK_AGAIN_FOR_SECONDS = 6 * 3600
+# A job also never starts when its environment refuses it or its definition is wrong. That is no fault of a runner.
+_NOT_ALLOWED_TO_START = re.compile(r"protection rule|not allowed to deploy|Error when evaluating|template is not valid")
 
 
-def read_log(chunks: Iterable[bytes], patterns: Patterns) -> Findings:
-    reader = LogReader(patterns)
-    for chunk in chunks:
-        reader.feed(chunk)
+class LogReading:
+    """Shared by all pull requests: it bounds memory, and lets those that want one trunk log share the download."""
+
+    def __init__(self) -> None:
+        self.turns = asyncio.Semaphore(LOGS_AT_ONCE)
+        self.recent: Memo[Findings] = Memo(16)
+
+
+async def stored_findings(visit: Visit, run_id: int, job_id: int) -> Findings | None:
+    return (await _ledger(visit, run_id)).get(Findings, str(job_id))
+
+
+async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> Findings | None:
+    """None for a job outside Actions, and while GitHub cannot serve the log."""
+    if job.run is None or job.id is None:
+        return None
+    job_id, patterns = job.id, digest(visit.config.ci.patterns)
+    ledger = await _ledger(visit, job.run.id)
+    stored = ledger.get(Findings, str(job_id))
+    if stored and stored.patterns == patterns and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
+        _await_upload(visit, stored, job)
+        return stored
+    reading = cache_of(visit.services, LogReading)
+    try:
+        key = (visit.repository.id, job_id, patterns, stored and stored.read_at)
+        findings = await reading.recent.get(key, lambda: _read(visit, job, job_id, reading.turns))
+    except (Forbidden, Unavailable):
+        ask_again_later(visit, job.completed_at or 0)
+        return stored
+    await ledger.put(findings, str(job_id))
+    _await_upload(visit, findings, job)
+    return findings
+
+
+def ask_again_later(visit: Visit, since: float) -> None:
+    """A refusal may pass. One that lasts, such as a missing permission, is asked about less and less, then left."""
+    age = visit.now - since
+    if age < ASK_AGAIN_FOR_SECONDS:
+        visit.wake(visit.now + max(age, 60))
+
+
+def _await_upload(visit: Visit, findings: Findings, job: Job) -> None:
+    """No event says that a log has appeared."""
+    due = findings.read_at + UPLOAD_SECONDS
+    if due > visit.now and _may_have_appeared(findings, job, due, fresh=False):
+        visit.wake(due)
+
+
+async def _ledger(visit: Visit, run_id: int) -> Ledger:
+    return await visit.once(("ci logs", run_id), lambda: visit.open_ledger(run_scope(run_id)))
+
+
+def _may_have_appeared(stored: Findings, job: Job, now: float, *, fresh: bool) -> bool:
+    if not stored.missing or stored.infrastructure or now < stored.read_at + UPLOAD_SECONDS:
+        return False
+    return fresh or stored.read_at < (job.completed_at or 0) + UPLOAD_SECONDS
+
+
+async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -> Findings:
+    async with turns:
+        findings = await _scan(visit, job_id)
+    if not (findings.specific or findings.infrastructure or findings.crashes or findings.silent_steps):
+        findings = await _with_runners_record(visit, job_id, findings)
+    if job.timed_out and not findings.infrastructure:
+        # The log may only say that it was cancelled.
+        findings = replace(findings, crashes=(*findings.crashes, TIMED_OUT))
+    return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now)
+
+
+async def _scan(visit: Visit, job_id: int) -> Findings:
+    reader = LogReader(load_patterns(visit.config.ci.patterns))
+    try:
+        async with (
+            asyncio.timeout(LOG_TIMEOUT_SECONDS),
+            aclosing(stream_log(visit.client, visit.repository, job_id)) as chunks,
+        ):
+            async for chunk in chunks:
+                reader.feed(chunk)
+                if reader.full:
+                    break
+    except NotFound:
+        return Findings(missing=True)
+    except TimeoutError:
+        return reader.finish(cut_short=True)
     return reader.finish()
 
 
-def _is_step_header(line: bytes, following: bytes) -> bool:
-    """A script can open a group called "Run ..." too. The runner's goes on with the script, or the action's inputs."""
-    after = following.lstrip().partition(b"\n")[0].strip()
-    return after == line.removeprefix(STEP_BEGINS).strip() or after.startswith(
-        (b"with:", b"env:", b"shell:", SCRIPT_ENDS)
-    )
-
-
-def _clean(raw: bytes) -> bytes:
-    """Valid UTF-8 in whole lines, without colour codes or timestamps. Dropping NULs makes UTF-16 readable too."""
-    text = b"\n" + raw.replace(b"\x00", b"")
-    if not text.isascii():
-        text = text.removeprefix(b"\n\xff\xfe").decode(errors="replace").encode().replace(_BYTE_ORDER_MARK, b"")
-        text = text if text.startswith(b"\n") else b"\n" + text
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\x1b" in text:
-        text = _ESCAPES.sub(b"", text)
-    text = _TIMESTAMPS.sub(b"\n", text)[1:]
-    return text if text.endswith(b"\n") else text + b"\n"
+async def _with_runners_record(visit: Visit, job_id: int, findings: Findings) -> Findings:
+    messages = await read_failure_annotations(visit.client, visit.repository, job_id)
+    if refusal := next(filter(_NOT_ALLOWED_TO_START.search, messages), None):
+        return replace(findings, error=findings.error or refusal[:MAX_TEXT])
+    if await never_started(visit.client, visit.repository, job_id):
+        return replace(findings, infrastructure="The job never started")
+    lines = (STEP_FAILED + message.encode(errors="replace") + b"\n" for message in messages)
+    return replace(findings, infrastructure=read_log(lines, load_patterns(visit.config.ci.patterns)).infrastructure)

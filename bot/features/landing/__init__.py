@@ -1,1 +1,1 @@
-"""Landing, without I/O: what a merge needs, what its commit says, and what the bot tells people."""
+"""Merge, revert, rebase and cherry-pick. A command stores a request, and the branch's job carries it out."""

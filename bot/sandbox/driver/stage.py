@@ -18,7 +18,7 @@ from bot.sandbox.http.server import Server
 from bot.settings import Settings
 
 if TYPE_CHECKING:
-    from bot.app import RunningBot
+    from bot.server.app import RunningBot
 
 # The bot acts on an event within this time, so an action waits for work that is due that soon.
 SETTLE_SECONDS = 5
@@ -100,7 +100,7 @@ class Stage:
 
     async def start_bot(self, **settings: Any) -> None:
         """Start the real server in this process. `settings` hold for later starts too."""
-        from bot.app import start_bot
+        from bot.server.app import start_bot
 
         if self._bot is not None:
             raise RuntimeError("the bot is running already")

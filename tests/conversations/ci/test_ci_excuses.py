@@ -52,7 +52,7 @@ async def test_the_nearest_earlier_commit_where_the_job_ran_decides(repo):
 
 
 async def test_a_merge_base_older_than_the_list_of_runs(repo, monkeypatch):
-    monkeypatch.setattr("bot.stages.ci_evidence.RECENT_RUNS", 2)
+    monkeypatch.setattr("bot.features.ci.elsewhere.RECENT_RUNS", 2)
     await fail(repo, "test_a")
     pr = await repo.open_pr(PLAIN)
     for number in range(2):

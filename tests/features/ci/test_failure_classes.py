@@ -1,11 +1,11 @@
 import pytest
 
-from bot.config.ci import CiConfig
+from bot.config.ci_section import CiConfig
 from bot.detect.catalogue import load_catalogue
-from bot.features.ci.classify import Evidence, Sighting, classify
-from bot.features.ci.jobs import identity
-from bot.features.ci.logs import read_log
-from bot.features.ci.patterns import load_patterns
+from bot.features.ci.rules.classify import Evidence, Sighting, classify
+from bot.features.ci.rules.identity import identity
+from bot.features.ci.rules.logs import read_log
+from bot.features.ci.rules.patterns import load_patterns
 from bot.model.ci import FailureClass, Job, Outcome
 from tests.support.ci_logs import failing, step
 

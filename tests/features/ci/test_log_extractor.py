@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.config.ci import LogPattern
+from bot.config.ci_section import LogPattern
 from bot.config.load import ConfigError, parse_config
-from bot.features.ci import logs
-from bot.features.ci.logs import read_log
-from bot.features.ci.patterns import load_patterns
-from bot.features.ci.steps import signature
+from bot.features.ci.rules import logs
+from bot.features.ci.rules.log_steps import signature
+from bot.features.ci.rules.logs import read_log
+from bot.features.ci.rules.patterns import load_patterns
 from tests.support.ci_logs import failing, step
 
 CORPUS = Path(__file__).parents[3] / "benchmarks" / "extractor"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from bot.config.ci import CiConfig, LogPattern
-from bot.features.ci.classify import Evidence, Sighting, classify
-from bot.features.ci.logs import read_log
-from bot.features.ci.patterns import load_patterns
+from bot.config.ci_section import CiConfig, LogPattern
+from bot.features.ci.rules.classify import Evidence, Sighting, classify
+from bot.features.ci.rules.logs import read_log
+from bot.features.ci.rules.patterns import load_patterns
 from bot.model.ci import FailureClass, Job, Outcome
 from tests.support.ci_logs import failing, step
 

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.features.landing.description import clean_description
-from bot.features.landing.message import Authored, compose
-from bot.model.checklist import ProofKind
+from bot.features.checklist.rules.items import ProofKind
+from bot.features.landing.rules.description import clean_description
+from bot.features.landing.rules.message import compose
 from bot.model.ci import Failure, FailureClass
+from bot.model.landed import Authored
 from tests.support.landing_data import AUTHOR, candidate, item, job
 
 NAMES = {"cuda": "CUDA", "rocm": "ROCm", "xpu": "XPU", "mps": "MPS"}

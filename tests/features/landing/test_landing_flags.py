@@ -4,7 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.features.landing.flags import FlagError, Options, parse_cherry_pick, parse_merge, parse_rebase, parse_revert
+from bot.features.landing.rules.flags import (
+    FlagError,
+    Options,
+    parse_cherry_pick,
+    parse_merge,
+    parse_rebase,
+    parse_revert,
+)
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from bot.features.landing.approvals import Standing
-from bot.features.landing.ci_gate import current_failures
-from bot.features.landing.gate import decide
+from bot.features.checklist.rules.items import ProofKind
+from bot.features.landing.rules.approvals import Standing
+from bot.features.landing.rules.ci_gate import current_failures
+from bot.features.landing.rules.gate import decide
 from bot.model.change import Change
-from bot.model.checklist import ProofKind
 from bot.model.ci import CiState, Failure, FailureClass, Outcome
 from tests.support.landing_data import HEAD, NOW, RUN, candidate, item, job, opinion
 

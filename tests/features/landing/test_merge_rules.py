@@ -4,8 +4,8 @@ from bot.config.load import parse_config
 from bot.config.merge_rules import PrefixPatterns, parse_merge_rules
 from bot.config.problems import ConfigError
 from bot.detect.catalogue import load_catalogue
-from bot.features.landing.gate import decide
-from bot.features.landing.rules import own_rules, pytorch_rules
+from bot.features.landing.rules.gate import decide
+from bot.features.landing.rules.merge_rules import own_rules, pytorch_rules
 from bot.model.change import Change, FileChange
 from bot.model.ci import Failure, FailureClass
 from tests.support.landing_data import candidate, job, opinion

@@ -1,0 +1,1 @@
+"""What `explain` and `replay` print: terminal text, JSON and HTML."""

@@ -1,1 +1,0 @@
-"""Commands typed in pull request comments."""

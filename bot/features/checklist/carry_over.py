@@ -1,0 +1,94 @@
+"""What proof of an earlier commit is worth now: it carries over a change to documents alone, and else is stale."""
+
+import asyncio
+from dataclasses import replace
+
+from bot import markdown
+from bot.features.checklist.confirmations import is_confirmed, untrusted_edit
+from bot.features.checklist.rules.carry_over import (
+    as_proved,
+    carried_over,
+    differ_in_documents_alone,
+    expired,
+    question,
+)
+from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
+from bot.features.checklist.rules.records import Proved
+from bot.features.checklist.rules.workflow_edits import EDITED_WORKFLOW
+from bot.features.checklist.workflow_items import WorkflowItem
+from bot.features.pull.visit import Visit, cache_of
+from bot.github.errors import NotFound, Unprocessable
+from bot.memo import Memo
+from bot.model.change import Change
+
+
+class TreeComparisons(Memo[bool]):
+    def __init__(self) -> None:
+        super().__init__(2000)
+
+
+async def with_earlier_proof(visit: Visit, change: Change, item: Item, status: Status) -> Status:
+    pull = visit.pull
+    if item.kind is ProofKind.APPROVAL:
+        return await _approval(visit, item, status)
+    if status.state is ItemState.PASSED:
+        await visit.ledger.put(as_proved(item, status, pull.head_sha, pull.base_ref), item.id)
+        return status
+    if status.state is ItemState.OPEN and (running := await _catch_up(visit, change, item)):
+        return running
+    proved = visit.ledger.get(Proved, item.id)
+    if proved is None:
+        return status
+    same_question = (proved.base, proved.question) == (pull.base_ref, question(item))
+    if same_question and proved.commit == pull.head_sha:
+        # This very commit's evidence no longer passes, as after a re-run.
+        await visit.ledger.delete(Proved, item.id)
+        return status
+    if same_question and await _only_documents_changed(visit, item, proved.commit):
+        if status.state is not ItemState.FAILED:
+            return carried_over(proved)
+        # The same code has now failed, so the old pass must not return with the next push.
+        await visit.ledger.delete(Proved, item.id)
+    return expired(status, proved, pull.base_ref)
+
+
+async def _approval(visit: Visit, item: Item, status: Status) -> Status:
+    """Read from the reviews each time, so that a dismissed approval cannot carry over."""
+    if status.state is ItemState.STALE and status.commit and await _only_documents_changed(visit, item, status.commit):
+        note = f"{markdown.link('approved', status.url)} by {markdown.text(status.who or '')}"
+        return carried_over(as_proved(item, replace(status, note=note), status.commit, visit.pull.base_ref))
+    return status
+
+
+async def _catch_up(visit: Visit, change: Change, item: Item) -> Status | None:
+    """A run can outlast a push. Record how it ended; give its status while it still runs for this code."""
+    workflow_item = WorkflowItem.of(visit, change, item)
+    earlier = await workflow_item.earlier_status() if workflow_item else None
+    if earlier is None or earlier.commit is None:
+        return None
+    proved = visit.ledger.get(Proved, item.id)
+    if earlier.state is ItemState.PASSED:
+        confirmed = is_confirmed(visit, item, earlier.commit, EDITED_WORKFLOW)
+        if confirmed or not await untrusted_edit(visit, change, earlier.workflows):
+            await visit.ledger.put(as_proved(item, earlier, earlier.commit, visit.pull.base_ref), item.id)
+    elif proved and proved.commit == earlier.commit and earlier.state is ItemState.FAILED and proved.url == earlier.url:
+        await visit.ledger.delete(Proved, item.id)
+    elif earlier.state is ItemState.RUNNING and await _only_documents_changed(visit, item, earlier.commit):
+        return replace(
+            earlier, note=f"{earlier.note} on {markdown.commit(earlier.commit)}, which differs only in documents"
+        )
+    return None
+
+
+async def _only_documents_changed(visit: Visit, item: Item, commit: str) -> bool:
+    """Whole trees are compared: the compare endpoint shows only one side's changes, and at most 300 files."""
+    head = visit.pull.head_sha
+
+    async def compare() -> bool:
+        try:
+            before, after = await asyncio.gather(visit.source.tree(commit), visit.source.tree(head))
+        except (NotFound, Unprocessable):
+            return False
+        return differ_in_documents_alone(before, after, frozenset(item.paths))
+
+    return await cache_of(visit.services, TreeComparisons).get((visit.repository.id, commit, head, item.paths), compare)

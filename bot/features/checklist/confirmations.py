@@ -1,0 +1,49 @@
+"""What the judges need to know of a visit."""
+
+from bot.config.workflows import Workflow
+from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.records import Confirmation
+from bot.features.checklist.rules.workflow_edits import could_supply_proof, edited_automation, edits_reach
+from bot.features.pull.visit import Visit
+from bot.model.change import Change
+from bot.model.pull import Role
+
+
+def subject_of(visit: Visit) -> Subject:
+    return Subject(visit.pull, visit.default_branch.catalogue, visit.app.slug, visit.heads.retargeted_at, visit.now)
+
+
+def is_confirmed(visit: Visit, item: Item, commit: str, doubt: str) -> bool:
+    return visit.ledger.get(Confirmation, Confirmation.key(item.id, commit, doubt)) is not None
+
+
+async def confirm(visit: Visit, item: Item, doubt: str, who: str) -> None:
+    await visit.ledger.put(Confirmation(who=who), Confirmation.key(item.id, visit.pull.head_sha, doubt))
+
+
+async def edits_workflows(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:
+    edited = edited_automation(change.paths)
+    if not edited or not used:
+        return False
+    callers = await visit.default_branch.workflows(holding=b"./.github/workflows/")
+    return edits_reach(edited, used, {workflow.filename: workflow for workflow in callers})
+
+
+async def silenced_workflows(visit: Visit, change: Change, item: Item) -> list[str]:
+    """Edited workflows that had jobs for the item. Those jobs may be missing from CI because of the edit."""
+    edited = edited_automation(change.paths)
+    before = await visit.default_branch.workflows(named=edited.__contains__) if edited else []
+    return [each.filename for each in before if could_supply_proof(each, item, visit.default_branch.catalogue)]
+
+
+async def untrusted_edit(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:
+    return await edits_workflows(visit, change, used) and await visit.role(visit.pull.author) < Role.WRITE
+
+
+async def workflow_that_runs(visit: Visit, change: Change, filename: str) -> Workflow | None:
+    """The default branch's definition, unless the pull request's own branch would run an edited one."""
+    workflow = await visit.default_branch.workflow(filename)
+    if workflow and not visit.pull.from_fork and filename in edited_automation(change.paths):
+        return await visit.default_branch.workflow(filename, visit.pull.head_sha)
+    return workflow

@@ -1,0 +1,137 @@
+"""Sends the dispatches that `verify` stored, and finds the run of each. None is ever sent on a guess twice."""
+
+from msgspec.structs import replace
+
+from bot import markdown
+from bot.features.checklist.rules.records import Dispatch, Turn
+from bot.features.pull.replies import say_once
+from bot.features.pull.run_watch import await_any_run, follow, is_followed
+from bot.features.pull.visit import Visit
+from bot.github.actions import dispatch_workflow
+from bot.github.errors import Forbidden, NotFound, OutcomeUnknown, RateLimited, Unprocessable
+from bot.github.runs import list_runs
+from bot.model.ci import Run
+
+# How long GitHub gets to show a run before a call of unknown outcome counts as not made, and one that was
+# accepted as lost.
+RESEND_SECONDS = 90
+GIVE_UP_SECONDS = 300
+MAX_SENDS = 2
+# Our clock and GitHub's may disagree, so runs are told apart by id; the time only keeps the list short.
+_LOOK_BACK_SECONDS = 900
+
+
+async def advance_dispatches(visit: Visit) -> bool:
+    """True when any of them moved on."""
+    before = visit.ledger.all(Dispatch)
+    for dispatch in sorted(before.values(), key=lambda each: (each.phase == "queued", each.at, each.key)):
+        if dispatch.phase in ("sending", "accepted"):
+            dispatch = await _identify(visit, dispatch)
+        if dispatch.phase == "queued":
+            dispatch = await _send(visit, dispatch)
+            if dispatch.phase in ("sending", "accepted"):
+                await _identify(visit, dispatch)
+    return visit.ledger.all(Dispatch) != before
+
+
+async def abandon(visit: Visit, dispatch: Dispatch, problem: str) -> Dispatch:
+    return await _save(visit, replace(dispatch, phase="abandoned", problem=problem))
+
+
+async def _save(visit: Visit, dispatch: Dispatch) -> Dispatch:
+    if dispatch.run_id:
+        await follow(visit, dispatch.run_id)
+    if dispatch.phase in ("known", "abandoned"):
+        await _end_turn(visit, dispatch)
+    await visit.ledger.put(dispatch, dispatch.key)
+    return dispatch
+
+
+async def _send(visit: Visit, dispatch: Dispatch) -> Dispatch:
+    pull = visit.pull
+    if not pull.open or (pull.head_sha, pull.base_ref) != (dispatch.commit, dispatch.base):
+        return await abandon(visit, dispatch, "the pull request moved on before the run could start")
+    if not await _take_turn(visit, dispatch):
+        visit.wake(visit.now + 3)
+        return dispatch
+    earlier = tuple(run.id for run in await _recent_runs(visit, dispatch, visit.now))
+    sending = replace(dispatch, phase="sending", sent_at=visit.now, sends=dispatch.sends + 1, earlier_runs=earlier)
+    await _save(visit, sending)
+    try:
+        run_id = await dispatch_workflow(
+            visit.client, visit.repository, dispatch.workflow, dispatch.ref, dispatch.inputs
+        )
+    except RateLimited:
+        await _save(visit, dispatch)
+        raise
+    except OutcomeUnknown:
+        return sending
+    except (Forbidden, NotFound, Unprocessable) as error:
+        needs = " The App needs the permission `actions: write`." if isinstance(error, Forbidden) else ""
+        problem = f"GitHub refused to start {markdown.code(dispatch.workflow)}: {markdown.text(error.message)}"
+        await say_once(visit, f"dispatch/{dispatch.key}", f"{problem}.{needs}")
+        return await abandon(visit, sending, problem)
+    return await _save(visit, replace(sending, phase="known" if run_id else "accepted", run_id=run_id))
+
+
+async def _identify(visit: Visit, dispatch: Dispatch) -> Dispatch:
+    await await_any_run(visit)
+    candidates = await _candidates(visit, dispatch)
+    waited = visit.now - dispatch.sent_at
+    name = markdown.code(dispatch.workflow)
+    if len(candidates) == 1:
+        return await _save(visit, replace(dispatch, phase="known", run_id=candidates[0].id))
+    if candidates:
+        problem = f"several runs of {name} began together and none is surely this one (put `{{key}}` in its `run-name`)"
+    elif dispatch.phase == "sending" and waited >= RESEND_SECONDS and dispatch.sends < MAX_SENDS:
+        return await _save(visit, replace(dispatch, phase="queued"))
+    elif waited < GIVE_UP_SECONDS:
+        visit.wake(visit.now + min(max(waited, 2), 30))
+        return dispatch
+    else:
+        problem = f"no run of {name} appeared, so I cannot tell whether it started"
+    again = visit.line("verify", dispatch.commit)
+    await say_once(visit, f"dispatch/{dispatch.key}", f"Not verified: {problem}. To try again, comment {again}.")
+    return await abandon(visit, dispatch, problem)
+
+
+async def _recent_runs(visit: Visit, dispatch: Dispatch, at: float) -> list[Run]:
+    return await list_runs(
+        visit.client,
+        visit.repository,
+        workflow=dispatch.workflow,
+        branch=dispatch.ref,
+        event="workflow_dispatch",
+        created_after=at - _LOOK_BACK_SECONDS,
+    )
+
+
+async def _candidates(visit: Visit, dispatch: Dispatch) -> list[Run]:
+    new = [run for run in await _recent_runs(visit, dispatch, dispatch.sent_at) if run.id not in dispatch.earlier_runs]
+    if dispatch.key_in_title:
+        return [run for run in new if dispatch.key in run.title]
+    own = [run for run in new if run.actor.lower() == visit.app.login.lower()]
+    return [run for run in own if not await is_followed(visit, run.id)] if len(own) > 1 else own
+
+
+def _turn_scope(dispatch: Dispatch) -> str:
+    return f"dispatch/{dispatch.workflow} {dispatch.ref}"
+
+
+async def _take_turn(visit: Visit, dispatch: Dispatch) -> bool:
+    """Pull requests share a base branch, so the turn is taken in the database."""
+    if dispatch.key_in_title:
+        return True
+    turns = await visit.open_ledger(_turn_scope(dispatch))
+    held = turns.get(Turn)
+    if held and (held.until < visit.now or held.dispatch == dispatch.key):
+        await turns.delete(Turn)
+    await turns.add(Turn(dispatch=dispatch.key, until=visit.now + 2 * GIVE_UP_SECONDS))
+    held = (await visit.open_ledger(_turn_scope(dispatch))).get(Turn)
+    return held is not None and held.dispatch == dispatch.key
+
+
+async def _end_turn(visit: Visit, dispatch: Dispatch) -> None:
+    turns = await visit.open_ledger(_turn_scope(dispatch))
+    if (held := turns.get(Turn)) and held.dispatch == dispatch.key:
+        await turns.delete(Turn)

@@ -1,0 +1,47 @@
+"""What a change asks for: its labels and its checklist. The server, `explain` and `replay` all show this."""
+
+from dataclasses import dataclass
+
+from bot.config.policy import Policy
+from bot.detect.catalogue import Catalogue
+from bot.features.checklist.rules.configured import build_checklist
+from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.situation import Situation
+from bot.features.labels.rules.choices import wanted_labels
+from bot.model.change import Change
+from bot.model.detection import Detection
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    detection: Detection
+    labels: tuple[str, ...]
+    items: tuple[Item, ...]
+
+
+def assess(
+    change: Change,
+    detection: Detection,
+    policy: Policy,
+    catalogue: Catalogue,
+    *,
+    base_ref: str = "",
+    trunk: str = "",
+    head_ref: str = "",
+    draft: bool = False,
+    demanded: frozenset[str] = frozenset(),
+) -> Assessment:
+    """`demanded` holds the ids of items that a reviewer has required, whatever the diff says.
+
+    `trunk` is where a stack's member lands, which is not its base.
+    """
+    labels = (
+        *wanted_labels(detection, policy.config),
+        *policy.labeler.labels_for(change.paths, head_ref, base_ref, draft),
+    )
+    situation = Situation(change, detection, catalogue.backends, trunk or base_ref, demanded)
+    return Assessment(
+        detection,
+        tuple(dict.fromkeys(labels)) if policy.config.labels else (),
+        build_checklist(situation, policy.config, policy.nitpicks),
+    )

@@ -1,0 +1,140 @@
+"""The items that need no config. Only a direct backend's tests are required."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+
+from bot import markdown
+from bot.config.globs import name_matches
+from bot.config.ids import PER_BACKEND_ITEMS
+from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
+from bot.features.checklist.rules.situation import Situation
+
+
+def tests_item_id(backend: str) -> str:
+    return f"{backend}-tests"
+
+
+def family(item: Item) -> str:
+    """The id that stands for a built-in item of every backend, such as `tests` for `rocm-tests`."""
+    ids = {f"{backend}-{name}": name for backend in item.backends for name in PER_BACKEND_ITEMS}
+    return ids.get(item.id, item.id)
+
+
+def builtin_items(situation: Situation) -> list[Item]:
+    return [
+        *_tests(situation, situation.affected),
+        *_release(situation),
+        *_toolkits(situation),
+        *_exclusions(situation),
+        *_parity(situation),
+        *_tests(situation, situation.detection.indirect),
+    ]
+
+
+def unraised_item(item_id: str, situation: Situation) -> Item | None:
+    """A built-in item that only a repository's own conditions call for. The others need findings to make sense."""
+    if item_id == "release":
+        return next(_release(replace(situation, demanded=frozenset({item_id}))))
+    backend = item_id.removesuffix("-tests")
+    return next(_tests(situation, (backend,))) if item_id == tests_item_id(backend) else None
+
+
+def _tests(situation: Situation, backends: tuple[str, ...]) -> Iterator[Item]:
+    for backend in backends:
+        yield Item(
+            id=tests_item_id(backend),
+            text=f"{situation.name(backend)} builds and passes its tests",
+            kind=ProofKind.JOBS,
+            required=backend in situation.detection.direct,
+            backends=(backend,),
+            archs=situation.archs([backend]),
+            paths=situation.paths([backend]),
+        )
+
+
+def _release(situation: Situation) -> Iterator[Item]:
+    build_paths = situation.detection.build_paths
+    backends = tuple(backend for backend in situation.affected if build_paths.get(backend))
+    if not backends and "release" in situation.demanded:
+        backends = situation.affected
+    elif not backends:
+        return
+    archs = situation.archs(backends)
+    subject = f"{situation.names(backends)} build".lstrip()
+    target = f" for {markdown.series([markdown.text(arch) for arch in archs])}" if archs else ""
+    yield Item(
+        id="release",
+        text=f"Trigger a release workflow to verify the {subject}{target}",
+        kind=ProofKind.MANUAL,
+        required=False,
+        backends=backends,
+        archs=archs,
+        paths=tuple(dict.fromkeys(path for backend in backends for path in build_paths.get(backend, ()))),
+    )
+
+
+def _toolkits(situation: Situation) -> Iterator[Item]:
+    all_guards = situation.detection.version_guards
+    for backend in dict.fromkeys(guard.backend for guard in all_guards):
+        guards = tuple(guard for guard in all_guards if guard.backend == backend)
+        sides = dict.fromkeys(
+            f"below {markdown.text(guard.version)} and at or above it ({markdown.code(guard.macro)})"
+            if guard.version
+            else f"on each side of {markdown.code(guard.macro)}"
+            for guard in guards
+        )
+        yield Item(
+            id=f"{backend}-toolkit",
+            text=f"{situation.name(backend)} builds {markdown.series(list(sides), limit=3)}",
+            # Without a version, no job's name can tell which side it is on.
+            kind=ProofKind.TOOLKIT if all(guard.version for guard in guards) else ProofKind.MANUAL,
+            required=False,
+            backends=(backend,),
+            paths=tuple(dict.fromkeys(guard.path for guard in guards)),
+            guards=guards,
+        )
+
+
+def _exclusions(situation: Situation) -> Iterator[Item]:
+    exclusions = situation.detection.exclusions
+    for backend in dict.fromkeys(exclusion.backend for exclusion in exclusions):
+        own = [exclusion for exclusion in exclusions if exclusion.backend == backend]
+        places = markdown.series([markdown.place(exclusion.path, exclusion.line) for exclusion in own])
+        yield Item(
+            id=f"{backend}-compiled-out",
+            text=f"Code newly compiled out on {situation.name(backend)} is meant to be: {places}",
+            kind=ProofKind.MANUAL,
+            required=False,
+            backends=(backend,),
+            paths=tuple(dict.fromkeys(exclusion.path for exclusion in own)),
+        )
+
+
+def _parity(situation: Situation) -> Iterator[Item]:
+    untouched = [sibling for sibling in situation.detection.siblings if not sibling.also_changed]
+    if not untouched:
+        return
+    names = dict.fromkeys(
+        f"{markdown.code(sibling.function)} in {markdown.code(sibling.path)}"
+        if sibling.function
+        else markdown.code(sibling.path)
+        for sibling in untouched
+    )
+    yield Item(
+        id="parity",
+        text=f"Other backends need no matching change: {markdown.series(list(names))}",
+        kind=ProofKind.MANUAL,
+        required=False,
+        paths=tuple(dict.fromkeys(sibling.changed_path for sibling in untouched)),
+    )
+
+
+REQUIRED_LABEL_ITEM = "label"
+
+
+def required_label_item(patterns: Collection[str], labels: Iterable[str], how: str) -> Item:
+    """`how` is the command that adds a label."""
+    found = next((label for label in labels if any(name_matches(pattern, label) for pattern in patterns)), None)
+    choices = markdown.series([markdown.code(pattern.replace("*", "…")) for pattern in patterns], last="or")
+    status = Status(ItemState.PASSED, markdown.code(found)) if found else Status(note=f"comment {how}")
+    return Item(REQUIRED_LABEL_ITEM, f"Add a label: {choices}", ProofKind.LABEL, required=True, status=status)

@@ -1,0 +1,58 @@
+"""When proof of one commit still holds for another."""
+
+import re
+from collections.abc import Collection
+
+from bot import markdown
+from bot.detect.documents import is_documentation
+from bot.features.checklist.rules.dispatch_plan import digest
+from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.checklist.rules.records import Proved
+from bot.features.checklist.rules.ticks_and_waivers import went_stale
+from bot.model.source import Tree
+
+_SYMLINK_AND_SUBMODULE = ("120000", "160000")
+# Even in a folder of documentation, a build may compile these.
+_COMPILED = re.compile(r"\.(?:c|cc|cpp|cxx|cuh?|h|hpp|hip|mm?|metal|cl|comp|wgsl|rs|s)$", re.IGNORECASE)
+_WORDING = {"text", "when", "required", "allow_forks"}
+
+
+def question(item: Item) -> str:
+    asked = item.config.model_dump_json(exclude=_WORDING, exclude_defaults=True) if item.config else ""
+    return digest(item.kind.value, item.backends, item.archs, [guard.version for guard in item.guards], asked)
+
+
+def differ_in_documents_alone(before: Tree, after: Tree, watched: Collection[str]) -> bool:
+    """`watched` are the files that raised the item; for them, even a document matters."""
+    if before.truncated or after.truncated:
+        return False
+    for path in before.files.keys() | after.files.keys():
+        old, new = before.files.get(path), after.files.get(path)
+        if old == new:
+            continue
+        special = any(entry and entry.mode in _SYMLINK_AND_SUBMODULE for entry in (old, new))
+        if special or path in watched or not is_documentation(path) or _COMPILED.search(path):
+            return False
+    return True
+
+
+def as_proved(item: Item, status: Status, commit: str, base: str) -> Proved:
+    return Proved(
+        commit=commit,
+        base=base,
+        question=question(item),
+        note=status.note,
+        who=status.who,
+        url=status.url,
+        built_only=status.built_only,
+    )
+
+
+def carried_over(proved: Proved) -> Status:
+    note = f"{proved.note} (carried over from {markdown.commit(proved.commit)}: only documentation changed)"
+    return Status(ItemState.PASSED, note, proved.who, proved.commit, proved.url, proved.built_only)
+
+
+def expired(status: Status, proved: Proved, base: str) -> Status:
+    where = f" against {markdown.code(proved.base)}" if proved.base != base else ""
+    return went_stale(status, f"{markdown.link('passed', proved.url)} on {markdown.commit(proved.commit)}{where}")

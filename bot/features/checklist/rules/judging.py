@@ -1,0 +1,61 @@
+"""The commit that is being judged."""
+
+from dataclasses import dataclass
+
+from bot import markdown
+from bot.detect.catalogue import Catalogue
+from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.pull.rules.command_text import command_line
+from bot.model.pull import PullRequest
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    pull: PullRequest
+    catalogue: Catalogue
+    handle: str
+    # Runs from before this time tested the code against another base.
+    retargeted_at: float
+    now: float
+
+    def line(self, *words: str) -> str:
+        return command_line(self.handle, *words)
+
+    def name(self, backend: str) -> str:
+        known = self.catalogue.backends.get(backend)
+        return markdown.text(known.name if known else backend)
+
+    def waive_line(self, item: Item) -> str:
+        return self.line("waive", item.id, "REASON")
+
+    def how_to_start(self, item: Item) -> Status:
+        """The status of an item that `verify` can start."""
+        if not self.pull.from_fork:
+            return Status(note=f"comment {self.line('verify', item.id)}", startable=True)
+        if item.config and item.config.allow_forks:
+            line = self.line("verify", item.id, self.pull.head_sha)
+            return Status(note=f"to run this fork's code, a writer comments {line}")
+        return Status(
+            note=f"it does not run a fork's code (`allow_forks` is off); a writer can {self.waive_line(item)}"
+        )
+
+
+_WORST_FIRST = (ItemState.FAILED, ItemState.STALE, ItemState.OPEN, ItemState.RUNNING, ItemState.PASSED)
+
+
+def all_of(parts: list[Status]) -> Status:
+    """The status of an item that needs every part."""
+    state = min((part.state for part in parts), key=_WORST_FIRST.index)
+    worst = [part for part in parts if part.state is state]
+    notes = list(dict.fromkeys(part.note for part in worst))
+    return Status(
+        state=state,
+        note="; ".join(notes[:4]) + (f"; and {len(notes) - 4} more" if len(notes) > 4 else ""),
+        who=worst[0].who,
+        commit=worst[0].commit,
+        url=worst[0].url,
+        built_only=any(part.built_only for part in parts),
+        startable=any(part.startable for part in parts),
+        workflows=tuple(dict.fromkeys(name for part in parts for name in part.workflows)),
+        unconfirmed=tuple(dict.fromkeys(doubt for part in parts for doubt in part.unconfirmed)),
+    )

@@ -1,0 +1,54 @@
+"""What reviewers have required. It outlasts pushes, until it is proved or waived."""
+
+import re
+from collections.abc import Iterable
+from typing import ClassVar
+
+from bot import markdown
+from bot.features.checklist.rules.items import Item, ProofKind
+from bot.features.labels.rules.choices import with_mention
+from bot.model.detection import Detection, Evidence
+from bot.model.record import Record
+
+MAX_TEXT = 300
+_ID_WORDS = 4
+
+
+class Requirement(Record, frozen=True, kw_only=True):
+    """Stored under the item's id."""
+
+    KIND: ClassVar[str] = "requirement"
+
+    item: str
+    # Markdown. It stands in as a manual item when nothing else raises the id.
+    text: str
+    backend: str | None = None
+    who: str
+    at: float
+
+
+def id_for_text(text: str, taken: Iterable[str]) -> str:
+    stem = "-".join(re.findall(r"[a-z0-9]+", text.lower())[:_ID_WORDS])[:40] or "request"
+    used = set(taken)
+    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(used) + 3))) if name not in used)
+
+
+def demanded_ids(requirements: Iterable[Requirement]) -> frozenset[str]:
+    return frozenset(requirement.item for requirement in requirements)
+
+
+def with_required_backends(detection: Detection, requirements: Iterable[Requirement]) -> Detection:
+    for requirement in requirements:
+        if requirement.backend:
+            evidence = Evidence(requirement.backend, "required", "required it", requirement.who)
+            detection = with_mention(detection, evidence)
+    return detection
+
+
+def text_items(requirements: Iterable[Requirement], raised: Iterable[Item]) -> list[Item]:
+    ids = {item.id for item in raised}
+    return [
+        Item(each.item, f"{each.text} (asked by {markdown.text(each.who)})", ProofKind.MANUAL, required=True)
+        for each in requirements
+        if each.item not in ids
+    ]

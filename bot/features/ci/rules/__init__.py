@@ -1,0 +1,1 @@
+"""What a CI job is for, why it failed, and whose failure that is."""

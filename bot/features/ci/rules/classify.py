@@ -1,0 +1,135 @@
+"""Whose failure it is. A failure is new unless evidence accounts for every part of it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from bot.config.ci_section import CiConfig, FlakyRule
+from bot.config.globs import compile_regex
+from bot.features.ci.rules.findings import Findings
+from bot.features.ci.rules.identity import job_matches, named_unstable
+from bot.model.ci import Failure, FailureClass, Job
+from bot.model.record import Record
+
+FLAKE_SECONDS = 7 * 86_400
+TIMED_OUT = "timed out"
+# How the runner closes a step that said nothing for itself.
+_BARE_END = re.compile(r"exit code -?\d|was canceled|: $")
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """The same job, failing on another commit."""
+
+    findings: Findings
+    url: str
+    sha: str
+
+
+class Flake(Record, frozen=True, kw_only=True):
+    """A job that failed, and then passed on the same commit."""
+
+    KIND: ClassVar[str] = "ci.flake"
+
+    identity: str
+    findings: Findings
+    url: str
+    sha: str
+    # None on trunk.
+    pull: int | None
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    # The failed shards at the merge base, or at the nearest earlier commit where the job ran.
+    trunk: Sequence[Sighting] = ()
+    flakes: Sequence[Sighting] = ()
+
+
+def classify(job: Job, findings: Findings | None, evidence: Evidence, config: CiConfig, config_url: str) -> Failure:
+    """`findings` is None when the log was not read."""
+    failure = describe(job, findings)
+    if named_unstable(job):
+        return replace(failure, kind=FailureClass.UNSTABLE, note="its name says so", evidence_url=job.url)
+    if any(job_matches(pattern, job) for pattern in config.unstable):
+        return replace(failure, kind=FailureClass.UNSTABLE, note="the config says so", evidence_url=config_url)
+    if findings is None:
+        return failure
+    if findings.infrastructure and not (findings.specific or findings.crashes or findings.silent_steps):
+        return Failure(FailureClass.INFRASTRUCTURE, findings.infrastructure, job.url, "the job's record")
+    if findings.partial:
+        return failure
+    rules = [rule for rule in config.flaky if any(job_matches(pattern, job) for pattern in rule.jobs)]
+    return _against_evidence(failure, findings, evidence, rules, config_url)
+
+
+def passed_on_rerun(job: Job, failed_attempt: Job, findings: Findings | None) -> Failure:
+    failure = describe(failed_attempt, findings)
+    detail = (findings and findings.infrastructure) or failure.detail
+    return Failure(FailureClass.FLAKY, detail, job.url, "passed on a re-run", failure.more)
+
+
+def describe(job: Job, findings: Findings | None) -> Failure:
+    if findings is None:
+        return Failure(detail=job.summary, note="log not read" if job.run and job.id else "")
+    if findings.missing:
+        return Failure(detail=TIMED_OUT if job.timed_out else findings.error or job.summary, note="no log")
+    detail = TIMED_OUT if job.timed_out and not findings.specific else findings.headline
+    note = "the log shows only part of what failed" if findings.partial else ""
+    return Failure(detail=detail, note=note, more=max(len(findings.tests) - 1, 0))
+
+
+def can_be_excused(findings: Findings) -> bool:
+    """Whether it is worth looking for the same failure elsewhere."""
+    return findings.specific and not findings.partial
+
+
+def accounted_for(findings: Findings, sightings: Sequence[Sighting]) -> Sighting | None:
+    """The best of the sightings, when together they show every part of the failure."""
+    if not can_be_excused(findings) or _parts(findings).keys() - _known(sightings):
+        return None
+    return _best(findings, sightings)
+
+
+def _against_evidence(
+    failure: Failure, findings: Findings, evidence: Evidence, rules: list[FlakyRule], config_url: str
+) -> Failure:
+    if seen := accounted_for(findings, evidence.trunk):
+        return replace(failure, kind=FailureClass.BROKEN_TRUNK, note=f"also on {seen.sha[:7]}", evidence_url=seen.url)
+    parts = _parts(findings)
+    known = _known([*evidence.trunk, *evidence.flakes]) if findings.specific else set()
+    ruled = {part: _rule_for(text, rules) for part, text in parts.items() if part not in known}
+    if unknown := [part for part, rule in ruled.items() if rule is None]:
+        # Name what is new, rather than a known failure that was printed before it.
+        return failure if unknown[0] == next(iter(parts)) else replace(failure, detail=unknown[0][1])
+    if rule := next(iter(ruled.values()), None):
+        return replace(failure, kind=FailureClass.FLAKY, note="configured rule", evidence_url=rule.link or config_url)
+    if not findings.specific:
+        return failure
+    seen = _best(findings, evidence.flakes)
+    note = f"failed, then passed, on {seen.sha[:7]}"
+    return replace(failure, kind=FailureClass.FLAKY, note=note, evidence_url=seen.url)
+
+
+def _parts(findings: Findings) -> dict[tuple[str, str], str]:
+    """Each thing that went wrong -> the text that a configured rule is tried on."""
+    parts = {("test", name): f"{name} {reason}".strip() for name, reason in findings.tests.items()}
+    parts |= {("error", error): error for error in (*findings.errors, *findings.crashes)}
+    # No rule can match the empty text.
+    return parts | {("step", f"step failed: {command}"): "" for command in findings.silent_steps}
+
+
+def _known(sightings: Sequence[Sighting]) -> set[tuple[str, str]]:
+    parts = {part for sighting in sightings if not sighting.findings.partial for part in _parts(sighting.findings)}
+    return {(kind, text) for kind, text in parts if kind != "step" or not _BARE_END.search(text)}
+
+
+def _best(findings: Findings, sightings: Sequence[Sighting]) -> Sighting:
+    parts = _parts(findings).keys()
+    return max(sightings, key=lambda sighting: len(parts & _parts(sighting.findings).keys()))
+
+
+def _rule_for(text: str, rules: list[FlakyRule]) -> FlakyRule | None:
+    return next((rule for rule in rules if text and compile_regex(rule.matches).search(text)), None)

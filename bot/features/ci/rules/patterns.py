@@ -1,0 +1,101 @@
+"""The patterns of patterns.toml and of a repository's config, compiled for matching in linear time."""
+
+import hashlib
+import tomllib
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib import resources
+from typing import Any
+
+import re2
+
+from bot.config.ci_section import LogPattern
+
+# The reader follows the steps of an Actions job by these lines.
+STEP_BEGINS = b"##[group]Run "
+SCRIPT_ENDS = b"##[endgroup]"
+STEP_FAILED = b"##[error]"
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    kind: str
+    text: str
+    reason: str = ""
+    count: int = 0
+    continues: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class _Pattern:
+    kind: str
+    regex: str
+    continues: int = 0
+
+
+class Patterns:
+    def __init__(self, custom: tuple[LogPattern, ...]) -> None:
+        data = tomllib.loads(resources.files(__package__).joinpath("patterns.toml").read_text("utf-8"))
+        self.test_begins: bytes = data["running"]["begins"].encode()
+        self.test_ends: tuple[bytes, ...] = tuple(end.encode() for end in data["running"]["ends"])
+        self._passes = re2.compile(("(?m)" + "|".join(data["running"]["passes"])).encode(), _options(capture=False))
+        self._patterns = [_Pattern(pattern.kind, pattern.regex) for pattern in custom] + [
+            _Pattern(group["kind"], regex, group.get("continues", 0))
+            for group in data["patterns"]
+            for regex in group["regexes"]
+        ]
+        self._compiled: dict[int, Any] = {}
+        self._set = re2.Set.SearchSet(_options())
+        for pattern in self._patterns:
+            self._set.Add(pattern.regex.encode())
+        self._set.Compile()
+        wanted = [pattern.regex.encode() for pattern in self._patterns if pattern.kind != "ignore"]
+        wanted += [b"^" + re2.escape(mark) for mark in (STEP_BEGINS, SCRIPT_ENDS, STEP_FAILED)]
+        self._any = re2.compile(b"(?m)" + b"|".join(b"(?:%s)" % regex for regex in wanted), _options(capture=False))
+
+    def next_candidate(self, block: bytes, start: int, end: int) -> int | None:
+        """A position in the next line that may matter. One pass over the rest is what makes a huge log cheap."""
+        found = self._any.search(block, start, end)
+        return None if found is None else int(found.start())
+
+    def shows_a_pass(self, block: bytes, start: int, end: int) -> bool:
+        return self._passes.search(block, start, end) is not None
+
+    def match(self, line: bytes) -> Match | None:
+        indexes = self._set.Match(line)
+        if not indexes:
+            return None
+        index = min(indexes)
+        pattern = self._patterns[index]
+        if index not in self._compiled:
+            self._compiled[index] = re2.compile(pattern.regex.encode(), _options())
+        found = self._compiled[index].search(line)
+        if pattern.kind == "count":
+            return Match("count", "", count=sum(int(number[:9]) for number in found.groups() if number))
+        groups = {name if isinstance(name, str) else name.decode(): text for name, text in found.groupdict().items()}
+        text, reason = groups.get("name") or line.removeprefix(STEP_FAILED), groups.get("reason") or b""
+        return Match(pattern.kind, _decoded(text), _decoded(reason), continues=pattern.continues)
+
+
+@lru_cache(maxsize=8)
+def load_patterns(custom: tuple[LogPattern, ...] = ()) -> Patterns:
+    return Patterns(custom)
+
+
+def digest(custom: tuple[LogPattern, ...]) -> str:
+    """Changes when a repository changes its patterns, which is a reason to read a log again."""
+    listed = "\n".join(f"{pattern.kind} {pattern.regex}" for pattern in custom)
+    return hashlib.sha256(listed.encode()).hexdigest()[:12] if custom else ""
+
+
+def _options(*, capture: bool = True) -> Any:
+    options = re2.Options()
+    options.never_nl = True
+    options.never_capture = not capture
+    options.log_errors = False
+    options.max_mem = 32 << 20
+    return options
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="replace").strip()

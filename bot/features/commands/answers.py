@@ -1,0 +1,52 @@
+"""Success gets a reaction, and a refusal one short reply. Nobody can make the bot talk without end."""
+
+from msgspec.structs import replace
+
+from bot import markdown
+from bot.features.commands.inbox import Request
+from bot.features.commands.rules.records import Answer, Receipt
+from bot.features.pull.replies import say_once
+from bot.features.pull.visit import Visit
+from bot.github.issues import react
+
+RATE_LIMIT = 5
+RATE_WINDOW_SECONDS = 600
+
+
+def answer_for(visit: Visit, request: Request, receipts: list[Receipt]) -> Answer:
+    """Past the limit, commands that change something still work. What only talks is met by one notice, then silence."""
+    recent = _recent(visit, request)
+    limited = any(receipt.limited for receipt in receipts)
+    heard = [receipt for receipt in receipts if recent < RATE_LIMIT or not receipt.limited]
+    replies = [receipt.reply for receipt in heard if receipt.reply]
+    if request.source == "review":
+        # A review takes no reaction.
+        done = [line for line, each in zip(request.lines, receipts, strict=False) if each in heard and each.is_silent]
+        replies += [f"Done: {markdown.series([markdown.code(line) for line in done])}."] if done else []
+    if limited and recent == RATE_LIMIT:
+        minutes = RATE_WINDOW_SECONDS // 60
+        replies.append(f"That is over the limit of {RATE_LIMIT} such requests in {minutes} minutes. Try again later.")
+    return Answer(
+        author_id=request.author.id,
+        at=request.at,
+        reply="\n\n".join(dict.fromkeys(replies)),
+        react_to=request.comment_id if any(receipt.succeeded for receipt in heard) else None,
+        limited=limited and recent <= RATE_LIMIT,
+    )
+
+
+def _recent(visit: Visit, request: Request) -> int:
+    return sum(
+        answer.limited and answer.author_id == request.author.id and answer.at > request.at - RATE_WINDOW_SECONDS
+        for answer in visit.ledger.all(Answer).values()
+    )
+
+
+async def acknowledge_commands(visit: Visit) -> None:
+    owed = {key: answer for key, answer in visit.ledger.all(Answer).items() if not answer.given}
+    for key, answer in sorted(owed.items(), key=lambda pair: pair[1].at):
+        if answer.react_to and not visit.config.dry_run:
+            await react(visit.client, visit.repository, answer.react_to, "+1")
+        if answer.reply:
+            await say_once(visit, key, answer.reply)
+        await visit.ledger.put(replace(answer, reply="", given=True), key)

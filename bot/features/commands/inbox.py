@@ -1,0 +1,95 @@
+"""The comments, edits and clicks that still wait for the bot, as lines of commands."""
+
+from dataclasses import dataclass
+
+from bot.features.commands.rules.lines import addressed_lines
+from bot.features.commands.rules.records import Answer
+from bot.features.publish.rules.checklist import read_boxes
+from bot.features.publish.sticky import find_sticky
+from bot.features.pull.rules.heads import HeadHistory, Standing
+from bot.features.pull.visit import Visit
+from bot.model.observations import BoxesEdited, ButtonPressed, CommentSeen, ReviewSeen
+from bot.model.pull import Account
+
+LATE_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    key: str
+    # "comment", "review", "box" or "button".
+    source: str
+    author: Account
+    at: float
+    lines: tuple[str, ...]
+    comment_id: int | None = None
+    url: str | None = None
+    # The commit that GitHub says was in view: a review's, or a check's.
+    commit: str | None = None
+    # The comment as first written, when the bot was down or behind at the time.
+    late: CommentSeen | None = None
+
+    def standing(self, heads: HeadHistory) -> Standing:
+        if self.commit and self.commit != heads.pull.head_sha:
+            return "moved"
+        # A click has no timestamp, and needs none: its check run belongs to one commit.
+        return "same" if self.source == "button" else heads.standing(self.at)
+
+
+def waiting_requests(visit: Visit) -> list[Request]:
+    """Oldest first, by GitHub's time and not by arrival."""
+    ledger, answered = visit.ledger, visit.ledger.all(Answer)
+    requests = [
+        *(_from_comment(visit, seen) for key, seen in ledger.all(CommentSeen).items() if key not in answered),
+        *(_from_boxes(visit, seen) for key, seen in ledger.all(BoxesEdited).items() if key not in answered),
+        *(_from_button(visit, seen) for key, seen in ledger.all(ButtonPressed).items() if key not in answered),
+    ]
+    return sorted(requests, key=lambda request: (request.at, request.comment_id or 0))
+
+
+def is_obeyed(visit: Visit, request: Request) -> bool:
+    """One from before the database was made or restored may have run already."""
+    if not request.lines or visit.config.dry_run or request.at < int(visit.services.store.created_at):
+        return False
+    if not request.author.is_bot:
+        return True
+    trusted = {name.lower().removesuffix("[bot]") for name in visit.config.commands.bots}
+    return not visit.app.is_self(request.author) and request.author.login.lower().removesuffix("[bot]") in trusted
+
+
+async def was_withdrawn(visit: Visit, request: Request) -> bool:
+    """The author of a command that is seen late has had time to edit or delete it."""
+    seen = request.late
+    if seen is None:
+        return False
+    present = visit.comments if seen.source == "comment" else await visit.reviews()
+    return not any(each.id == seen.id and each.body.split() == seen.body.split() for each in present)
+
+
+def has_commands(visit: Visit) -> bool:
+    return any(is_obeyed(visit, request) for request in waiting_requests(visit))
+
+
+def _from_comment(visit: Visit, seen: CommentSeen) -> Request:
+    lines = tuple(addressed_lines(seen.body, (visit.app.slug, *visit.config.commands.aliases)))
+    late = seen.recovered or visit.now - seen.at > LATE_SECONDS
+    if seen.source == "comment":
+        url = f"{visit.pull.url}#issuecomment-{seen.id}"
+        return Request(seen.key, "comment", seen.author, seen.at, lines, seen.id, url, late=seen if late else None)
+    review = visit.ledger.get(ReviewSeen, str(seen.id))
+    url = f"{visit.pull.url}#pullrequestreview-{seen.id}"
+    commit = review.commit if review else None
+    return Request(seen.key, "review", seen.author, seen.at, lines, None, url, commit, seen if late else None)
+
+
+def _from_boxes(visit: Visit, seen: BoxesEdited) -> Request:
+    sticky = find_sticky(visit)
+    before, after = read_boxes(seen.before), read_boxes(seen.after)
+    flipped = {item: ticked for item, ticked in after.items() if before.get(item) == (not ticked)}
+    lines = tuple(f"{'check' if ticked else 'uncheck'} {item}" for item, ticked in flipped.items())
+    return Request(seen.key, "box", seen.editor, seen.at, lines if sticky and sticky.id == seen.comment_id else ())
+
+
+def _from_button(visit: Visit, seen: ButtonPressed) -> Request:
+    lines = ("verify",) if seen.identifier == "verify" else ()
+    return Request(seen.key, "button", seen.sender, visit.now, lines, commit=seen.sha)

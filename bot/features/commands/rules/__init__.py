@@ -1,0 +1,1 @@
+"""The table of verbs, and how a typed line becomes a command."""

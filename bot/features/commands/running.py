@@ -1,0 +1,104 @@
+"""Runs the waiting commands in order, each on the result of the one before."""
+
+from bot import markdown
+from bot.features.commands.answers import answer_for
+from bot.features.commands.inbox import Request, is_obeyed, waiting_requests, was_withdrawn
+from bot.features.commands.rules.command import Asking, Command, parse_command
+from bot.features.commands.rules.records import Answer, Receipt
+from bot.features.commands.rules.refusal import Refusal
+from bot.features.commands.verbs import HANDLERS
+from bot.features.evaluation import Evaluation, evaluate
+from bot.features.pull.rules.heads import HeadHistory
+from bot.features.pull.visit import Visit
+from bot.github.errors import Forbidden, NotFound, Unprocessable
+from bot.model.observations import HeadSeen
+from bot.model.pull import Role
+
+MAX_COMMANDS_A_COMMENT = 10
+# A push's webhook may still be on its way when a command arrives.
+LATE_PUSH_SECONDS = 3
+MAX_AGE_SECONDS = 3600
+
+
+async def run_commands(visit: Visit, evaluation: Evaluation) -> Evaluation:
+    for request in waiting_requests(visit):
+        if not is_obeyed(visit, request) or await was_withdrawn(visit, request):
+            await visit.ledger.put(Answer(given=True), request.key)
+            continue
+        heads = _heads(visit, evaluation)
+        if request.standing(heads) == "unknown" and request.at <= visit.now < request.at + LATE_PUSH_SECONDS:
+            visit.wake(request.at + LATE_PUSH_SECONDS)
+            break
+        after = await visit.attempt(_run_request(visit, evaluation, request, heads), None)
+        if after is None:
+            # Later commands may build on this one, so they wait for its retry. Part of it may have taken effect.
+            return await evaluate(visit)
+        evaluation = after
+    return evaluation
+
+
+def _heads(visit: Visit, evaluation: Evaluation) -> HeadHistory:
+    """A run that this branch started also shows where the branch was, which helps when no webhook did."""
+    pull, heads = visit.pull, visit.heads
+    runs = [
+        run for run in evaluation.ci.runs if run.event in ("pull_request", "push") and run.head_branch == pull.head_ref
+    ]
+    shown = [HeadSeen(sha=run.head_sha, base=pull.base_ref, at=run.created_at) for run in runs if not pull.from_fork]
+    return HeadHistory(pull, (*heads.sightings, *shown), heads.events)
+
+
+async def _run_request(visit: Visit, evaluation: Evaluation, request: Request, heads: HeadHistory) -> Evaluation:
+    author = request.author
+    # An App is no collaborator; listing it in the config is what trusts it.
+    role = Role.WRITE if author.is_bot else await visit.role(author)
+    asking = Asking(author, role, author.id == visit.pull.author.id, request.at, request.standing(heads), request.url)
+    receipts = []
+    for index, line in enumerate(request.lines[:MAX_COMMANDS_A_COMMENT]):
+        key = f"{request.key}/{index}"
+        receipt = visit.ledger.get(Receipt, key) or await _run_line(visit, evaluation, request, key, line, asking)
+        await visit.ledger.put(receipt, key)
+        receipts.append(receipt)
+        evaluation = await evaluate(visit)
+    if len(request.lines) > MAX_COMMANDS_A_COMMENT:
+        reply = f"Only the first {MAX_COMMANDS_A_COMMENT} commands were read."
+        receipts.append(Receipt(succeeded=False, reply=reply, limited=role < Role.WRITE))
+    await visit.ledger.put(answer_for(visit, request, receipts), request.key)
+    return evaluation
+
+
+async def _run_line(
+    visit: Visit, evaluation: Evaluation, request: Request, key: str, line: str, asking: Asking
+) -> Receipt:
+    try:
+        command = parse_command(key, line, asking, visit.app.slug, visit.heads)
+        _admit(visit, command, request)
+        reply = await HANDLERS[command.verb.name](visit, evaluation, command)
+        return Receipt(succeeded=True, reply=reply or "", limited=command.verb.rate_limited)
+    except Refusal as refusal:
+        reply = str(refusal)
+    except (Forbidden, NotFound, Unprocessable) as error:
+        needs = f" The App needs {markdown.code(error.needs)}." if isinstance(error, Forbidden) and error.needs else ""
+        reply = f"GitHub refused that: {markdown.text(error.message)}.{needs}"
+    return Receipt(succeeded=False, reply=reply, limited=asking.role < Role.WRITE)
+
+
+def _admit(visit: Visit, command: Command, request: Request) -> None:
+    verb = command.verb
+    name = markdown.code(verb.name)
+    if verb.landing and not visit.config.merge.enabled:
+        if visit.default_branch.policy.problems:
+            raise Refusal(f"{name} cannot run while `.github/backendbot.yml` is invalid; the check lists its errors.")
+        raise Refusal(f"{name} is off. To turn it on, add `merge: {{enabled: true}}` to `.github/backendbot.yml`.")
+    command.require_permission()
+    if not visit.pull.open and not verb.when_closed:
+        raise Refusal(
+            f"This pull request is {'merged' if visit.pull.merged else 'closed'}, and {name} needs an open one."
+        )
+    if len(command.args) < verb.least_arguments:
+        raise Refusal(f"{name} needs more than that. {command.usage}")
+    if visit.now - request.at > MAX_AGE_SECONDS:
+        raise Refusal(f"I saw your {name} over an hour late, so I did not act on it. Please ask again.")
+    if verb.pinned:
+        command.require_head()
+    elif request.late and command.asking.standing == "moved":
+        raise Refusal(f"I saw your {name} late, and the head has moved since. Please ask again.")

@@ -1,0 +1,144 @@
+"""`require`, `check`, `uncheck` and `waive`."""
+
+from bot import markdown
+from bot.config.ids import builtin_item_ids
+from bot.features.checklist.confirmations import confirm
+from bot.features.checklist.rules.builtin import tests_item_id
+from bot.features.checklist.rules.items import Item, ProofKind
+from bot.features.checklist.rules.records import Tick, Waiver
+from bot.features.checklist.rules.requirements import MAX_TEXT, Requirement, id_for_text
+from bot.features.checklist.rules.ticks_and_waivers import fingerprint
+from bot.features.commands.rules.command import Command
+from bot.features.commands.rules.refusal import Refusal, nearest
+from bot.features.evaluation import Evaluation
+from bot.features.pull.rules.command_text import Quoted
+from bot.features.pull.visit import Visit
+from bot.github.access import is_among
+
+MAX_REQUIREMENTS = 30
+
+
+def find_item(visit: Visit, evaluation: Evaluation, word: str) -> Item:
+    """A backend stands for its tests."""
+    word = word.rstrip(":,.")
+    backend = visit.default_branch.catalogue.resolve(word)
+    if item := evaluation.item(word) or (evaluation.item(tests_item_id(backend)) if backend else None):
+        return item
+    ids = [item.id for item in evaluation.items]
+    if guess := nearest(word, ids):
+        raise Refusal(f"There is no item {markdown.code(word, 60)}. Did you mean {markdown.code(guess)}?")
+    listed = markdown.series([markdown.code(each) for each in ids], limit=15)
+    raise Refusal(
+        f"There is no item {markdown.code(word, 60)}. "
+        + (f"The items are {listed}." if ids else "The checklist is empty.")
+    )
+
+
+async def require(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    if len(visit.ledger.all(Requirement)) + len(command.args) > MAX_REQUIREMENTS:
+        raise Refusal(f"A pull request can have at most {MAX_REQUIREMENTS} requirements.")
+    words = [word for word in command.args if isinstance(word, Quoted) or word.lower() not in ("and", "too", ",")]
+    requirements = [_requirement(visit, evaluation, command, word) for word in words]
+    if not requirements:
+        raise Refusal(command.usage)
+    for requirement in requirements:
+        earlier = visit.ledger.get(Requirement, requirement.item)
+        if earlier is None or earlier.at < requirement.at:
+            await visit.ledger.put(requirement, requirement.item)
+
+
+def _requirement(visit: Visit, evaluation: Evaluation, command: Command, word: str) -> Requirement:
+    catalogue, name = visit.default_branch.catalogue, word.rstrip(",.").lower()
+    who, at = command.asking.author.login, command.asking.at
+    item = evaluation.item(name)
+    configured = {entry.id for entry in (*visit.config.checklist, *visit.default_branch.policy.nitpicks)}
+    if (
+        backend := catalogue.resolve(name.removesuffix("-tests"))
+        if not (item and item.kind is not ProofKind.JOBS)
+        else None
+    ):
+        return Requirement(item=tests_item_id(backend), text=markdown.text(backend), backend=backend, who=who, at=at)
+    if item or name in configured or name == "release":
+        earlier = visit.ledger.get(Requirement, name)
+        text = earlier.text if earlier else item.text if item else markdown.text(name)
+        return Requirement(item=name, text=text, who=who, at=at)
+    if not isinstance(word, Quoted) or not word.strip():
+        guess = nearest(name, (*catalogue.backends, *configured, *(each.id for each in evaluation.items)))
+        quoted = visit.line("require", '"' + " ".join(command.args) + '"')
+        advice = (
+            f"Did you mean {markdown.code(guess)}?"
+            if guess and len(command.args) == 1
+            else f"For an item of your own, use quotes: {quoted}"
+        )
+        raise Refusal(f"{markdown.code(word, 60)} is neither a backend nor an item. {advice}")
+    text = markdown.text(word, MAX_TEXT)
+    existing = visit.ledger.all(Requirement)
+    taken = (*existing, *configured, *catalogue.backends, *builtin_item_ids(catalogue.backends), "description", "label")
+    item_id = next((key for key, each in existing.items() if each.text == text), None) or id_for_text(word, taken)
+    return Requirement(item=item_id, text=text, who=who, at=at)
+
+
+async def check(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    items = [find_item(visit, evaluation, word) for word in command.args]
+    for item in items:
+        if item.status.unconfirmed and not command.is_writer:
+            raise Refusal(f"Only a writer can confirm the proof of {markdown.code(item.id)}.")
+        if not item.status.unconfirmed and not item.done:
+            _require_manual(visit, item)
+    for item in items:
+        for doubt in item.status.unconfirmed:
+            await confirm(visit, item, doubt, command.asking.author.login)
+        if item.kind is ProofKind.MANUAL:
+            await _tick(visit, evaluation, command, item, ticked=True)
+
+
+async def uncheck(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    items = [find_item(visit, evaluation, word) for word in command.args]
+    for item in items:
+        _require_manual(visit, item)
+    for item in items:
+        await _tick(visit, evaluation, command, item, ticked=False)
+
+
+def _require_manual(visit: Visit, item: Item) -> None:
+    if item.kind is not ProofKind.MANUAL:
+        start = f"comment {visit.line('verify', item.id)}, or " if item.status.startable else ""
+        raise Refusal(
+            f"{markdown.code(item.id)} ticks itself on proof, and not by hand: "
+            f"{start}a writer can {visit.line('waive', item.id, 'REASON')}."
+        )
+
+
+async def _tick(visit: Visit, evaluation: Evaluation, command: Command, item: Item, *, ticked: bool) -> None:
+    earlier = visit.ledger.get(Tick, item.id)
+    if earlier is None or earlier.at <= command.asking.at:
+        tick = Tick(
+            ticked=ticked,
+            who=command.asking.author.login,
+            at=command.asking.at,
+            commit=command.head_sha,
+            fingerprint=fingerprint(item, evaluation.change, visit.pull),
+        )
+        await visit.ledger.put(tick, item.id)
+
+
+async def waive(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    allowed = visit.config.commands.waivers
+    if allowed and not await is_among(visit.client, command.asking.author, allowed):
+        names = markdown.series([markdown.code(person.removeprefix("@")) for person in allowed], last="or")
+        raise Refusal(f"Only {names} may waive an item here.")
+    if visit.default_branch.policy.problems:
+        raise Refusal("Nothing can be waived while the config, which says who may, is invalid.")
+    item = find_item(visit, evaluation, command.args[0])
+    reason = " ".join(command.args[1:]).strip()
+    if reason in ("", "REASON"):
+        raise Refusal(f"A waiver needs a reason. {command.usage}")
+    waiver = Waiver(
+        reason=reason,
+        who=command.asking.author.login,
+        at=command.asking.at,
+        commit=command.head_sha,
+        fingerprint=fingerprint(item, evaluation.change, visit.pull),
+        url=command.asking.url,
+    )
+    await visit.ledger.put(waiver, item.id)

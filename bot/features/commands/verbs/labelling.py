@@ -1,0 +1,107 @@
+"""`label` and `unlabel`. They never create a label."""
+
+from collections.abc import Mapping
+
+from bot import markdown
+from bot.features.checklist.ciflow import allows_forks
+from bot.features.checklist.rules.records import Permit
+from bot.features.commands.rules.command import Command
+from bot.features.commands.rules.refusal import Refusal, nearest
+from bot.features.evaluation import Evaluation
+from bot.features.labels.protected import leads_to_ci, lifts_a_gate, starts_ci
+from bot.features.labels.rules.choices import MAX_LABELS, LabelChoice
+from bot.features.labels.writes import add_named_labels, remove_named_label, repository_labels
+from bot.features.pull.rules.command_text import join_words
+from bot.features.pull.visit import Visit
+from bot.model.pull import Label
+
+_LONGEST_NAME_IN_WORDS = 12
+
+
+async def label(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    labels = _resolve(visit, command, await repository_labels(visit))
+    for each in labels:
+        if each.archived:
+            raise Refusal(f"{markdown.code(each.name)} is archived, so it cannot be added.")
+        if await leads_to_ci(visit, each.name) or lifts_a_gate(visit, each.name, removing=False):
+            _require_writer(command, each)
+    starting = [each.name for each in labels if await starts_ci(visit, each.name)]
+    for name in starting:
+        require_trust_to_start(visit, command, name)
+    if len({name.lower() for name in (*visit.pull.labels, *(each.name for each in labels))}) > MAX_LABELS:
+        raise Refusal(
+            f"A pull request holds at most {MAX_LABELS} labels. Remove one with {visit.line('unlabel', 'NAME')}."
+        )
+    for name in starting:
+        await permit(visit, command, name)
+    await add_named_labels(visit, [each for each in labels if await choose(visit, command, each.name, present=True)])
+
+
+async def unlabel(visit: Visit, evaluation: Evaluation, command: Command) -> None:
+    labels = _resolve(visit, command, await repository_labels(visit))
+    for each in labels:
+        if await starts_ci(visit, each.name) or lifts_a_gate(visit, each.name, removing=True):
+            _require_writer(command, each)
+    for each in labels:
+        if await choose(visit, command, each.name, present=False):
+            await remove_named_label(visit, each.name)
+            await visit.ledger.delete(Permit, each.name.lower())
+
+
+def require_trust_to_start(visit: Visit, command: Command, name: str) -> None:
+    command.require_head()
+    if not visit.pull.from_fork:
+        return
+    if name.lower().startswith("ciflow/") and not allows_forks(visit, name):
+        raise Refusal(
+            f"{markdown.code(name)} would run a fork's code with secrets, and no item allows that (`allow_forks`)."
+        )
+    if not command.names_full_commit:
+        raise Refusal(
+            f"{markdown.code(name)} runs this fork's code. Read it, then name the commit: {command.line_with_commit}"
+        )
+
+
+async def permit(visit: Visit, command: Command, name: str) -> None:
+    author = command.asking.author
+    await visit.ledger.put(Permit(commit=command.head_sha, who=author.login, who_id=author.id), name.lower())
+
+
+async def choose(visit: Visit, command: Command, name: str, *, present: bool) -> bool:
+    """Record a person's choice. False when a later one, which arrived first, stands."""
+    earlier = visit.ledger.get(LabelChoice, name.lower())
+    if earlier and earlier.at > command.asking.at:
+        return False
+    choice = LabelChoice(present=present, who=command.asking.author.login, at=command.asking.at)
+    await visit.ledger.put(choice, name.lower())
+    return True
+
+
+def _require_writer(command: Command, each: Label) -> None:
+    if not command.is_writer:
+        raise Refusal(
+            f"{markdown.code(each.name)} starts CI or lifts a gate, so it needs write access. Ask a maintainer."
+        )
+
+
+def _resolve(visit: Visit, command: Command, existing: Mapping[str, Label]) -> list[Label]:
+    """Names with spaces work without quotes: the longest run of words that names a label wins."""
+    words, found = list(command.args), []
+    while words:
+        spans = ((" ".join(words[:n]).lower(), n) for n in range(min(len(words), _LONGEST_NAME_IN_WORDS), 0, -1))
+        match = next(((key, n) for name, n in spans for key in (name, name.strip(",")) if key in existing), None)
+        if match is None:
+            raise Refusal(_no_such_label(visit, command, words, existing))
+        found.append(existing[match[0]])
+        del words[: match[1]]
+    return list(dict.fromkeys(found))
+
+
+def _no_such_label(visit: Visit, command: Command, words: list[str], existing: Mapping[str, Label]) -> str:
+    names = [each.name for each in existing.values() if not each.archived]
+    whole = " ".join(words)
+    typed, guess = (whole, nearest(whole, names))
+    if guess is None and (guess := nearest(words[0], names)):
+        typed = words[0]
+    advice = f"Did you mean {visit.line(command.verb.name, join_words((guess,)))}?" if guess else "I never create one."
+    return f"There is no label {markdown.code(typed, 80)}. {advice}"

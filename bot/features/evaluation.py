@@ -1,0 +1,66 @@
+"""Where a pull request stands: its backends, its CI and its checklist with proof. Writes nothing to GitHub."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.config.problems import Problem
+from bot.features.checklist.required_label import label_items
+from bot.features.checklist.rules.assessment import assess
+from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.requirements import Requirement, demanded_ids, text_items, with_required_backends
+from bot.features.checklist.statuses import prove
+from bot.features.ci.gather import gather_ci
+from bot.features.labels.rules.choices import LabelChoice, LabelHistory, label_history, with_peoples_labels
+from bot.features.pull.diff import gather_change, gather_config_problems, gather_detection
+from bot.features.pull.rules.references import trunk_of
+from bot.features.pull.visit import Visit
+from bot.model.change import Change
+from bot.model.ci import CiState
+from bot.model.detection import Detection
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    change: Change
+    detection: Detection
+    # What the automatic rules want; people's choices are in `label_history`.
+    labels: tuple[str, ...]
+    label_history: LabelHistory
+    ci: CiState
+    items: tuple[Item, ...]
+    # Errors in the config file as the pull request edits it.
+    proposed_config_problems: tuple[Problem, ...]
+
+    def item(self, item_id: str) -> Item | None:
+        return next((item for item in self.items if item.id == item_id.lower()), None)
+
+
+async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
+    """Raises HeadMoved when a push came during the reads. A feature that failed is in `visit.failures`."""
+    pull, branch = visit.pull, visit.default_branch
+    (change, detection), ci = await asyncio.gather(
+        _detect(visit), visit.attempt(gather_ci(visit, fresh=fresh_ci), CiState(pull.head_sha, complete=False))
+    )
+    history = label_history(pull.labels, visit.events, visit.ledger.all(LabelChoice), visit.app)
+    requirements = sorted(visit.ledger.all(Requirement).values(), key=lambda requirement: requirement.at)
+    detection = with_peoples_labels(detection, history, visit.config, branch.catalogue.backends)
+    detection = with_required_backends(detection, requirements)
+    assessment = assess(
+        change,
+        detection,
+        branch.policy,
+        branch.catalogue,
+        base_ref=pull.base_ref,
+        trunk=trunk_of(pull),
+        head_ref=pull.head_ref,
+        draft=pull.draft,
+        demanded=demanded_ids(requirements),
+    )
+    items = (*assessment.items, *text_items(requirements, assessment.items), *label_items(visit))
+    proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))
+    return Evaluation(change, detection, assessment.labels, history, ci, proved, problems)
+
+
+async def _detect(visit: Visit) -> tuple[Change, Detection]:
+    change = await gather_change(visit)
+    return change, await gather_detection(visit, change)

@@ -1,0 +1,1 @@
+"""Adds and removes labels, and knows which ones start CI or lift a gate."""

@@ -1,0 +1,42 @@
+"""Which labels start CI or lift a gate. Only a writer may ask for those."""
+
+from bot.config.globs import name_matches
+from bot.features.labels.rules.choices import backend_label
+from bot.features.pull.visit import Visit
+
+# What landing and the CLA check report; adding one by command would be a false report.
+_STATE_LABELS = ("merging", "merged", "reverted", "cla signed")
+
+
+async def starts_ci(visit: Visit, label: str) -> bool:
+    config = visit.config
+    if label.lower() in (name.lower() for name in config.arch_labels.values()):
+        return True
+    if any(name_matches(pattern, label) for pattern in ("ciflow/*", *config.commands.protected_labels)):
+        return True
+    workflows = await visit.default_branch.workflows(holding=b"label")
+    if visit.pull.from_fork and any(each.awaits_label and not each.condition_labels for each in workflows):
+        return True
+    return any(name_matches(pattern, label) for workflow in workflows for pattern in workflow.condition_labels)
+
+
+async def leads_to_ci(visit: Visit, label: str) -> bool:
+    """Also through a label-to-label rule."""
+    implied = visit.default_branch.policy.label_rules.implied_by([label])
+    return any([await starts_ci(visit, each) for each in (label, *implied)])
+
+
+def lifts_a_gate(visit: Visit, label: str, *, removing: bool) -> bool:
+    config = visit.config
+    # An invalid config no longer says which labels matter.
+    if label.lower() in _STATE_LABELS or visit.default_branch.policy.problems:
+        return True
+    raising_items = {
+        (backend_label(backend, config) or "").lower() for backend in visit.default_branch.catalogue.backends
+    }
+    blocks = any(name_matches(pattern, label) for pattern in config.merge.blocking_labels)
+    return removing and (blocks or label.lower() in raising_items)
+
+
+async def any_label_restarts_ci(visit: Visit) -> bool:
+    return any(workflow.restarts_on_label for workflow in await visit.default_branch.workflows(holding=b"labeled"))

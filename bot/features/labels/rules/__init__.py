@@ -1,0 +1,1 @@
+"""Which labels a pull request should have."""

@@ -1,0 +1,114 @@
+"""Which reviews stand, and for which code."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bot import markdown as md
+from bot.features.landing.rules.blocker import Blocker, codes
+from bot.model.observations import ReviewSeen
+from bot.model.pull import Account, IssueEvent, PullRequest, Review
+
+_DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+RETARGETS = ("base_ref_changed", "automatic_base_change_succeeded")
+_REWRITES = ("head_ref_force_pushed", "base_ref_force_pushed", *RETARGETS)
+
+
+class Standing(Enum):
+    VALID = auto()
+    CHANGES_REQUESTED = auto()
+    # Valid only if the diff turns out to be the one that was approved.
+    UNCOMPARED = auto()
+    OTHER_DIFF = auto()
+    OTHER_BASE = auto()
+    UNTRACEABLE = auto()
+    ASKED_AGAIN = auto()
+    BEFORE_REVERT = auto()
+
+
+_WHY_VOID = {
+    Standing.UNCOMPARED: "is for another commit",
+    Standing.OTHER_DIFF: "is for a different diff",
+    Standing.OTHER_BASE: "was given for another base branch",
+    Standing.UNTRACEABLE: "came before a force-push or a change of base",
+    Standing.ASKED_AGAIN: "has been requested again",
+    Standing.BEFORE_REVERT: "came before the revert",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """A reviewer's latest decisive review."""
+
+    reviewer: Account
+    writer: bool
+    standing: Standing
+
+
+def latest_reviews(reviews: Iterable[Review], author: Account) -> list[Review]:
+    """Each reviewer's approval or change request, unless a later review replaced it or it was dismissed."""
+    latest = {review.author.id: review for review in reviews if review.state in _DECISIVE}
+    return [review for who, review in latest.items() if who not in (author.id, 0) and review.state != "DISMISSED"]
+
+
+def first_sighting(review: Review, pull: PullRequest, events: Iterable[IssueEvent]) -> ReviewSeen | None:
+    """The record for a review whose webhook never came. GitHub can move `commit_id` when history is rewritten."""
+    if not review.commit or any(event.event in _REWRITES and event.at >= review.at for event in events):
+        return None
+    return ReviewSeen(id=review.id, commit=review.commit, base=pull.base_ref, base_sha=pull.base_sha, at=review.at)
+
+
+def standing_of(
+    review: Review,
+    seen: ReviewSeen | None,
+    pull: PullRequest,
+    *,
+    stack_branches: Collection[str] = (),
+    asked_again: Collection[int] = (),
+    reverted_at: float | None = None,
+    retargeted_at: float | None = None,
+    base_rewritten: bool = False,
+) -> Standing:
+    """`stack_branches` are the bases that a stack member has had or can get as those below it land."""
+    if review.state == "CHANGES_REQUESTED":
+        return Standing.CHANGES_REQUESTED
+    if review.author.id in asked_again:
+        return Standing.ASKED_AGAIN
+    if reverted_at is not None and review.at <= reverted_at:
+        return Standing.BEFORE_REVERT
+    if seen is None:
+        return Standing.UNTRACEABLE
+    if seen.base != pull.base_ref and seen.base not in stack_branches:
+        return Standing.OTHER_BASE
+    # A review's webhook is made after the review, and may already show the new base.
+    if retargeted_at is not None and review.at <= retargeted_at and not stack_branches:
+        return Standing.UNTRACEABLE
+    # Rewriting the base changes the diff without touching the head, and the author controls a stack member's base.
+    base_moved = base_rewritten or (
+        bool(stack_branches) and (seen.base, seen.base_sha) != (pull.base_ref, pull.base_sha)
+    )
+    return Standing.VALID if seen.commit == pull.head_sha and not base_moved else Standing.UNCOMPARED
+
+
+def approvers(opinions: Iterable[Opinion]) -> tuple[Opinion, ...]:
+    return tuple(opinion for opinion in opinions if opinion.standing is Standing.VALID)
+
+
+def review_blockers(opinions: tuple[Opinion, ...], head: str) -> list[Blocker]:
+    writers = [opinion for opinion in opinions if opinion.writer]
+    objectors = [opinion.reviewer.login for opinion in writers if opinion.standing is Standing.CHANGES_REQUESTED]
+    if objectors:
+        return [Blocker(f"{codes(objectors)} requested changes.", "Get their approval, or have that review dismissed.")]
+    if approvers(writers):
+        return []
+    notes = [
+        f" The approval of {md.code(opinion.reviewer.login)} {_why_void(opinion)}."
+        for opinion in opinions
+        if opinion.standing is not Standing.CHANGES_REQUESTED
+    ]
+    cause = f"No writer other than the author has approved {md.commit(head)}.{''.join(notes[:3])}"
+    return [Blocker(cause, "Ask a writer to review it.")]
+
+
+def _why_void(opinion: Opinion) -> str:
+    return _WHY_VOID[opinion.standing] if opinion.writer else "comes without write access"

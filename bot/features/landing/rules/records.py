@@ -1,0 +1,164 @@
+"""What landing remembers, each under its request's key.
+
+A pull request's work and a branch's work run at the same time, so only one of them writes each kind of record.
+"""
+
+from typing import ClassVar, Literal
+
+import msgspec
+
+from bot.features.landing.rules.flags import Options
+from bot.model.pull import Account, PullRequest
+from bot.model.record import Record
+
+LandingVerb = Literal["merge", "revert", "rebase", "cherry-pick"]
+
+
+class Pin(msgspec.Struct, frozen=True):
+    """A pull request as a request means it."""
+
+    number: int
+    head: str
+    base: str
+    base_sha: str
+    # The failures that `-i` ignores.
+    ignored: tuple[str, ...] = ()
+
+    def holds_for(self, pull: PullRequest) -> bool:
+        return (self.head, self.base) == (pull.head_sha, pull.base_ref)
+
+
+class Request(Record, frozen=True, kw_only=True):
+    """Written once by the command, in the pull request's scope."""
+
+    KIND: ClassVar[str] = "landing.request"
+
+    key: str
+    verb: LandingVerb
+    number: int
+    asker: Account
+    at: float
+    # The branch that it writes to, whose work carries it out.
+    branch: str
+    options: Options
+    # When the database that took it was made. A restored one cannot know what has happened to it since.
+    database: float = 0.0
+    # Bottom first, ending with the pull request itself.
+    pins: tuple[Pin, ...] = ()
+    stack: Literal["", "ghstack", "native"] = ""
+
+    @property
+    def watch(self) -> "Watch":
+        # A fork's branch is often called "main", and its rebase must not hold up merges into ours.
+        branch = f"refs/pull/{self.number}" if self.verb == "rebase" else self.branch
+        return Watch(branch=branch, number=self.number, at=self.at)
+
+
+class Cancellation(Record, frozen=True, kw_only=True):
+    KIND: ClassVar[str] = "landing.cancellation"
+
+    by: str
+    # The key of the command that asked.
+    command: str
+    replaced: bool = False
+
+
+class Watch(Record, frozen=True, kw_only=True):
+    """In the scope of a stack member that a request on a higher one would land."""
+
+    KIND: ClassVar[str] = "landing.watch"
+
+    branch: str
+    number: int
+    at: float
+
+
+class Call(msgspec.Struct, frozen=True):
+    """A write that is about to be made, or whose result is not known yet."""
+
+    kind: Literal["direct", "async", "queue", "push", "rebase"]
+    number: int
+    at: float
+    uuid: str = ""
+    # True once GitHub has been seen to hold it in the merge queue.
+    queued: bool = False
+    trailers: tuple[str, ...] = ()
+    # For a push or a rebase: pull request -> its new commit.
+    commits: dict[int, str] = msgspec.field(default_factory=dict)
+
+    @property
+    def merge_in_doubt(self) -> bool:
+        return self.kind != "rebase" and not self.queued
+
+
+class Landing(msgspec.Struct, frozen=True):
+    commit: str
+    at: float
+    ours: bool
+    trailers: tuple[str, ...] = ()
+    # False when the commit's message could not hold the trailers.
+    recorded: bool = True
+
+
+class Progress(Record, frozen=True, kw_only=True):
+    """Written by the branch's work, in the pull request's scope."""
+
+    KIND: ClassVar[str] = "landing.progress"
+
+    started: bool = False
+    # The request's pins, as the landing itself has moved them.
+    pins: tuple[Pin, ...] = ()
+    rebased: bool = False
+    moved_at: float | None = None
+    # Pull request -> the workflows that ran on it before it was moved.
+    workflows: dict[int, tuple[str, ...]] = msgspec.field(default_factory=dict)
+    call: Call | None = None
+    landed: dict[int, Landing] = msgspec.field(default_factory=dict)
+    # For a revert or a cherry-pick: what was pushed to the new branch, and the pull requests that it reverts.
+    pushed: str = ""
+    reverts: tuple[int, ...] = ()
+    # Errors in a row, and writes that had to be made again.
+    errors: int = 0
+    retries: int = 0
+    # Fixed before it is said, so that a restart cannot give a request a second, different one.
+    outcome: str = ""
+    ended: bool = False
+
+
+class Comparison(Record, frozen=True, kw_only=True):
+    """Whether two versions of a pull request have the same diff. The key names the four commits."""
+
+    KIND: ClassVar[str] = "landing.comparison"
+
+    # None when it cannot be worked out.
+    same: bool | None
+
+
+class Reverted(Record, frozen=True, kw_only=True):
+    """In the scope of a reverted pull request's head commit, which a new pull request may offer again."""
+
+    KIND: ClassVar[str] = "landing.reverted"
+
+    at: float
+    by_pull: int
+
+
+class Entry(Record, frozen=True, kw_only=True):
+    """A request in a branch's scope. A new stamp asks for another look."""
+
+    KIND: ClassVar[str] = "landing.entry"
+
+    number: int
+    at: float
+    stamp: str
+
+
+class Looked(Record, frozen=True, kw_only=True):
+    """The branch's work has looked at the entry with this stamp."""
+
+    KIND: ClassVar[str] = "landing.looked"
+
+    stamp: str
+    due: float
+    # Its merge is in GitHub's hands, so no other may start.
+    exclusive: bool = False

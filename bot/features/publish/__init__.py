@@ -1,0 +1,1 @@
+"""Writes a pull request's result to GitHub: the comment, the labels and the check."""

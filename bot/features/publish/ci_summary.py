@@ -1,0 +1,102 @@
+"""The summary that the comment shows. It is held still while jobs end one by one."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from bot.features.checklist.rules.items import Item, ItemState, ProofKind
+from bot.features.ci.elsewhere import gather_merge_base
+from bot.features.ci.rules.identity import job_matches
+from bot.features.ci.rules.records import LastLook, Mute, OutsideJobEnded, Summary, run_news
+from bot.features.ci.rules.summary import summarise, worth_an_edit
+from bot.features.ci.stack_members import failures_from_below
+from bot.features.evaluation import Evaluation
+from bot.features.publish.rules.ci_summary import render_summary
+from bot.features.pull.visit import Visit
+from bot.model.ci import CiState, Outcome
+from bot.model.record import REPOSITORY_SCOPE
+
+_PROVED_BY_JOBS = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS, ProofKind.CIFLOW)
+
+
+async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str, ...]) -> Summary | None:
+    """None when it is off or muted. `lines` is the rest of what the comment says beside the checklist."""
+    ci, shown = evaluation.ci, visit.ledger.get(Summary)
+    await _note_look(visit, ci)
+    if not visit.config.ci.summary or await _is_muted(visit):
+        await visit.ledger.delete(Summary)
+        return None
+    if not (visit.pull.open or visit.just_merged):
+        return shown
+    latest = summarise(
+        _without_signed_cla(ci, visit.config.people.cla_check),
+        visit.default_branch.catalogue,
+        (*evaluation.detection.direct, *evaluation.detection.mentioned),
+        await gather_merge_base(visit) if ci.runs or ci.jobs else None,
+        await failures_from_below(visit, ci),
+    )
+    notes = {item.id: item.status.note for item in evaluation.items if _lists_jobs(item)}
+    latest = replace(latest, beside=_fingerprint(evaluation, lines), notes=notes)
+    if shown and not ci.on_request and not worth_an_edit(shown, latest):
+        return shown
+    await visit.ledger.put(latest)
+    return latest
+
+
+def _without_signed_cla(ci: CiState, pattern: str | None) -> CiState:
+    """It has a line of its own, and must not read as CI that passed."""
+    jobs = (
+        job
+        for job in ci.jobs
+        if job.run or not (pattern and job.outcome is Outcome.PASSED and job_matches(pattern, job))
+    )
+    return dataclasses.replace(ci, jobs=tuple(jobs))
+
+
+def renderer(visit: Visit, summary: Summary) -> Callable[[int], str]:
+    pull = visit.pull
+    links = {
+        label: url.replace("{pr}", str(pull.number)).replace("{sha}", pull.head_sha)
+        for label, url in visit.config.ci.links.items()
+    }
+    return partial(render_summary, summary, f"{pull.url}/checks", links)
+
+
+async def _is_muted(visit: Visit) -> bool:
+    everywhere = (await visit.open_ledger(REPOSITORY_SCOPE)).get(Mute, str(visit.pull.author.id))
+    choices = [choice for choice in (visit.ledger.get(Mute), everywhere) if choice]
+    return bool(choices) and max(choices, key=lambda choice: choice.at).muted
+
+
+async def _note_look(visit: Visit, ci: CiState) -> None:
+    look = LastLook(
+        sha=ci.sha,
+        author_id=visit.pull.author.id,
+        saw_failure=any(job.outcome is Outcome.FAILED for job in ci.jobs),
+        runs=tuple(map(run_news, ci.runs)),
+        waiting=tuple(
+            OutsideJobEnded.key(job.name) for job in ci.jobs if not job.run and job.outcome is Outcome.PENDING
+        ),
+    )
+    await visit.ledger.put(look)
+
+
+def _lists_jobs(item: Item) -> bool:
+    return item.kind in _PROVED_BY_JOBS and item.status.state in (ItemState.RUNNING, ItemState.FAILED)
+
+
+def _fingerprint(evaluation: Evaluation, lines: tuple[str, ...]) -> str:
+    """When this changes the comment is edited anyway, so newer counts cost nothing."""
+    items = [
+        (item.id, item.text, item.status.state, _lists_jobs(item) or item.status.note) for item in evaluation.items
+    ]
+    return hashlib.sha256(ascii((items, lines)).encode()).hexdigest()[:16]
+
+
+def held_notes(summary: Summary | None, evaluation: Evaluation, lines: tuple[str, ...]) -> dict[str, str]:
+    """Only those of a summary that was shown beside this very checklist."""
+    current = summary and (summary.sha, summary.beside) == (evaluation.ci.sha, _fingerprint(evaluation, lines))
+    return summary.notes if summary and current and not evaluation.ci.finished else {}

@@ -1,0 +1,73 @@
+"""The first stage: the pull request's diff, and the backends that it affects."""
+
+from dataclasses import replace
+
+from bot.config.policy import load_policy
+from bot.config.problems import Problem
+from bot.detect.analyse import analyse
+from bot.detect.documents import is_documentation
+from bot.features.pull.visit import HeadMoved, Visit, cache_of
+from bot.github.pulls import read_change, read_pull
+from bot.memo import Memo
+from bot.model.change import Change
+from bot.model.detection import Detection
+
+CACHED_DIFF_CHARACTERS = 16 * 2**20
+
+
+class DetectionCache:
+    def __init__(self) -> None:
+        self.changes: Memo[Change] = Memo(CACHED_DIFF_CHARACTERS, size=_size)
+        self.detections: Memo[Detection] = Memo(50_000, size=lambda detection: len(detection.evidence) + 10)
+
+
+def _size(change: Change) -> int:
+    return 1000 + sum(len(file.patch or "") + 300 for file in change.files)
+
+
+def _diff_key(visit: Visit) -> tuple[object, ...]:
+    pull = visit.pull
+    return (visit.repository.id, pull.number, pull.head_sha, pull.base_ref, pull.base_sha, pull.changed_files)
+
+
+async def gather_change(visit: Visit) -> Change:
+    changes = cache_of(visit.services, DetectionCache).changes
+    change = await visit.once("change", lambda: changes.get(_diff_key(visit), lambda: _read_change_of_head(visit)))
+    if not change.complete and not change.files:
+        # GitHub may manage the diff next time.
+        changes.forget(_diff_key(visit))
+    return replace(change, title=visit.pull.title, body=visit.pull.body)
+
+
+async def _read_change_of_head(visit: Visit) -> Change:
+    """The list of files names no commit, so the head is read again to know that it is the same one's."""
+    change = await read_change(visit.client, visit.repository, visit.pull)
+    after = await read_pull(visit.client, visit.repository, visit.pull.number)
+    if after is None or (after.head_sha, after.base_ref) != (visit.pull.head_sha, visit.pull.base_ref):
+        raise HeadMoved
+    return change
+
+
+async def gather_detection(visit: Visit, change: Change) -> Detection:
+    branch, config = visit.default_branch, visit.config
+    profile = None
+    if not all(map(is_documentation, change.paths)):
+        # Indirect impact only ever suggests, so the rest can do without it.
+        profile = await visit.attempt(branch.profile(), None)
+    settings = (branch.sha if profile else None, config.custom_signs, config.ignore_paths)
+    key = (*_diff_key(visit), len(change.files), hash((change.title, change.body)), settings)
+    return await cache_of(visit.services, DetectionCache).detections.get(
+        key, lambda: analyse(change, branch.catalogue, visit.source, profile, config.ignore_paths)
+    )
+
+
+async def gather_config_problems(visit: Visit, change: Change) -> tuple[Problem, ...]:
+    """What is wrong with the config as this pull request would leave it."""
+    edited = set(change.paths).intersection(visit.default_branch.policy.files)
+    if not edited:
+        return ()
+
+    async def read(path: str) -> bytes | None:
+        return await visit.source.file(visit.pull.head_sha if path in change.paths else visit.default_branch.sha, path)
+
+    return (await load_policy(read)).problems

@@ -1,0 +1,1 @@
+"""What a pull request's own history and text say."""

@@ -1,0 +1,1 @@
+"""What a worker runs: one job for each kind of stored work."""

@@ -1,0 +1,60 @@
+"""Schedules what the webhooks of one repository would have: its updated pull requests, then its finished CI."""
+
+from msgspec.structs import replace
+
+from bot.github.activity import list_recent_pulls
+from bot.github.errors import Forbidden, NotFound
+from bot.jobs.sweep.commands import missed_commands
+from bot.jobs.sweep.gaps import unless_refused
+from bot.jobs.sweep.orphans import wake_orphaned_merges
+from bot.jobs.sweep.position import SweepPosition, advance
+from bot.jobs.sweep.runs import sweep_outside_ci, sweep_runs
+from bot.model.observations import CommentSeen, HeadSeen
+from bot.model.pull import PullRequest
+from bot.model.record import pull_scope
+from bot.model.work import Repository, Work, WorkKind
+from bot.services import Services
+from bot.store.ledger import Ledger
+
+# After a longer absence, older pull requests wait for their next activity.
+LONGEST_CATCH_UP_SECONDS = 7 * 24 * 3600
+
+
+async def sweep_repository(services: Services, repository: Repository, ledger: Ledger) -> None:
+    position = ledger.get(SweepPosition)
+    assert position is not None
+    if position.may_have_orphans:
+        await unless_refused(services, "issues", wake_orphaned_merges(services, repository), (Forbidden, NotFound))
+        position = replace(position, may_have_orphans=False)
+    now = services.clock.now()
+    since = max(position.pulls_until, now - LONGEST_CATCH_UP_SECONDS)
+    pulls = await list_recent_pulls(services.github.installation(repository.installation_id), repository, since)
+    known = await services.store.open_pulls(repository.id)
+    # Oldest first, saving each step: a rate limit in a long catch-up then costs no progress.
+    for pull in sorted(pulls, key=lambda pull: pull.updated_at):
+        if pull.updated_at > since:
+            commands = await missed_commands(services, repository, pull, position.commands_from)
+            if pull.open or pull.number in known or commands or (pull.closed_at or 0) > since:
+                await _look_at(services, repository, pull, commands)
+            position = replace(position, pulls_until=advance(position.pulls_until, [pull.updated_at - 1], now))
+            await ledger.put(position)
+    position = replace(position, pulls_until=advance(position.pulls_until, (pull.updated_at for pull in pulls), now))
+    await ledger.put(position)
+
+    heads = set((await services.store.open_pulls(repository.id)).values())
+    runs = sweep_runs(services, repository, position, heads)
+    position = await unless_refused(services, f"workflow runs of repository {repository.id}", runs) or position
+    await ledger.put(position)
+    watched = [pull for pull in pulls if pull.open and pull.head_sha in heads]
+    await ledger.put(await sweep_outside_ci(services, repository, position, watched))
+
+
+async def _look_at(services: Services, repository: Repository, pull: PullRequest, commands: list[CommentSeen]) -> None:
+    changes = services.store.changes()
+    head = HeadSeen(sha=pull.head_sha, base=pull.base_ref, at=pull.updated_at)
+    changes.add_record(repository.id, pull_scope(pull.number), head, head.key)
+    for command in commands:
+        changes.add_record(repository.id, pull_scope(pull.number), command, command.key)
+    changes.put_pull(repository.id, pull.number, pull.head_sha, pull.open, pull.updated_at)
+    changes.schedule(Work.of(WorkKind.PULL, repository, pull.number))
+    await services.store.commit(changes)

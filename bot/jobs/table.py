@@ -1,0 +1,18 @@
+"""The job that does each kind of work. A job returns the time at which to run it again, or None."""
+
+from bot.features.landing.branch import land
+from bot.jobs.merge_group import note_merge_group
+from bot.jobs.reconcile import reconcile
+from bot.jobs.sweep import sweep
+from bot.jobs.wake import wake_commit, wake_run
+from bot.model.work import WorkKind
+from bot.services import Job
+
+JOBS: dict[WorkKind, Job] = {
+    WorkKind.PULL: reconcile,
+    WorkKind.COMMIT: wake_commit,
+    WorkKind.RUN: wake_run,
+    WorkKind.BRANCH: land,
+    WorkKind.MERGE_GROUP: note_merge_group,
+    WorkKind.INSTALLATION: sweep,
+}

@@ -1,0 +1,54 @@
+"""CI events name a commit or a run. These jobs find the pull requests that care, without calling GitHub."""
+
+from bot.features.ci.rules.records import JOB_FAILED, OUTSIDE_REPORT, LastLook, OutsideJobEnded, OutsideLooks
+from bot.features.pull.run_watch import wake_run
+from bot.model.record import commit_scope, pull_scope
+from bot.model.work import Work, WorkKind
+from bot.services import Services
+from bot.store.ledger import Ledger
+
+__all__ = ["wake_commit", "wake_run"]
+
+# Outside CI gets this many prompt looks a commit, and then one at intervals until its last job ends.
+PROMPT_OUTSIDE_LOOKS = 6
+OUTSIDE_INTERVAL_SECONDS = 600
+
+
+async def wake_commit(services: Services, work: Work) -> float | None:
+    """The key is a commit id, followed by the cause when that may not be worth a look."""
+    sha, _, cause = work.key.partition(" ")
+    numbers = await services.store.open_pulls_at(work.repository_id, sha)
+    if cause == OUTSIDE_REPORT:
+        if numbers and (later := await _put_off(services, work, numbers, sha)):
+            return later
+    elif cause:
+        looks = await _last_looks(services, work, numbers, sha)
+        numbers = [number for number, look in looks.items() if not (look and _knows(look, cause))]
+    for number in numbers:
+        await services.store.schedule(Work(WorkKind.PULL, work.installation_id, work.repository_id, str(number)))
+    return None
+
+
+def _knows(look: LastLook, cause: str) -> bool:
+    return look.saw_failure if cause == JOB_FAILED else cause in look.runs
+
+
+async def _put_off(services: Services, work: Work, numbers: list[int], sha: str) -> float | None:
+    """When to look at outside CI instead; None for now."""
+    ledger = await Ledger.open(services.store, work.repository_id, commit_scope(sha))
+    for look in (await _last_looks(services, work, numbers, sha)).values():
+        if look is None or (look.waiting and all(ledger.get(OutsideJobEnded, key) for key in look.waiting)):
+            return None
+    spent, now = ledger.get(OutsideLooks) or OutsideLooks(), services.clock.now()
+    if spent.count >= PROMPT_OUTSIDE_LOOKS and now < spent.at + OUTSIDE_INTERVAL_SECONDS:
+        return spent.at + OUTSIDE_INTERVAL_SECONDS
+    await ledger.put(OutsideLooks(count=spent.count + 1, at=now))
+    return None
+
+
+async def _last_looks(services: Services, work: Work, numbers: list[int], sha: str) -> dict[int, LastLook | None]:
+    looks = {
+        number: (await Ledger.open(services.store, work.repository_id, pull_scope(number))).get(LastLook)
+        for number in numbers
+    }
+    return {number: look if look and look.sha == sha else None for number, look in looks.items()}

@@ -1,1 +1,0 @@
-"""Results as Markdown, terminal text and HTML."""

@@ -1,0 +1,1 @@
+"""The process: its routes, its webhook handlers and its workers."""

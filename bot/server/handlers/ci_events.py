@@ -1,0 +1,113 @@
+"""CI events. They name a commit or a run, since for a fork they name no pull request."""
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+from msgspec import Struct
+
+from bot.features.ci.rules.records import JOB_FAILED, OUTSIDE_REPORT, OutsideJobEnded
+from bot.model.ci import ACTIONS_APP
+from bot.model.record import commit_scope
+from bot.model.work import WorkKind
+from bot.server.handlers.delivery import Delivery
+from bot.server.handlers.payloads import HasId, Id, Sha
+
+# A push starts its workflows together: one look a little later sees them all, with their jobs.
+RUN_START_DELAY_SECONDS = 20
+FAILURES = frozenset({"failure", "error", "timed_out", "startup_failure"})
+
+router = Router()
+
+
+class RunFields(Struct):
+    id: Id
+    head_sha: Sha
+    run_attempt: int = 1
+
+
+class RunEvent(Struct):
+    workflow_run: RunFields
+
+
+class AppFields(HasId, gc=False):
+    slug: str | None = None
+
+
+class CheckFields(Struct):
+    head_sha: Sha
+    name: str = ""
+    conclusion: str | None = None
+    app: AppFields | None = None
+
+    @property
+    def is_from_actions(self) -> bool:
+        return self.app is not None and self.app.slug == ACTIONS_APP
+
+
+class CheckRunEvent(Struct):
+    check_run: CheckFields
+
+
+class CheckSuiteEvent(Struct):
+    check_suite: CheckFields
+
+
+class StatusEvent(Struct):
+    sha: Sha
+    context: str = ""
+    state: str = "pending"
+
+
+@router.register("workflow_run", action="requested")
+async def run_requested(event: Event, delivery: Delivery) -> None:
+    run = delivery.decode(RunEvent).workflow_run
+    delivery.schedule(WorkKind.COMMIT, run.head_sha, delay=RUN_START_DELAY_SECONDS)
+
+
+@router.register("workflow_run", action="in_progress")
+async def run_began(event: Event, delivery: Delivery) -> None:
+    """A re-run is never "requested"."""
+    run = delivery.decode(RunEvent).workflow_run
+    if run.run_attempt > 1:
+        delivery.schedule(WorkKind.COMMIT, run.head_sha, delay=RUN_START_DELAY_SECONDS)
+
+
+@router.register("workflow_run", action="completed")
+async def run_completed(event: Event, delivery: Delivery) -> None:
+    run = delivery.decode(RunEvent).workflow_run
+    delivery.schedule(WorkKind.RUN, run.id)
+    delivery.schedule(WorkKind.COMMIT, run.head_sha)
+
+
+@router.register("check_run", action="created")
+@router.register("check_run", action="completed")
+async def job_reported(event: Event, delivery: Delivery) -> None:
+    check = delivery.decode(CheckRunEvent).check_run
+    if not delivery.myself.is_app(check.app):
+        _note_job(delivery, check.head_sha, check.name, check.conclusion, outside=not check.is_from_actions)
+
+
+@router.register("check_suite", action="completed")
+async def suite_completed(event: Event, delivery: Delivery) -> None:
+    """Stands in for a lost event of its run, or of one of its checks."""
+    suite = delivery.decode(CheckSuiteEvent).check_suite
+    if not delivery.myself.is_app(suite.app):
+        key = suite.head_sha if suite.is_from_actions else f"{suite.head_sha} {OUTSIDE_REPORT}"
+        delivery.schedule(WorkKind.COMMIT, key)
+
+
+@router.register("status")
+async def status_reported(event: Event, delivery: Delivery) -> None:
+    status = delivery.decode(StatusEvent)
+    _note_job(delivery, status.sha, status.context, None if status.state == "pending" else status.state, outside=True)
+
+
+def _note_job(delivery: Delivery, sha: str, name: str, conclusion: str | None, *, outside: bool) -> None:
+    """An Actions job matters only when it fails, since its run reports the end. Outside CI has no such event."""
+    if conclusion in FAILURES:
+        delivery.schedule(WorkKind.COMMIT, f"{sha} {JOB_FAILED}")
+    if not outside:
+        return
+    if conclusion:
+        key = OutsideJobEnded.key(name)
+        delivery.changes.add_record(delivery.repository().id, commit_scope(sha), OutsideJobEnded(), key)
+    delivery.schedule(WorkKind.COMMIT, f"{sha} {OUTSIDE_REPORT}", delay=0 if conclusion else RUN_START_DELAY_SECONDS)

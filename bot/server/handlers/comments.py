@@ -1,0 +1,112 @@
+"""`issue_comment` events on pull requests."""
+
+import re
+
+from gidgethub.routing import Router
+from gidgethub.sansio import Event
+from msgspec import Struct
+
+from bot.model.observations import BoxesEdited, CommentSeen
+from bot.model.pull import GHOST, Account
+from bot.model.work import WorkKind
+from bot.server.handlers.delivery import Delivery
+from bot.server.handlers.payloads import Envelope, HasId, Id, Time
+
+TASK_LINE = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ xX]\]")
+LINK = re.compile(r"https?://", re.IGNORECASE)
+
+router = Router()
+
+
+class PullLinks(Struct):
+    pass
+
+
+class Issue(Struct):
+    number: Id
+    pull_request: PullLinks | None = None
+
+
+class CommentFields(Struct):
+    id: Id
+    created_at: Time
+    updated_at: Time
+    body: str | None = None
+    user: Account | None = None
+    performed_via_github_app: HasId | None = None
+
+
+class EarlierBody(Struct, rename={"text": "from"}):
+    text: str | None = None
+
+
+class CommentChanges(Struct):
+    body: EarlierBody | None = None
+
+
+class CommentEvent(Envelope):
+    issue: Issue
+    comment: CommentFields
+    sender: Account | None = None
+    changes: CommentChanges | None = None
+
+    @property
+    def author(self) -> Account:
+        return self.comment.user or GHOST
+
+
+async def _somebody_elses(delivery: Delivery) -> CommentEvent | None:
+    """The payload, unless it is about a plain issue or the App's own doing."""
+    payload = delivery.decode(CommentEvent)
+    if payload.issue.pull_request is None or await delivery.myself.is_account(payload.sender):
+        return None
+    return payload
+
+
+@router.register("issue_comment", action="created")
+async def created(event: Event, delivery: Delivery) -> None:
+    payload = await _somebody_elses(delivery)
+    if payload is None:
+        return
+    comment, author, body = payload.comment, payload.author, payload.comment.body or ""
+    if author.is_bot and delivery.myself.is_app(comment.performed_via_github_app):
+        return
+    if "@" in body:
+        seen = CommentSeen(source="comment", id=comment.id, author=author, body=body, at=comment.created_at.timestamp())
+        delivery.observe(payload.issue.number, seen)
+    if "@" in body or author.is_bot or LINK.search(body):
+        delivery.schedule(WorkKind.PULL, payload.issue.number)
+
+
+@router.register("issue_comment", action="edited")
+async def edited(event: Event, delivery: Delivery) -> None:
+    payload = await _somebody_elses(delivery)
+    if payload is None or not payload.author.is_bot or payload.sender == payload.author:
+        return
+    delivery.schedule(WorkKind.PULL, payload.issue.number)
+    earlier = payload.changes.body if payload.changes else None
+    if earlier is None or payload.sender is None or payload.sender.is_bot:
+        return
+    old, new = _task_lines(earlier.text), _task_lines(payload.comment.body)
+    if old.keys() != new.keys():
+        boxes = BoxesEdited(
+            comment_id=payload.comment.id,
+            editor=payload.sender,
+            before=tuple(line for line in old if line not in new),
+            after=tuple(line for line in new if line not in old),
+            at=payload.comment.updated_at.timestamp(),
+            delivery=delivery.id,
+        )
+        delivery.observe(payload.issue.number, boxes)
+
+
+@router.register("issue_comment", action="deleted")
+async def deleted(event: Event, delivery: Delivery) -> None:
+    payload = await _somebody_elses(delivery)
+    if payload is not None and payload.author.is_bot:
+        delivery.schedule(WorkKind.PULL, payload.issue.number)
+
+
+def _task_lines(body: str | None) -> dict[str, None]:
+    """An ordered set. A browser's edit turns the line ends into CRLF."""
+    return dict.fromkeys(line.rstrip() for line in (body or "").split("\n") if TASK_LINE.match(line))

@@ -1,0 +1,111 @@
+"""`/setup`: the form, the hand-over to GitHub, and the way back with the App's credentials."""
+
+import asyncio
+import base64
+import json
+import secrets
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from aiohttp import web
+from cachetools import LRUCache
+
+from bot.env_file import save_env_file
+from bot.errors import UserError
+from bot.github.errors import GitHubError
+from bot.github.manifest import NewApp, redeem_code
+from bot.github.urls import Endpoints
+from bot.server.web.setup.choices import MAX_NAME_LENGTH, Choices
+from bot.server.web.setup.pages import notice, page
+from bot.settings import PUBLIC_API
+
+MAX_OPEN_REGISTRATIONS = 20
+
+
+class SetupFlow:
+    def __init__(self, api_url: str, env_file: Path, start: Callable[[NewApp], Awaitable[None]]) -> None:
+        """`start` runs the bot once the credentials are saved."""
+        self.token = secrets.token_urlsafe(24)
+        self._api_url = api_url
+        self._endpoints = Endpoints(api_url)
+        self._env_file = env_file
+        self._start = start
+        # By `state`: a secret that only the token's holder is given, and that GitHub sends back.
+        self._registrations: LRUCache[str, Choices] = LRUCache(MAX_OPEN_REGISTRATIONS)
+        # A code works once, so its App is held until it is saved.
+        self._unsaved: dict[str, NewApp] = {}
+        self._finishing = asyncio.Lock()
+        self._done = False
+
+    async def handle(self, request: web.Request) -> web.Response:
+        if request.method == "GET" and "code" in request.query:
+            async with self._finishing:
+                return await self._finish(request.query["code"], request.query.get("state", ""))
+        offered = request.query.get("token", "").encode(errors="replace")
+        if self._done or not secrets.compare_digest(offered, self.token.encode()):
+            return self._refusal()
+        if request.method == "GET":
+            return self._form(Choices(), {})
+        return self._hand_over(Choices.from_form(await request.post()), _own_address(request))
+
+    def _refusal(self) -> web.Response:
+        if self._done:
+            return notice(403, "Already set up", "This server has its App. To check it, run backendbot doctor.")
+        advice = "Open the link that the server printed when it started. Each start prints a new one."
+        return notice(403, "This link is not valid", advice)
+
+    def _form(self, choices: Choices, problems: dict[str, str]) -> web.Response:
+        return page("form", 400 if problems else 200, choices=choices, problems=problems, max_name=MAX_NAME_LENGTH)
+
+    def _hand_over(self, choices: Choices, own_address: str) -> web.Response:
+        if problems := choices.problems(self._endpoints):
+            return self._form(choices, problems)
+        state = secrets.token_urlsafe(24)
+        self._registrations[state] = choices
+        manifest = json.dumps(choices.manifest(self._endpoints, f"{own_address}/setup"))
+        return page("hand_over", action=choices.registration_url(self._endpoints, state), manifest=manifest)
+
+    async def _finish(self, code: str, state: str) -> web.Response:
+        choices = self._registrations.get(state)
+        if self._done or choices is None:
+            return self._refusal()
+        try:
+            app = self._unsaved[state] = self._unsaved.get(state) or await redeem_code(self._api_url, code)
+        except GitHubError as error:
+            advice = "Reload this page. If that fails, delete the App on GitHub and open the set-up link again."
+            return notice(502, "GitHub did not hand over the App", f"{error}. {advice}")
+        try:
+            save_env_file(self._env_file, self._variables(app, choices))
+        except UserError as error:
+            advice = "Mend that and reload this page. Do not stop the server: it holds the only copy."
+            return notice(500, "The credentials are not saved yet", f"{error}. {advice}")
+        self._done = True
+        try:
+            await self._start(app)
+        except UserError as error:
+            advice = "Mend that and start the server again. Then install the App from its page on GitHub."
+            return notice(500, "The App is saved, but the bot did not start", f"{error}. {advice}")
+        return web.Response(status=303, headers={"Location": install_url(app)})
+
+    def _variables(self, app: NewApp, choices: Choices) -> dict[str, str]:
+        # In base64 the key is one word, which shells, systemd and hosts' dashboards all read alike.
+        variables = {
+            "GITHUB_APP_ID": str(app.id),
+            "GITHUB_PRIVATE_KEY": base64.b64encode(app.private_key.encode()).decode(),
+            "WEBHOOKS": "on" if choices.address and app.webhook_secret else "off",
+        }
+        if app.webhook_secret:
+            variables["GITHUB_WEBHOOK_SECRET"] = app.webhook_secret
+        if self._api_url != PUBLIC_API:
+            variables["GITHUB_API_URL"] = self._api_url
+        return variables
+
+
+def install_url(app: NewApp) -> str:
+    return f"{app.url}/installations/new"
+
+
+def _own_address(request: web.Request) -> str:
+    """As the browser knows it, which behind a proxy or a tunnel is not what we listen on."""
+    origin = request.headers.get("Origin", "")
+    return origin if origin.startswith(("http://", "https://")) else f"{request.scheme}://{request.host}"

@@ -108,4 +108,4 @@ def test_any_text_gives_words_or_a_refusal(line):
 
 def test_every_verb_has_a_handler_and_its_row_in_the_docs():
     assert HANDLERS.keys() == {verb.name for verb in VERBS}
-    assert command_table(VERBS) in (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    assert command_table(VERBS) in (Path(__file__).parents[3] / "docs/commands.md").read_text(encoding="utf-8")

@@ -21,4 +21,5 @@ class Services:
     caches: dict[type, Any] = field(default_factory=dict)
 
 
-Job = Callable[[Services, Work], Awaitable[float | None]]
+# Does one piece of stored work, and returns when to do it again, or None.
+WorkHandler = Callable[[Services, Work], Awaitable[float | None]]

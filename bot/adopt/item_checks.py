@@ -19,14 +19,14 @@ _SAMPLES = {"{sha}": "0" * 40, "{pr}": "1", "{key}": "key"}
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ConfigFault:
     location: Location
     message: str
     # A warning is something that may be meant.
     warning: bool = False
 
 
-def check_item(item: ItemConfig, setup: Setup) -> Iterator[Finding]:
+def check_item(item: ItemConfig, setup: Setup) -> Iterator[ConfigFault]:
     if item.workflow:
         if workflow := setup.workflows.get(item.workflow):
             yield from _inputs(item, workflow)
@@ -36,17 +36,17 @@ def check_item(item: ItemConfig, setup: Setup) -> Iterator[Finding]:
     if item.then:
         yield from _follow_on(item.then, setup)
     if item.ciflow and not any(_starts_on(f"ciflow/{item.ciflow}/1", one) for one in setup.workflows.values()):
-        yield Finding(("ciflow",), f"no workflow starts on the tags ciflow/{item.ciflow}/*", warning=True)
+        yield ConfigFault(("ciflow",), f"no workflow starts on the tags ciflow/{item.ciflow}/*", warning=True)
     for index, pattern in enumerate(item.checks):
         if not any(_names_a_job(pattern, workflow, setup) for workflow in setup.workflows.values()):
             message = f"no job in {WORKFLOWS_FOLDER} can match {quoted(pattern)}; only another CI service's could"
-            yield Finding(("checks", index), message, warning=True)
+            yield ConfigFault(("checks", index), message, warning=True)
 
 
-def _missing(name: str, location: Location, setup: Setup) -> Finding:
+def _missing(name: str, location: Location, setup: Setup) -> ConfigFault:
     if problem := setup.unreadable_workflows.get(name):
-        return Finding(location, f"cannot read the workflow: {problem}")
-    return Finding(location, f"{WORKFLOWS_FOLDER} has no file {quoted(name)}{advice(name, setup.workflows)}")
+        return ConfigFault(location, f"cannot read the workflow: {problem}")
+    return ConfigFault(location, f"{WORKFLOWS_FOLDER} has no file {quoted(name)}{advice(name, setup.workflows)}")
 
 
 def _filled(item: ItemConfig, arch: str) -> dict[str, object]:
@@ -57,34 +57,34 @@ def _filled(item: ItemConfig, arch: str) -> dict[str, object]:
     }
 
 
-def _inputs(item: ItemConfig, workflow: Workflow) -> Iterator[Finding]:
+def _inputs(item: ItemConfig, workflow: Workflow) -> Iterator[ConfigFault]:
     by_arch = [name for name, value in item.inputs.items() if "{arch}" in str(value)]
     for arch, value in (item.archs or {"": "1"}).items():
         for name, message in input_faults(workflow, _filled(item, value)):
             if name is None:
-                yield Finding(("workflow",), message)
+                yield ConfigFault(("workflow",), message)
             elif name not in by_arch or not dispatch_inputs(workflow, {name: ""}).keys() <= workflow.inputs.keys():
-                yield Finding(("inputs", name), message)
+                yield ConfigFault(("inputs", name), message)
             # Without a map, the value is only known for each pull request.
             elif arch:
-                yield Finding(("archs", arch), message)
+                yield ConfigFault(("archs", arch), message)
     if item.archs and not by_arch:
-        yield Finding(("archs",), 'no input holds {arch}, so "archs" does not change what is built', warning=True)
+        yield ConfigFault(("archs",), 'no input holds {arch}, so "archs" does not change what is built', warning=True)
     if item.allow_forks and not any("{sha}" in str(value) for value in item.inputs.values()):
-        yield Finding(("allow_forks",), "a fork's code cannot run unless an input holds {sha}", warning=True)
+        yield ConfigFault(("allow_forks",), "a fork's code cannot run unless an input holds {sha}", warning=True)
 
 
-def _publishing(item: ItemConfig, workflow: Workflow) -> Iterator[Finding]:
+def _publishing(item: ItemConfig, workflow: Workflow) -> Iterator[ConfigFault]:
     sent = dispatch_inputs(workflow, item.inputs)
     for name, declared in workflow.inputs.items():
         is_on = BOOLEANS.get((sent.get(name) or declared.default or "false").lower(), False)
         if declared.is_switch and (not is_on if withholds(name) else is_on and name in workflow.publishing_inputs):
             message = f"{workflow.filename} may publish unreviewed code while {quoted(name)} is "
             location = ("inputs", name) if name in item.inputs else ("workflow",)
-            yield Finding(location, message + ("on" if is_on else "off"), warning=True)
+            yield ConfigFault(location, message + ("on" if is_on else "off"), warning=True)
 
 
-def _follow_on(then: FollowOn, setup: Setup) -> Iterator[Finding]:
+def _follow_on(then: FollowOn, setup: Setup) -> Iterator[ConfigFault]:
     workflow = setup.workflows.get(then.workflow)
     if workflow is None:
         yield _missing(then.workflow, ("then", "workflow"), setup)
@@ -92,12 +92,12 @@ def _follow_on(then: FollowOn, setup: Setup) -> Iterator[Finding]:
     title = workflow.run_name or workflow.name
     if not could_match(_PLACEHOLDER.sub(UNKNOWN, then.title), title):
         message = f"{quoted(then.title)} cannot match a run of {workflow.filename}, whose title is {quoted(title)}"
-        yield Finding(("then", "title"), message)
+        yield ConfigFault(("then", "title"), message)
     for index, pattern in enumerate(then.jobs):
         if not _names_a_job(pattern, workflow, setup):
             names = ", ".join(map(quoted, workflow.job_names[:8]))
             message = f"no job of {workflow.filename} can match {quoted(pattern)}; it has {names}"
-            yield Finding(("then", "jobs", index), message)
+            yield ConfigFault(("then", "jobs", index), message)
 
 
 def _names_a_job(pattern: str, workflow: Workflow, setup: Setup) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bot.adopt.release_items import release_items
-from bot.adopt.survey import BackendSurvey, Survey
+from bot.adopt.survey import AdoptionSurvey, BackendSurvey
 from bot.adopt.yaml_text import comment, disabled, listing, remark, value
 from bot.config.labeler import LABELER_PATH
 from bot.config.nitpicks import NITPICKS_PATH
@@ -12,7 +12,7 @@ from bot.config.problems import either
 _MAX_JOBS_SHOWN = 5
 
 
-def propose(survey: Survey) -> str:
+def propose(survey: AdoptionSurvey) -> str:
     sections = [_opening(), _backends(survey), _checklist(survey), _other_bots(survey)]
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
 
@@ -23,7 +23,7 @@ def _opening() -> Iterator[str]:
     yield remark("dry_run: false", "true: write nothing but a neutral check that says what the bot would do")
 
 
-def _backends(survey: Survey) -> Iterator[str]:
+def _backends(survey: AdoptionSurvey) -> Iterator[str]:
     if not survey.backends:
         yield from comment("No backend was found in this repository. The built-in ones are recognised without config.")
         return
@@ -41,7 +41,7 @@ def _backends(survey: Survey) -> Iterator[str]:
         yield from settings
 
 
-def _label(backend: BackendSurvey, survey: Survey) -> Iterator[str]:
+def _label(backend: BackendSurvey, survey: AdoptionSurvey) -> Iterator[str]:
     off, label = "    label: false", value(backend.label or "")
     if survey.is_usual(backend):
         yield remark(off, "most commits touch it, so its label would say nothing")
@@ -53,13 +53,13 @@ def _label(backend: BackendSurvey, survey: Survey) -> Iterator[str]:
         yield remark(f"    label: {label}", "already in use")
 
 
-def _checklist(survey: Survey) -> Iterator[str]:
+def _checklist(survey: AdoptionSurvey) -> Iterator[str]:
     if lines := [*release_items(survey), *_ci_items(survey)]:
         yield "checklist:"
         yield from lines
 
 
-def _ci_items(survey: Survey) -> Iterator[str]:
+def _ci_items(survey: AdoptionSurvey) -> Iterator[str]:
     if with_jobs := [backend for backend in survey.backends if backend.jobs]:
         yield from comment("Any CI job that names a backend proves it. To ask for exactly these jobs, uncomment:", 2)
         for backend in with_jobs:
@@ -76,7 +76,7 @@ def _ci_items(survey: Survey) -> Iterator[str]:
         )
 
 
-def _other_bots(survey: Survey) -> Iterator[str]:
+def _other_bots(survey: AdoptionSurvey) -> Iterator[str]:
     setup = survey.setup
     pytorchbot = "pytorchbot" if setup.has_pytorchbot else None
     files = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bot.adopt import yaml_text
-from bot.adopt.survey import Survey
+from bot.adopt.survey import AdoptionSurvey
 from bot.adopt.yaml_text import comment, remark, value
 from bot.config.problems import either
 from bot.config.workflow_inputs import WorkflowInput, snake_case, withholds
@@ -17,7 +17,7 @@ _CHANNEL_INPUT = re.compile(r"^(?:(?:release|publish|upload)_(?:type|channel|tar
 _MAX_OTHERS = 3
 
 
-def release_items(survey: Survey) -> Iterator[str]:
+def release_items(survey: AdoptionSurvey) -> Iterator[str]:
     """One for each backend that has a workflow of its own; failing that, the likeliest workflow for all."""
     likely = likely_release_workflows(survey.setup.workflows.values())
     if not likely:
@@ -35,7 +35,7 @@ def release_items(survey: Survey) -> Iterator[str]:
         yield from comment(f"Other release workflows: {', '.join(others[:_MAX_OTHERS])}", 2)
 
 
-def _item(item_id: str, backend: str | None, workflow: Workflow, survey: Survey) -> list[str]:
+def _item(item_id: str, backend: str | None, workflow: Workflow, survey: AdoptionSurvey) -> list[str]:
     lines = [f"  - id: {item_id}"]
     if backend:
         paths = yaml_text.listing("paths", [*_BUILD_FILES, f"{WORKFLOWS_FOLDER}/{workflow.filename}"], 6)
@@ -83,7 +83,7 @@ def _safe_setting(name: str, workflow: Workflow) -> str | None:
     return None
 
 
-def _may_publish(workflow: Workflow, settings: dict[str, str], survey: Survey) -> bool:
+def _may_publish(workflow: Workflow, settings: dict[str, str], survey: AdoptionSurvey) -> bool:
     if any(setting in ("true", "false") for setting in settings.values()):
         return False
     unsettled = [name for name in workflow.inputs if name not in settings]
@@ -92,14 +92,14 @@ def _may_publish(workflow: Workflow, settings: dict[str, str], survey: Survey) -
     return any(one.has_publishing_step for one in survey.setup.with_called(workflow))
 
 
-def _arch_input(workflow: Workflow, survey: Survey) -> tuple[str | None, dict[str, str]]:
+def _arch_input(workflow: Workflow, survey: AdoptionSurvey) -> tuple[str | None, dict[str, str]]:
     for name, declared in workflow.inputs.items():
         if _ARCH_INPUT.search(snake_case(name)) and (archs := _arch_names(declared, survey)):
             return name, archs
     return None, {}
 
 
-def _arch_names(declared: WorkflowInput, survey: Survey) -> dict[str, str]:
+def _arch_names(declared: WorkflowInput, survey: AdoptionSurvey) -> dict[str, str]:
     """Only names that the workflow is known to take: its choices, or its default."""
     catalogue = survey.catalogue
     names: dict[str, str] = {}

@@ -48,7 +48,7 @@ class BackendSurvey:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class AdoptionSurvey:
     setup: Setup
     catalogue: Catalogue
     backends: tuple[BackendSurvey, ...]
@@ -62,7 +62,9 @@ class Survey:
         return self.commits >= MIN_HISTORY and backend.commits * 2 > self.commits
 
 
-def survey(setup: Setup, catalogue: Catalogue, supported: Sequence[str], history: Sequence[Detection]) -> Survey:
+def survey(
+    setup: Setup, catalogue: Catalogue, supported: Sequence[str], history: Sequence[Detection]
+) -> AdoptionSurvey:
     counts = Counter(backend for commit in history for backend in {*commit.direct, *commit.mentioned})
     probot = _probot(setup)
     labeler = setup.runner_of("labeler") or ("pytorchbot" if probot.labeler_config else None)
@@ -82,7 +84,7 @@ def survey(setup: Setup, catalogue: Catalogue, supported: Sequence[str], history
     named = (data.decode(errors="replace") for path, data in setup.files.items() if is_workflow_path(path))
     words = {word for text in named for word in re.findall(r"\b(?:gfx|sm_?)\w{2,5}\b", text)}
     archs = {*catalogue.archs_in(" ".join(words)), *(arch for commit in history for arch in commit.archs)}
-    return Survey(setup, catalogue, tuple(backends), len(history), tuple(sorted(archs)), labeler)
+    return AdoptionSurvey(setup, catalogue, tuple(backends), len(history), tuple(sorted(archs)), labeler)
 
 
 def _probot(setup: Setup) -> ProbotConfig:

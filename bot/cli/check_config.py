@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from bot.adopt.config_report import ConfigReport, check_config, check_foreign, is_foreign
 from bot.adopt.setup import Setup
-from bot.adopt.verdict import Verdict, check_config, check_foreign, is_foreign
 from bot.cli.github_folder import read_start, setup_of, setup_on_disk
 from bot.config.load import CONFIG_PATH
 from bot.config.schema import config_schema
@@ -60,7 +60,7 @@ async def _setup(path: Path) -> Setup:
         return await setup_of(source)
 
 
-def _report(name: str, verdict: Verdict, alone: bool = False) -> None:
+def _report(name: str, verdict: ConfigReport, alone: bool = False) -> None:
     for kind, problems in (("error", verdict.errors), ("warning", verdict.warnings)):
         for problem in problems:
             print(one_line(f"{problem.file}:{problem.line}: {kind}: {problem.message}", 1000), file=sys.stderr)

@@ -5,8 +5,8 @@ import asyncio
 import typer
 
 from bot.clock import SystemClock
+from bot.doctor.diagnosis import Diagnosis
 from bot.doctor.examine import examine
-from bot.doctor.finding import Finding
 from bot.logs import redact
 from bot.settings import read_variables
 
@@ -27,7 +27,7 @@ async def _report() -> bool:
     return faulty
 
 
-def _show(finding: Finding) -> None:
+def _show(finding: Diagnosis) -> None:
     level = typer.style(f"{finding.level:<8}", fg=COLOURS[finding.level], bold=True)
     typer.echo(f"{level}{finding.topic:<14}{redact(finding.text)}")
     if finding.fix:

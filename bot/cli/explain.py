@@ -12,7 +12,7 @@ from rich.console import Console
 
 from bot.cli.reports.json_report import render_json
 from bot.cli.reports.terminal import render_report
-from bot.cli.reviewer import Reviewer, Subject, at_most_one, local_policy, read_text, warn
+from bot.cli.reviewer import ChangeToReview, Reviewer, at_most_one, local_policy, read_text, warn
 from bot.detect.diff import parse_diff
 from bot.errors import UserError
 from bot.git.changes import read_change
@@ -38,7 +38,7 @@ def command(
     """Show what the bot would do with a change: by default, the current branch against the default branch."""
     at_most_one({"--commit": commit, "--range": range_, "--diff": diff, "--pr": pr})
 
-    async def show(reviewer: Reviewer, subject: Subject) -> None:
+    async def show(reviewer: Reviewer, subject: ChangeToReview) -> None:
         change = subject.change
         change = replace(
             change, title=change.title if title is None else title, body=change.body if body is None else body
@@ -67,31 +67,31 @@ def command(
 
 async def _open_diff(
     stack: AsyncExitStack, path: Path | None, diff: Path, config: Path | None
-) -> tuple[Reviewer, Subject]:
+) -> tuple[Reviewer, ChangeToReview]:
     change = Change(parse_diff(read_text(diff, MAX_DIFF_BYTES)))
     try:
         source = await stack.enter_async_context(await GitSource.open(path or Path()))
     except UserError:
         if path:
             raise
-        return await Reviewer.learn(await local_policy(None, None, config), None, None), Subject(change)
+        return await Reviewer.learn(await local_policy(None, None, config), None, None), ChangeToReview(change)
     default = await default_branch(source)
     policy = await local_policy(source, default, config)
     reviewer = await Reviewer.learn(
         policy, WorkTreeSource(source, change.files), default.commit.id if default else None
     )
-    return reviewer, Subject(change, base_ref=default.name if default else "")
+    return reviewer, ChangeToReview(change, base_ref=default.name if default else "")
 
 
 async def _open_commits(
     source: GitSource, commit: str | None, range_: str | None, config: Path | None
-) -> tuple[Reviewer, Subject]:
+) -> tuple[Reviewer, ChangeToReview]:
     default = await default_branch(source)
     policy = await local_policy(source, default, config)
     if commit is not None:
         head = await read_commit(source, commit)
         change = await read_change(source, head.parent, head.id, head.title, head.body)
-        subject = Subject(change, head.id, head.committed_at, default.name if default else "")
+        subject = ChangeToReview(change, head.id, head.committed_at, default.name if default else "")
         return await Reviewer.learn(policy, source, head.parent), subject
     if range_ is not None:
         base, tip = [Branch(await branch_name(source, end), await read_commit(source, end)) for end in _ends(range_)]
@@ -112,11 +112,13 @@ def _ends(range_: str) -> tuple[str, str]:
     return found[1] or "HEAD", found[2] or "HEAD"
 
 
-async def _as_pull_request(source: GitSource, base: Branch, tip: Branch) -> Subject:
+async def _as_pull_request(source: GitSource, base: Branch, tip: Branch) -> ChangeToReview:
     head = tip.commit
     fork = await merge_base(source, base.commit, head)
     if fork is None:
         raise UserError(f"{base.commit.id[:10]} and {head.id[:10]} share no history; is this a shallow clone?")
     # As on GitHub, a lone commit lends its message to the pull request.
     words = (head.title, head.body) if head.parent == fork else ()
-    return Subject(await read_change(source, fork, head.id, *words), head.id, head.committed_at, base.name, tip.name)
+    return ChangeToReview(
+        await read_change(source, fork, head.id, *words), head.id, head.committed_at, base.name, tip.name
+    )

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bot.cli.reviewer import Reviewer, Subject, read_policy, warn
+from bot.cli.reviewer import ChangeToReview, Reviewer, read_policy, warn
 from bot.detect.profile import MAX_READS
 from bot.errors import UserError
 from bot.github.client import Client, open_client
@@ -41,7 +41,7 @@ def parse_pull_url(url: str, web: str) -> tuple[str, int]:
 
 
 @asynccontextmanager
-async def open_pull(url: str, config: Path | None) -> AsyncIterator[tuple[Reviewer, Subject]]:
+async def open_pull(url: str, config: Path | None) -> AsyncIterator[tuple[Reviewer, ChangeToReview]]:
     api_url = os.environ.get("GITHUB_API_URL", "").strip() or DEFAULT_API_URL
     token = os.environ.get("GITHUB_TOKEN", "").strip()
     full_name, number = parse_pull_url(url, _web_address(api_url))
@@ -64,7 +64,7 @@ def _web_address(api_url: str) -> str:
 
 async def _read(
     client: Client, repository: Repository, number: int, config: Path | None, anonymous: bool
-) -> tuple[Reviewer, Subject]:
+) -> tuple[Reviewer, ChangeToReview]:
     pull = await read_pull(client, repository, number)
     if pull is None:
         hint = "; a private repository needs GITHUB_TOKEN" if anonymous else ""
@@ -77,7 +77,7 @@ async def _read(
     if anonymous and reviewer.profile and reviewer.profile.reads >= max_reads:
         warn("without GITHUB_TOKEN only part of the repository is read, so indirect backends may be missing")
     change = await read_change(client, repository, pull)
-    return reviewer, Subject(change, pull.head_sha, None, pull.base_ref, pull.head_ref, pull.draft)
+    return reviewer, ChangeToReview(change, pull.head_sha, None, pull.base_ref, pull.head_ref, pull.draft)
 
 
 async def _organisation_file(client: Client, repository: Repository, path: str) -> bytes | None:

@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 
 from bot.cli.reports.report import Report
-from bot.cli.reviewer import Reviewer, Subject, warn
+from bot.cli.reviewer import ChangeToReview, Reviewer, warn
 from bot.config.policy import Policy
 from bot.detect.catalogue import load_catalogue
 from bot.detect.profile import Profile
@@ -43,7 +43,9 @@ class Replayer:
         async with GitSource(self.git_dir) as source:
             reviewer = Reviewer(self.policy, load_catalogue(self.policy.config.custom_signs), source, self.profile)
             return [
-                await reviewer.review(Subject(await _change(source, one), one.id, one.committed_at, self.base_ref))
+                await reviewer.review(
+                    ChangeToReview(await _change(source, one), one.id, one.committed_at, self.base_ref)
+                )
                 for one in commits
             ]
 

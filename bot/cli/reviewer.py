@@ -25,7 +25,7 @@ FileReader = Callable[[str], Awaitable[bytes | None]]
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class ChangeToReview:
     """A change, and what is known of where it came from."""
 
     change: Change
@@ -55,22 +55,22 @@ class Reviewer:
             policy, catalogue, source, await learn_profile(source, await source.tree(commit), catalogue, max_reads)
         )
 
-    async def review(self, subject: Subject) -> Report:
-        change = subject.change
+    async def review(self, asked: ChangeToReview) -> Report:
+        change = asked.change
         detection = await analyse(change, self.catalogue, self.source, self.profile, self.policy.config.ignore_paths)
         assessment = assess(
             change,
             detection,
             self.policy,
             self.catalogue,
-            base_ref=subject.base_ref,
-            head_ref=subject.head_ref,
-            draft=subject.draft,
+            base_ref=asked.base_ref,
+            head_ref=asked.head_ref,
+            draft=asked.draft,
         )
         return Report(
-            commit=subject.commit,
+            commit=asked.commit,
             title=change.title,
-            committed_at=subject.committed_at,
+            committed_at=asked.committed_at,
             files=len(change.files),
             complete=change.complete,
             detection=assessment.detection,

@@ -75,7 +75,7 @@ class _Condition(ForeignSection):
             yield from globs.results(pull.paths)
 
 
-class _Entry(_Condition):
+class _LabelEntry(_Condition):
     # Globs in v4, conditions since v5.
     any: Many[Glob | _Condition] = ()
     all: Many[Glob | _Condition] = ()
@@ -92,7 +92,7 @@ def _conditions(values: Iterable[object]) -> list[_Condition]:
     return [value for value in values if isinstance(value, _Condition)]
 
 
-def _entry_matches_v4(entry: _Entry, pull: _Pull) -> bool:
+def _entry_matches_v4(entry: _LabelEntry, pull: _Pull) -> bool:
     if entry.globs:
         return entry.draft in (None, pull.draft) and _any_to_any(entry.globs, pull.paths)
     some, every = _globs(entry.any), _globs(entry.all)
@@ -100,9 +100,9 @@ def _entry_matches_v4(entry: _Entry, pull: _Pull) -> bool:
 
 
 class _Rule:
-    def __init__(self, entries: Sequence[str | _Entry]) -> None:
+    def __init__(self, entries: Sequence[str | _LabelEntry]) -> None:
         self._globs = _globs(entries)
-        self._entries = [entry for entry in entries if isinstance(entry, _Entry)]
+        self._entries = [entry for entry in entries if isinstance(entry, _LabelEntry)]
         # In v5 every group must hold.
         self._all_groups = [group for entry in self._entries if (group := _conditions(entry.all))]
         self._any_groups: list[list[_Condition]] = []
@@ -172,5 +172,5 @@ def parse_labeler(data: bytes, name: str = LABELER_PATH) -> Labeler:
     if isinstance(document, YamlMap):
         for key in [key for key in document if fold(key) in _Limits.model_fields]:
             del document[key], document.lines[key]
-    labels, _ = read_value(dict[LabelName, Many[Glob | _Entry]], document, name)
+    labels, _ = read_value(dict[LabelName, Many[Glob | _LabelEntry]], document, name)
     return Labeler({label: _Rule(entries) for label, entries in labels.items()}, limits)

@@ -11,14 +11,14 @@ from typing import Literal
 import msgspec
 
 from bot.config.globs import PathFilter
-from bot.detect.lexicon import Lexicon, Rule, Sign
+from bot.detect.lexicon import Lexicon, Sign, SignRule
 from bot.model.detection import Backend, CustomSigns
 
 _FAMILY = re.compile(r"gfx(?:[6-9]|1\d)\d?x?")
 _SOURCE = re.compile(r"\.(?:[ch](?:c|h|pp|xx)?|inc|inl|s|asm|py)(?:\.in)?$")
 
 
-class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class _BackendEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One backend in backends.toml, which describes the fields."""
 
     name: str
@@ -42,7 +42,7 @@ class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ignore: str
-    backends: dict[str, _Entry]
+    backends: dict[str, _BackendEntry]
 
 
 class Catalogue:
@@ -54,9 +54,13 @@ class Catalogue:
         self.backends: Mapping[str, Backend] = {key: Backend(key, entry.name, entry.color) for key, entry in entries}
         ignore = "|".join([*data.ignore.split(), *map(_custom_pattern, ignored)])
         self.lexicon = Lexicon(
-            [*_custom_rules(custom), Rule(ignore, None), *_word_rules(self._entries)],
-            [Rule(_either(entry.symbols), Sign(key)) for key, entry in entries if entry.symbols],
-            [Rule(name, Sign(key, arch=prefix)) for key, entry in entries for name, prefix in entry.arch_lists.items()],
+            [*_custom_rules(custom), SignRule(ignore, None), *_word_rules(self._entries)],
+            [SignRule(_either(entry.symbols), Sign(key)) for key, entry in entries if entry.symbols],
+            [
+                SignRule(name, Sign(key, arch=prefix))
+                for key, entry in entries
+                for name, prefix in entry.arch_lists.items()
+            ],
             {name: Sign(key) for key, entry in entries for name in entry.namespaces.split()},
         )
         self.processors = frozenset(key for key, entry in entries if entry.kind == "cpu")
@@ -162,11 +166,11 @@ def _built_in() -> _File:
     return msgspec.convert(tomllib.loads(files(__package__).joinpath("backends.toml").read_text("utf-8")), _File)
 
 
-def _merge(built_in: Mapping[str, _Entry], custom: tuple[CustomSigns, ...]) -> dict[str, _Entry]:
+def _merge(built_in: Mapping[str, _BackendEntry], custom: tuple[CustomSigns, ...]) -> dict[str, _BackendEntry]:
     entries = dict(built_in)
     for signs in custom:
         color = f"{zlib.crc32(signs.id.encode()) & 0xFFFFFF:06x}"
-        entry = entries.get(signs.id) or _Entry(signs.id, color, words=_custom_pattern(signs.id))
+        entry = entries.get(signs.id) or _BackendEntry(signs.id, color, words=_custom_pattern(signs.id))
         entries[signs.id] = msgspec.structs.replace(entry, name=signs.name or entry.name)
         if not signs.enabled:
             del entries[signs.id]
@@ -177,19 +181,21 @@ def _either(patterns: str) -> str:
     return "|".join(patterns.split())
 
 
-def _word_rules(entries: Mapping[str, _Entry]) -> Iterator[Rule]:
+def _word_rules(entries: Mapping[str, _BackendEntry]) -> Iterator[SignRule]:
     for key, entry in entries.items():
-        yield from (Rule(pattern, Sign(key, arch=arch)) for pattern, arch in entry.archs.items())
-        yield from (Rule(pattern, Sign(key, arch=arch), standalone=True) for pattern, arch in entry.products.items())
-        yield Rule(_either(entry.words), Sign(key))
+        yield from (SignRule(pattern, Sign(key, arch=arch)) for pattern, arch in entry.archs.items())
+        yield from (
+            SignRule(pattern, Sign(key, arch=arch), standalone=True) for pattern, arch in entry.products.items()
+        )
+        yield SignRule(_either(entry.words), Sign(key))
         if entry.hints:
-            yield Rule(_either(entry.hints), Sign(key, hint=True))
+            yield SignRule(_either(entry.hints), Sign(key, hint=True))
         if entry.likely:
-            yield Rule(_either(entry.likely), Sign(key, hint=True, likely=True))
+            yield SignRule(_either(entry.likely), Sign(key, hint=True, likely=True))
 
 
-def _custom_rules(custom: tuple[CustomSigns, ...]) -> Iterator[Rule]:
-    return (Rule(_custom_pattern(word), Sign(signs.id)) for signs in custom for word in signs.words)
+def _custom_rules(custom: tuple[CustomSigns, ...]) -> Iterator[SignRule]:
+    return (SignRule(_custom_pattern(word), Sign(signs.id)) for signs in custom for word in signs.words)
 
 
 def _custom_pattern(word: str) -> str:

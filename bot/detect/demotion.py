@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bot.detect.catalogue import Catalogue
+from bot.detect.file_signs import FileScan, FileSign, Strength
 from bot.detect.filekinds import is_build, is_test
-from bot.detect.findings import FileScan, Finding, Strength
 
 # Removed and added lines together, so about four rewritten ones.
 _FEW_LINES = 8
@@ -68,6 +68,6 @@ def _pinned(scans: list[FileScan], catalogue: Catalogue) -> Iterator[str]:
                 yield finding.evidence.backend
 
 
-def _strong(scans: list[FileScan], backend: str) -> Iterator[Finding]:
+def _strong(scans: list[FileScan], backend: str) -> Iterator[FileSign]:
     findings = (finding for scan in scans for finding in scan.findings)
     return (one for one in findings if one.evidence.backend == backend and one.strength >= Strength.NAMED)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from bot.detect.catalogue import Catalogue
 from bot.detect.demotion import demoted
 from bot.detect.documents import is_documentation
+from bot.detect.file_signs import FileScan, FileSign, Strength
 from bot.detect.filekinds import is_build, is_test, language_of
-from bot.detect.findings import FileScan, Finding, Strength
 from bot.detect.mentions import mentions
 from bot.detect.outline import Outlines
 from bot.detect.ownership import is_derived
@@ -99,7 +99,7 @@ def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Ca
     )
 
 
-def _findings_of(backend: str, scans: list[FileScan]) -> list[Finding]:
+def _findings_of(backend: str, scans: list[FileScan]) -> list[FileSign]:
     """Strongest first. Weak ones are shown only when there are no others."""
     findings = [finding for scan in scans for finding in scan.findings if finding.evidence.backend == backend]
     strong = [finding for finding in findings if finding.strength >= Strength.NAMED]
@@ -108,7 +108,7 @@ def _findings_of(backend: str, scans: list[FileScan]) -> list[Finding]:
     )
 
 
-def _shown(findings: list[Finding], catalogue: Catalogue) -> list[Evidence]:
+def _shown(findings: list[FileSign], catalogue: Catalogue) -> list[Evidence]:
     """When an architecture was added or removed, those that only share its line would mislead."""
     evidence = [finding.evidence for finding in findings]
     if any(item.kind == "arch" for item in evidence):
@@ -116,7 +116,7 @@ def _shown(findings: list[Finding], catalogue: Catalogue) -> list[Evidence]:
     return evidence[:MAX_EVIDENCE_PER_BACKEND]
 
 
-def _in_passing(findings: list[Finding], reason: str) -> list[Evidence]:
+def _in_passing(findings: list[FileSign], reason: str) -> list[Evidence]:
     """One piece of evidence for each file."""
     first = {finding.evidence.path: finding.evidence for finding in reversed(findings)}
     shown = [replace(item, kind="shared", reason=reason, subject="") for item in reversed(first.values())]
@@ -127,7 +127,7 @@ def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:
     return tuple(sorted({item.path for item in evidence if item.path}))
 
 
-def _build_paths(findings: list[Finding]) -> tuple[str, ...]:
+def _build_paths(findings: list[FileSign]) -> tuple[str, ...]:
     evidence = (finding.evidence for finding in findings if finding.strength >= Strength.NAMED)
     return _paths(item for item in evidence if item.path and (is_build(item.path) or _lists_archs(item)))
 

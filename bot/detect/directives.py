@@ -21,7 +21,7 @@ _KEYWORDS = {
 _UNSET = re.compile(r",\s*+0?\s*+\)\s*+$|^\s*+\(\s*+0?\s*+,")
 
 
-class Branch(NamedTuple):
+class ConditionalBranch(NamedTuple):
     # Indexes of the first and last line of its directive.
     first: int
     last: int
@@ -35,7 +35,7 @@ class Conditional:
     """From an #if to its #endif."""
 
     outer: Scope
-    branches: list[Branch] = field(default_factory=list)
+    branches: list[ConditionalBranch] = field(default_factory=list)
     end: int | None = None
     # Where no branch so far was taken.
     remaining: Scope = ANYWHERE
@@ -103,13 +103,13 @@ class Directives:
             conditional.tested = condition.tested
             conditional.tests_backend |= bool(condition.tested.only)
         if condition is UNRELATED:
-            conditional.branches.append(Branch(first, last, text, conditional.remaining))
+            conditional.branches.append(ConditionalBranch(first, last, text, conditional.remaining))
             return conditional.remaining
         if keyword.endswith("ndef") or (keyword.endswith("eq") and (keyword == "ifneq") != bool(_UNSET.search(text))):
             condition = condition.negated()
         scope = narrow(conditional.remaining, condition.when_true, self._catalogue)
         conditional.remaining = narrow(conditional.remaining, condition.when_false, self._catalogue)
-        conditional.branches.append(Branch(first, last, text, scope))
+        conditional.branches.append(ConditionalBranch(first, last, text, scope))
         return scope
 
 

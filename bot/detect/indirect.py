@@ -25,7 +25,7 @@ async def find_indirect(
     files: Sequence[FileChange], raised: Sequence[str], profile: Profile, reading: Reading, catalogue: Catalogue
 ) -> list[Evidence]:
     """One piece of evidence for each changed file and each supported backend not in `raised` that it reaches."""
-    finder = _Finder(frozenset(profile.backends) - set(raised), profile, reading, catalogue)
+    finder = _IndirectFinder(frozenset(profile.backends) - set(raised), profile, reading, catalogue)
     files = [file for file in files if any(map(kinds.counts, file.paths)) and finder.candidates(file.path)]
     unsettled = (file for file in files if file.status != "added" and finder.may_show_more(file))
     await reading.fetch((file.blob for file in unsettled), MAX_EXTRA_READS)
@@ -36,7 +36,7 @@ async def find_indirect(
     return evidence
 
 
-class _Finder:
+class _IndirectFinder:
     def __init__(self, open_: frozenset[str], profile: Profile, reading: Reading, catalogue: Catalogue) -> None:
         self._open, self._profile, self._reading, self._catalogue = open_, profile, reading, catalogue
 

@@ -33,7 +33,7 @@ class Sign:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class SignRule:
     pattern: str
     # None for a word that only hides the signs inside it. An arch may refer to the pattern's groups.
     sign: Sign | None
@@ -65,18 +65,22 @@ def _split(text: str) -> Iterator[_Part]:
 class _Rules:
     """The first rule that matches a whole string."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[SignRule]) -> None:
         self._rules = list(rules)
         self._any = re.compile("|".join(f"(?P<r{n}>{rule.pattern})" for n, rule in enumerate(self._rules)) or "(?!)")
 
-    def match(self, text: str) -> Rule | None:
+    def match(self, text: str) -> SignRule | None:
         found = self._any.fullmatch(text)
         return self._rules[int(found.lastgroup[1:])] if found and found.lastgroup else None
 
 
 class Lexicon:
     def __init__(
-        self, words: Iterable[Rule], symbols: Iterable[Rule], arch_lists: Iterable[Rule], namespaces: Mapping[str, Sign]
+        self,
+        words: Iterable[SignRule],
+        symbols: Iterable[SignRule],
+        arch_lists: Iterable[SignRule],
+        namespaces: Mapping[str, Sign],
     ) -> None:
         self._namespaces = namespaces
         words = list(words)
@@ -141,7 +145,7 @@ class Lexicon:
         return best
 
 
-def _expand(rule: Rule, word: str) -> Sign | None:
+def _expand(rule: SignRule, word: str) -> Sign | None:
     if rule.sign and rule.sign.arch and (found := re.fullmatch(rule.pattern, word)):
         return Sign(rule.sign.backend, arch=found.expand(rule.sign.arch))
     return rule.sign

@@ -57,7 +57,7 @@ async def find_siblings(
     files = [file for file in files if is_implementation(file.path)]
     if len(files) > MAX_EDITED_FILES:
         return ()
-    finder = _Finder(files, profile, reading, catalogue)
+    finder = _CounterpartFinder(files, profile, reading, catalogue)
     await reading.fetch((file.blob for file in files if finder.has_family(file)), MAX_EDITED_READS)
     edits: list[_Edit] = []
     for file in files:
@@ -77,7 +77,7 @@ async def find_siblings(
     return tuple(sorted(siblings.values(), key=lambda sibling: sibling.also_changed)[:MAX_SIBLINGS])
 
 
-class _Finder:
+class _CounterpartFinder:
     def __init__(self, files: Sequence[FileChange], profile: Profile, reading: Reading, catalogue: Catalogue) -> None:
         self._changed = {path for file in files for path in file.paths}
         self._members = {file.path: member_of(file.path, file.blob or "", catalogue) for file in files}

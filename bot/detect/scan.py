@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import Scope
 from bot.detect.exclusions import exclusions
+from bot.detect.file_signs import FileScan, Strength
 from bot.detect.filekinds import is_for_other_processor, language_of
-from bot.detect.findings import FileScan, Strength
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
 from bot.detect.outline import ChangedLine, Outlines

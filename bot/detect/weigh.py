@@ -3,8 +3,8 @@
 from collections import Counter
 
 from bot.detect.catalogue import Catalogue
+from bot.detect.file_signs import FileScan, Strength
 from bot.detect.filekinds import is_build
-from bot.detect.findings import FileScan, Strength
 
 # A backend that is only named needs this share of the leading backend's lines, or this many lines.
 _MIN_SHARE = 1 / 4

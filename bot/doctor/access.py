@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bot.clock import Clock
-from bot.doctor.finding import Finding, fault, ok, warning
+from bot.doctor.diagnosis import Diagnosis, fault, ok, warning
 from bot.github.app import GitHubApp, slug_of
 from bot.github.auth import JWT_BACKDATING, grants
 from bot.github.client import api_path, read_server_time
@@ -19,7 +19,7 @@ NOTICEABLE_DRIFT_SECONDS = 10
 ORGANIZATION_ONLY = "members"
 
 
-async def check_clock(settings: Settings, clock: Clock) -> Finding:
+async def check_clock(settings: Settings, clock: Clock) -> Diagnosis:
     theirs = await read_server_time(settings.api_url)
     if theirs is None:
         return warning("Clock", "GitHub's reply gave no time to compare with", "Check that GITHUB_API_URL is GitHub.")
@@ -31,7 +31,7 @@ async def check_clock(settings: Settings, clock: Clock) -> Finding:
     return level("Clock", text, "Turn on time synchronisation, as with `timedatectl set-ntp true`.")
 
 
-async def check_key(github: GitHubApp, settings: Settings) -> tuple[Finding, Any | None]:
+async def check_key(github: GitHubApp, settings: Settings) -> tuple[Diagnosis, Any | None]:
     """Also returns the App, when GitHub accepts the key."""
     try:
         app = await github.client.get(api_path("app"))
@@ -53,7 +53,7 @@ def settings_page(endpoints: Endpoints, app: Any) -> str:
     return f"{endpoints.web}{prefix}/settings/apps/{slug_of(app)}"
 
 
-def check_app(app: Any, page: str, webhooks: bool) -> Iterator[Finding]:
+def check_app(app: Any, page: str, webhooks: bool) -> Iterator[Diagnosis]:
     manifest = read_manifest()
     if missing := _lacking(app["permissions"], manifest["default_permissions"]):
         advice = f"Grant that at {page}/permissions, then accept the change for each installation."
@@ -70,7 +70,7 @@ def check_app(app: Any, page: str, webhooks: bool) -> Iterator[Finding]:
         yield ok("Events", "subscribed to all that the bot uses")
 
 
-async def check_installations(github: GitHubApp, app: Any) -> list[Finding]:
+async def check_installations(github: GitHubApp, app: Any) -> list[Diagnosis]:
     installations = await list_installations(github.client)
     if not installations:
         return [fault("Installations", "there are none", f"Install the App at {app['html_url']}/installations/new.")]
@@ -78,7 +78,7 @@ async def check_installations(github: GitHubApp, app: Any) -> list[Finding]:
     return troubles or [ok("Installations", f"{len(installations)} active, with every permission accepted")]
 
 
-def _trouble_with(installation: Installation, asked: Mapping[str, str]) -> Finding | None:
+def _trouble_with(installation: Installation, asked: Mapping[str, str]) -> Diagnosis | None:
     account, url = installation.account, installation.url
     if installation.suspended:
         return warning("Installations", f"{account} is suspended", f"Unsuspend it at {url}.")

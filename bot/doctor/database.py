@@ -3,7 +3,7 @@
 import shutil
 
 from bot.clock import Clock
-from bot.doctor.finding import Finding, fault, ok, warning
+from bot.doctor.diagnosis import Diagnosis, fault, ok, warning
 from bot.errors import UserError
 from bot.settings import ServerSettings
 from bot.store.database import StoreUnavailable, is_postgres, sqlite_path
@@ -15,7 +15,7 @@ OVERDUE_SECONDS = 120
 MAX_WORK_SHOWN = 10
 
 
-async def check_database(settings: ServerSettings, clock: Clock) -> list[Finding]:
+async def check_database(settings: ServerSettings, clock: Clock) -> list[Diagnosis]:
     url = settings.database_url
     try:
         store = await open_store(url, clock, inspect=True)
@@ -33,7 +33,7 @@ async def check_database(settings: ServerSettings, clock: Clock) -> list[Finding
     return findings
 
 
-def _check_space(url: str) -> Finding:
+def _check_space(url: str) -> Diagnosis:
     if is_postgres(url):
         return ok("Database", "PostgreSQL, with the current schema")
     path = sqlite_path(url).resolve()
@@ -42,14 +42,14 @@ def _check_space(url: str) -> Finding:
     return ok("Database", f"SQLite at {path}, with the current schema")
 
 
-def _check_queue(depth: Depth) -> Finding:
+def _check_queue(depth: Depth) -> Diagnosis:
     if depth.oldest_due_seconds > OVERDUE_SECONDS:
         text = f"{depth.by_state['due']} due, the oldest for {depth.oldest_due_seconds / 60:.0f} minutes"
         return fault("Queue", text, "Start `backendbot serve`. If it is running, raise WORKERS or add a replica.")
     return ok("Queue", ", ".join(f"{count} {state}" for state, count in depth.by_state.items()))
 
 
-def _describe(troubled: TroubledWork) -> Finding:
+def _describe(troubled: TroubledWork) -> Diagnosis:
     work, failure = troubled.work, troubled.failure
     name = f"{troubled.repository} {work.kind} {work.key}" if troubled.repository else "the sweep"
     if troubled.parked:

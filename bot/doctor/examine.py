@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from bot.clock import Clock
 from bot.doctor.access import check_app, check_clock, check_installations, check_key, settings_page
 from bot.doctor.database import check_database
-from bot.doctor.finding import Finding, fault, ok
+from bot.doctor.diagnosis import Diagnosis, fault, ok
 from bot.doctor.webhook import check_deliveries, check_webhook
 from bot.errors import UserError
 from bot.github.app import GitHubApp
@@ -13,7 +13,7 @@ from bot.github.errors import GitHubError
 from bot.settings import ServerSettings, Settings, has_credentials, load_server_settings, load_settings
 
 
-async def examine(variables: Mapping[str, str], clock: Clock) -> AsyncIterator[Finding]:
+async def examine(variables: Mapping[str, str], clock: Clock) -> AsyncIterator[Diagnosis]:
     settings: ServerSettings | None = None
     try:
         settings = load_server_settings(variables)
@@ -32,7 +32,7 @@ async def examine(variables: Mapping[str, str], clock: Clock) -> AsyncIterator[F
             yield finding
 
 
-async def _examine_github(settings: Settings, clock: Clock) -> AsyncIterator[Finding]:
+async def _examine_github(settings: Settings, clock: Clock) -> AsyncIterator[Diagnosis]:
     github = GitHubApp(settings, clock)
     try:
         yield await check_clock(settings, clock)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from yarl import URL
 
 from bot.clock import Clock
-from bot.doctor.finding import Finding, fault, ok, warning
+from bot.doctor.diagnosis import Diagnosis, fault, ok, warning
 from bot.github.app import GitHubApp
 from bot.github.client import api_path
 from bot.github.deliveries import list_attempts
@@ -26,7 +26,7 @@ _FIXES = {
 }
 
 
-async def check_webhook(github: GitHubApp, settings: Settings, page: str) -> Finding:
+async def check_webhook(github: GitHubApp, settings: Settings, page: str) -> Diagnosis:
     if not settings.sweep_interval and not settings.webhooks:
         return fault("Webhook", "off, and so is polling: nothing reaches the bot", "Unset SWEEP_SECONDS.")
     if not settings.webhooks:
@@ -50,7 +50,7 @@ async def check_webhook(github: GitHubApp, settings: Settings, page: str) -> Fin
     return ok("Webhook", str(url))
 
 
-async def check_deliveries(github: GitHubApp, clock: Clock, page: str) -> list[Finding]:
+async def check_deliveries(github: GitHubApp, clock: Clock, page: str) -> list[Diagnosis]:
     try:
         attempts = await list_attempts(github.client, clock.now() - RECENT_SECONDS, RECENT_ATTEMPTS)
     except NotFound:

@@ -10,7 +10,7 @@ _DELIVERIES = ("app", "hook", "deliveries")
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class DeliveryAttempt:
     """Attempts at one delivery share a guid."""
 
     id: int
@@ -26,14 +26,16 @@ class Attempt:
         return 200 <= self.status < 300
 
 
-async def list_attempts(app_client: Client, since: float, limit: int) -> list[Attempt]:
+async def list_attempts(app_client: Client, since: float, limit: int) -> list[DeliveryAttempt]:
     """Newest first. GitHub's own filter for failures would miss time-outs."""
-    attempts: list[Attempt] = []
+    attempts: list[DeliveryAttempt] = []
     async with contextlib.aclosing(app_client.each(api_path(*_DELIVERIES), cache=False)) as rows:
         async for row in rows:
             if (at := parse_time(row["delivered_at"])) < since:
                 break
-            attempts.append(Attempt(row["id"], row["guid"], row["event"], row.get("action"), at, row["status_code"]))
+            attempts.append(
+                DeliveryAttempt(row["id"], row["guid"], row["event"], row.get("action"), at, row["status_code"])
+            )
             if len(attempts) >= limit:
                 break
     return attempts

@@ -8,8 +8,8 @@ from bot.features.evaluation import evaluate
 from bot.features.landing.requests import follow_landing
 from bot.features.publish.apply import publish
 from bot.features.publish.check import leave_old_heads
-from bot.features.publish.rules.side_content import Extras
-from bot.features.publish.side_content import apply_extras, gather_extras
+from bot.features.publish.rules.side_content import SideContent
+from bot.features.publish.side_content import follow_up_publishing, gather_side_content
 from bot.features.pull.visit import HeadMoved, Visit, open_visit
 from bot.model.work import Work
 from bot.services import Services
@@ -36,7 +36,7 @@ async def _run_stages(visit: Visit) -> None:
     evaluation = await run_commands(visit, evaluation)
     if await visit.attempt(start_proof(visit, evaluation.change), False):
         evaluation = await evaluate(visit)
-    await publish(visit, evaluation, await visit.attempt(gather_extras(visit, evaluation), Extras()))
+    await publish(visit, evaluation, await visit.attempt(gather_side_content(visit, evaluation), SideContent()))
     await visit.attempt(acknowledge_commands(visit), None)
-    await visit.attempt(apply_extras(visit, evaluation), None)
+    await visit.attempt(follow_up_publishing(visit, evaluation), None)
     await visit.attempt(follow_landing(visit), None)

@@ -1,4 +1,4 @@
-"""The job that does each kind of work. A job returns the time at which to run it again, or None."""
+"""The function that does each kind of stored work."""
 
 from bot.features.landing.branch import land
 from bot.jobs.merge_group import note_merge_group
@@ -6,9 +6,9 @@ from bot.jobs.reconcile import reconcile
 from bot.jobs.sweep import sweep
 from bot.jobs.wake import wake_commit, wake_run
 from bot.model.work import WorkKind
-from bot.services import Job
+from bot.services import WorkHandler
 
-JOBS: dict[WorkKind, Job] = {
+WORK_HANDLERS: dict[WorkKind, WorkHandler] = {
     WorkKind.PULL: reconcile,
     WorkKind.COMMIT: wake_commit,
     WorkKind.RUN: wake_run,

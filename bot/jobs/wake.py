@@ -1,13 +1,11 @@
 """CI events name a commit or a run. These jobs find the pull requests that care, without calling GitHub."""
 
-from bot.features.ci.rules.records import JOB_FAILED, OUTSIDE_REPORT, LastLook, OutsideJobEnded, OutsideLooks
-from bot.features.pull.run_watch import wake_run
-from bot.model.record import commit_scope, pull_scope
+from bot.features.ci.rules.records import JOB_FAILED, OUTSIDE_REPORT, LastSeenCi, OutsideCiReads, OutsideJobEnded
+from bot.features.pull.run_watch import ANY_RUN_SCOPE, RunWatcher
+from bot.model.record import commit_scope, pull_scope, run_scope
 from bot.model.work import Work, WorkKind
 from bot.services import Services
 from bot.store.ledger import Ledger
-
-__all__ = ["wake_commit", "wake_run"]
 
 # Outside CI gets this many prompt looks a commit, and then one at intervals until its last job ends.
 PROMPT_OUTSIDE_LOOKS = 6
@@ -29,7 +27,7 @@ async def wake_commit(services: Services, work: Work) -> float | None:
     return None
 
 
-def _knows(look: LastLook, cause: str) -> bool:
+def _knows(look: LastSeenCi, cause: str) -> bool:
     return look.saw_failure if cause == JOB_FAILED else cause in look.runs
 
 
@@ -39,16 +37,24 @@ async def _put_off(services: Services, work: Work, numbers: list[int], sha: str)
     for look in (await _last_looks(services, work, numbers, sha)).values():
         if look is None or (look.waiting and all(ledger.get(OutsideJobEnded, key) for key in look.waiting)):
             return None
-    spent, now = ledger.get(OutsideLooks) or OutsideLooks(), services.clock.now()
+    spent, now = ledger.get(OutsideCiReads) or OutsideCiReads(), services.clock.now()
     if spent.count >= PROMPT_OUTSIDE_LOOKS and now < spent.at + OUTSIDE_INTERVAL_SECONDS:
         return spent.at + OUTSIDE_INTERVAL_SECONDS
-    await ledger.put(OutsideLooks(count=spent.count + 1, at=now))
+    await ledger.put(OutsideCiReads(count=spent.count + 1, at=now))
     return None
 
 
-async def _last_looks(services: Services, work: Work, numbers: list[int], sha: str) -> dict[int, LastLook | None]:
+async def _last_looks(services: Services, work: Work, numbers: list[int], sha: str) -> dict[int, LastSeenCi | None]:
     looks = {
-        number: (await Ledger.open(services.store, work.repository_id, pull_scope(number))).get(LastLook)
+        number: (await Ledger.open(services.store, work.repository_id, pull_scope(number))).get(LastSeenCi)
         for number in numbers
     }
     return {number: look if look and look.sha == sha else None for number, look in looks.items()}
+
+
+async def wake_run(services: Services, work: Work) -> None:
+    watchers = await Ledger.open(services.store, work.repository_id, run_scope(work.key))
+    any_run_watchers = await Ledger.open(services.store, work.repository_id, ANY_RUN_SCOPE)
+    for number in watchers.all(RunWatcher).keys() | any_run_watchers.all(RunWatcher).keys():
+        await any_run_watchers.delete(RunWatcher, number)
+        await services.store.schedule(Work(WorkKind.PULL, work.installation_id, work.repository_id, number))

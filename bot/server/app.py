@@ -19,7 +19,7 @@ from bot.server.worker.base import Worker, cancel
 from bot.server.worker.housekeeping import keep_house
 from bot.server.worker.local import LocalWorker
 from bot.server.worker.runner import Runner
-from bot.services import Job, Services
+from bot.services import Services, WorkHandler
 from bot.settings import Settings
 from bot.store.database import StoreUnavailable, is_postgres
 from bot.store.opening import open_store
@@ -90,13 +90,13 @@ class RunningBot:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
-    async def _start_working(self, jobs: Mapping[WorkKind, Job]) -> None:
+    async def _start_working(self, handlers: Mapping[WorkKind, WorkHandler]) -> None:
         settings, store = self.services.settings, self.services.store
         # An upgrade or a changed setting may be what parked work was waiting for.
         await store.queue.unpark(self.services.clock.now())
         if settings.sweep_interval:
             await store.schedule(Work(WorkKind.INSTALLATION, 0, 0, ""))
-        self._worker = _make_worker(Runner(self.services, jobs))
+        self._worker = _make_worker(Runner(self.services, handlers))
         await self._worker.start()
         self._housekeeping = asyncio.create_task(keep_house(self.services))
 
@@ -111,7 +111,10 @@ class RunningBot:
 
 
 async def start_bot(
-    settings: Settings, clock: Clock, sock: socket.socket | None = None, jobs: Mapping[WorkKind, Job] | None = None
+    settings: Settings,
+    clock: Clock,
+    sock: socket.socket | None = None,
+    handlers: Mapping[WorkKind, WorkHandler] | None = None,
 ) -> RunningBot:
     """Listens on `sock`, already bound, when one is given."""
     keep_secret([settings.webhook_secret.get_secret_value()])
@@ -120,7 +123,7 @@ async def start_bot(
     try:
         await bot._listen(sock)
         if settings.workers:
-            await bot._start_working(jobs or _all_jobs())
+            await bot._start_working(handlers or _all_handlers())
     except BaseException as error:
         await bot.kill()
         if isinstance(error, StoreUnavailable):
@@ -129,11 +132,11 @@ async def start_bot(
     return bot
 
 
-def _all_jobs() -> Mapping[WorkKind, Job]:
+def _all_handlers() -> Mapping[WorkKind, WorkHandler]:
     # A process that only receives has no use for the features.
-    from bot.jobs.table import JOBS
+    from bot.jobs.table import WORK_HANDLERS
 
-    return JOBS
+    return WORK_HANDLERS
 
 
 def _make_worker(runner: Runner) -> Worker:

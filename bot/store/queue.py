@@ -52,7 +52,7 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class WorkFailure:
     count: int
     since: float
     error: str
@@ -63,7 +63,7 @@ class TroubledWork:
     work: Work
     # None for work that belongs to no repository.
     repository: str | None
-    failure: Failure
+    failure: WorkFailure
     parked: bool
 
 
@@ -87,7 +87,7 @@ class Queue:
         rows = await self._database.write([(CLAIM.format(f"IN ({NEXT_IN_LINE})"), (secrets.token_hex(8), now, limit))])
         return [Claim.from_row(row) for row in rows]
 
-    async def settle(self, claim: Claim, again_at: float | None, failure: Failure | None = None) -> None:
+    async def settle(self, claim: Claim, again_at: float | None, failure: WorkFailure | None = None) -> None:
         """End a run. Failed work with no time to try again is parked, until the next event for it."""
         state = (failure.count, failure.since, failure.error) if failure else (0, None, None)
         name = work_id(claim.work)
@@ -137,4 +137,4 @@ class Queue:
             FROM work WHERE failures > 0 ORDER BY failing_since LIMIT ?""",
             limit,
         )
-        return [TroubledWork(_work(row), row[4], Failure(*row[5:8]), bool(row[8])) for row in rows]
+        return [TroubledWork(_work(row), row[4], WorkFailure(*row[5:8]), bool(row[8])) for row in rows]

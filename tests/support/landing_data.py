@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.config.merge import MergeConfig
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
-from bot.features.landing.rules.approvals import Opinion, Standing
+from bot.features.landing.rules.approvals import Opinion, ReviewStanding
 from bot.features.landing.rules.ci_gate import CiGate
 from bot.features.landing.rules.gate import Candidate
 from bot.model.change import Change, FileChange
@@ -56,7 +56,7 @@ def item(item_id, state, kind=ProofKind.JOBS, required=True, backends=("rocm",),
     return Item(item_id, "It works", kind, required, backends, status=Status(ItemState(state), **status))
 
 
-def opinion(login="reviewer", standing=Standing.VALID, writer=True):
+def opinion(login="reviewer", standing=ReviewStanding.VALID, writer=True):
     return Opinion(Account(len(login) + 100, login), writer, standing)
 
 

@@ -101,8 +101,8 @@ class Server:
             "port": 0,
             "sweep_seconds": 0,
         }
-        jobs = dict.fromkeys(WorkKind, self._run)
-        self.bots.append(await start_bot(Settings(**{**values, **overrides}), self.clock, jobs=jobs))
+        handlers = dict.fromkeys(WorkKind, self._run)
+        self.bots.append(await start_bot(Settings(**{**values, **overrides}), self.clock, handlers=handlers))
         return self.bot
 
     async def restart(self, **overrides):

@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from bot.cli.reports.report import Report
-from bot.cli.reports.summary import Tally, caveats, findings, place, sibling_note
+from bot.cli.reports.summary import Tally, caveats, place, raised_backends, sibling_note
 from bot.features.publish.rules.plain import plain
 from bot.markdown import one_line, plural
 from bot.model.detection import Backend
@@ -58,7 +58,7 @@ def render_html(name: str, reports: Sequence[Report], backends: Mapping[str, Bac
         timeline=_timeline(reports),
         first_day=min(days),
         last_day=max(days),
-        findings=findings,
+        raised_backends=raised_backends,
         caveats=caveats,
         sibling_note=sibling_note,
         shown_evidence=_SHOWN_EVIDENCE,

@@ -10,7 +10,7 @@ from bot.model.detection import Backend, Evidence, Level, Sibling
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class RaisedBackend:
     """One backend of one report."""
 
     backend: Backend
@@ -44,7 +44,7 @@ class Tally:
         return sorted(self.backends.items(), key=lambda pair: (-pair[1]["direct"] - pair[1]["mentioned"], pair[0]))
 
 
-def findings(report: Report, backends: Mapping[str, Backend]) -> list[Finding]:
+def raised_backends(report: Report, backends: Mapping[str, Backend]) -> list[RaisedBackend]:
     detection = report.detection
     levels: dict[Level, tuple[str, ...]] = {
         "direct": detection.direct,
@@ -52,7 +52,7 @@ def findings(report: Report, backends: Mapping[str, Backend]) -> list[Finding]:
         "indirect": detection.indirect,
     }
     return [
-        Finding(
+        RaisedBackend(
             backends[backend],
             level,
             tuple(arch for arch, owner in detection.archs.items() if owner == backend),

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bot.cli.reports.report import Report
-from bot.cli.reports.summary import Finding, Tally, caveats, findings, place, sibling_note
+from bot.cli.reports.summary import RaisedBackend, Tally, caveats, place, raised_backends, sibling_note
 from bot.features.checklist.rules.items import Item
 from bot.features.publish.rules.plain import plain
 from bot.markdown import one_line, plural
@@ -31,7 +31,7 @@ def render_row(report: Report, backends: Mapping[str, Backend], width: int) -> T
     """One commit of a replay."""
     raised = Text(" ").join(
         Text(f"({found.backend.id})" if found.level == "indirect" else found.backend.id, _LEVEL_STYLES[found.level])
-        for found in findings(report, backends)
+        for found in raised_backends(report, backends)
     ) or Text("-", "dim")
     if report.missed_by_paths:
         raised.append(" *", "bold magenta")
@@ -61,7 +61,7 @@ def render_tally(tally: Tally, backends: Mapping[str, Backend]) -> RenderableTyp
 def _sections(report: Report, backends: Mapping[str, Backend]) -> Iterator[Text]:
     commit, title = ((report.commit or "")[:9], "yellow"), (one_line(report.title), "bold")
     yield _joined("  ", commit, title, (f"{plural(report.files, 'file')} changed", "dim"))
-    found = findings(report, backends)
+    found = raised_backends(report, backends)
     for finding in found:
         yield from _section(_finding_heading(finding), _evidence_lines(finding.evidence))
     if not found:
@@ -78,7 +78,7 @@ def _section(heading: Text, lines: list[Text]) -> Iterator[Text]:
         yield from (Text("  ") + line for line in lines)
 
 
-def _finding_heading(finding: Finding) -> Text:
+def _finding_heading(finding: RaisedBackend) -> Text:
     archs = f" ({one_line(', '.join(finding.archs))})" if finding.archs else ""
     name = one_line(finding.backend.name) + archs
     return _joined("  ", (name, _LEVEL_STYLES[finding.level]), (_LEVEL_MEANINGS[finding.level], "dim"))

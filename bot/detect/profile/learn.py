@@ -14,7 +14,7 @@ from bot.detect.profile.clues import Include, Link, decode, includes_in, links_i
 from bot.detect.profile.families import find_families
 from bot.detect.profile.model import Profile
 from bot.detect.profile.names import own_names
-from bot.detect.profile.survey import Survey, spread
+from bot.detect.profile.survey import TreeSurvey, spread
 from bot.model.source import MAX_FILE_BYTES, Source, Tree
 
 MAX_READS = 100
@@ -28,7 +28,7 @@ _READS_AT_ONCE = 8
 async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_reads: int = MAX_READS) -> Profile:
     names = own_names(tree, catalogue)
     catalogue = catalogue.ignoring(names)
-    survey = await Survey.of(tree, catalogue)
+    survey = await TreeSurvey.of(tree, catalogue)
     learner = _Learner(source, tree, catalogue, survey, max_reads)
     await learner.read_builds()
     await learner.read_sources()
@@ -45,7 +45,7 @@ async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_re
 
 
 class _Learner:
-    def __init__(self, source: Source, tree: Tree, catalogue: Catalogue, survey: Survey, max_reads: int) -> None:
+    def __init__(self, source: Source, tree: Tree, catalogue: Catalogue, survey: TreeSurvey, max_reads: int) -> None:
         self._source, self._tree, self._catalogue, self._survey = source, tree, catalogue, survey
         self._max_reads = max_reads
         self._includes: dict[str, list[tuple[str, Include]]] = {}
@@ -147,7 +147,7 @@ class _Learner:
                     queue.append((header if owners else origin, header))
 
 
-def _supported_by_paths(survey: Survey, catalogue: Catalogue) -> Iterator[str]:
+def _supported_by_paths(survey: TreeSurvey, catalogue: Catalogue) -> Iterator[str]:
     for path, owners in survey.owners.items():
         # A processor's name on a script or an image only says which machine it is for.
         if owners and language_of(path) != "other":
@@ -155,7 +155,7 @@ def _supported_by_paths(survey: Survey, catalogue: Catalogue) -> Iterator[str]:
     yield from filter(None, survey.sources)
 
 
-def _translated_by_paths(tree: Tree, survey: Survey, catalogue: Catalogue) -> Iterator[tuple[str, str]]:
+def _translated_by_paths(tree: Tree, survey: TreeSurvey, catalogue: Catalogue) -> Iterator[tuple[str, str]]:
     """A translator in the tree, or a shim such as `cuda/vendors/hip.h`."""
     translators = (path for path in sorted(tree.files) if "hipify" in path.lower() and not is_documentation(path))
     yield from (("rocm", path) for path in translators)
@@ -166,7 +166,7 @@ def _translated_by_paths(tree: Tree, survey: Survey, catalogue: Catalogue) -> It
                 yield backend, path
 
 
-def _portable_folders(survey: Survey, catalogue: Catalogue) -> dict[str, dict[str, str]]:
+def _portable_folders(survey: TreeSurvey, catalogue: Catalogue) -> dict[str, dict[str, str]]:
     """For each processor's source, the nearest folder at or above it that holds portable sources."""
     portable = set(map(kinds.folder_of, survey.sources.get(None, ())))
     folders: dict[str, dict[str, str]] = defaultdict(dict)
@@ -179,7 +179,7 @@ def _portable_folders(survey: Survey, catalogue: Catalogue) -> dict[str, dict[st
     return dict(folders)
 
 
-def _generator_folders(survey: Survey) -> dict[str, dict[str, str]]:
+def _generator_folders(survey: TreeSurvey) -> dict[str, dict[str, str]]:
     folders: dict[str, dict[str, str]] = defaultdict(dict)
     for path, owners in survey.owners.items():
         if owners and (folder := kinds.generator_folder(path)) and language_of(path) == "c":

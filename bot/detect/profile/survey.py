@@ -15,7 +15,7 @@ from bot.model.source import Tree
 _MAX_NAMESAKES = 200
 
 
-class Survey:
+class TreeSurvey:
     def __init__(self) -> None:
         # Each of the project's own files, in order of path, and the backends that it belongs to.
         self.owners: dict[str, tuple[str, ...]] = {}

@@ -27,7 +27,7 @@ class TreeComparisons(Memo[bool]):
         super().__init__(2000)
 
 
-async def with_earlier_proof(visit: Visit, change: Change, item: Item, status: Status) -> Status:
+async def with_carried_proof(visit: Visit, change: Change, item: Item, status: Status) -> Status:
     pull = visit.pull
     if item.kind is ProofKind.APPROVAL:
         return await _approval(visit, item, status)
@@ -63,19 +63,25 @@ async def _approval(visit: Visit, item: Item, status: Status) -> Status:
 async def _catch_up(visit: Visit, change: Change, item: Item) -> Status | None:
     """A run can outlast a push. Record how it ended; give its status while it still runs for this code."""
     workflow_item = WorkflowItem.of(visit, change, item)
-    earlier = await workflow_item.earlier_status() if workflow_item else None
-    if earlier is None or earlier.commit is None:
+    previous_run = await workflow_item.status_on_previous_commit() if workflow_item else None
+    if previous_run is None or previous_run.commit is None:
         return None
     proved = visit.ledger.get(Proved, item.id)
-    if earlier.state is ItemState.PASSED:
-        confirmed = is_confirmed(visit, item, earlier.commit, EDITED_WORKFLOW)
-        if confirmed or not await untrusted_edit(visit, change, earlier.workflows):
-            await visit.ledger.put(as_proved(item, earlier, earlier.commit, visit.pull.base_ref), item.id)
-    elif proved and proved.commit == earlier.commit and earlier.state is ItemState.FAILED and proved.url == earlier.url:
+    if previous_run.state is ItemState.PASSED:
+        confirmed = is_confirmed(visit, item, previous_run.commit, EDITED_WORKFLOW)
+        if confirmed or not await untrusted_edit(visit, change, previous_run.workflows):
+            await visit.ledger.put(as_proved(item, previous_run, previous_run.commit, visit.pull.base_ref), item.id)
+    elif (
+        proved
+        and proved.commit == previous_run.commit
+        and previous_run.state is ItemState.FAILED
+        and proved.url == previous_run.url
+    ):
         await visit.ledger.delete(Proved, item.id)
-    elif earlier.state is ItemState.RUNNING and await _only_documents_changed(visit, item, earlier.commit):
+    elif previous_run.state is ItemState.RUNNING and await _only_documents_changed(visit, item, previous_run.commit):
         return replace(
-            earlier, note=f"{earlier.note} on {markdown.commit(earlier.commit)}, which differs only in documents"
+            previous_run,
+            note=f"{previous_run.note} on {markdown.commit(previous_run.commit)}, which differs only in documents",
         )
     return None
 

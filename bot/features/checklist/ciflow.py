@@ -2,7 +2,7 @@
 
 from bot import markdown
 from bot.features.checklist.rules.items import Item
-from bot.features.checklist.rules.records import Permit, Tagged
+from bot.features.checklist.rules.records import CiflowTag, LabelPermit
 from bot.features.labels.rules.choices import (
     LabelChoice,
 )
@@ -33,7 +33,7 @@ def managed_labels(visit: Visit) -> list[str]:
 
 
 def _may_tag(visit: Visit, label: str, untrusted_edits: bool) -> bool:
-    permit = visit.ledger.get(Permit, label.lower())
+    permit = visit.ledger.get(LabelPermit, label.lower())
     permitted = permit is not None and permit.commit == visit.pull.head_sha
     if visit.pull.from_fork:
         return permitted and allows_forks(visit, label)
@@ -42,7 +42,7 @@ def _may_tag(visit: Visit, label: str, untrusted_edits: bool) -> bool:
 
 async def sync_tags(visit: Visit, *, untrusted_edits: bool) -> bool:
     """True when a tag changed."""
-    before = visit.ledger.all(Tagged)
+    before = visit.ledger.all(CiflowTag)
     present = {name.lower() for name in visit.pull.labels} if visit.pull.open else set()
     for label in before:
         if label.lower() not in present:
@@ -52,18 +52,18 @@ async def sync_tags(visit: Visit, *, untrusted_edits: bool) -> bool:
         is_current = tagged is not None and tagged.commit == visit.pull.head_sha
         if label.lower() in present and not is_current and _may_tag(visit, label, untrusted_edits):
             await _move_tag(visit, label, tagged)
-    return visit.ledger.all(Tagged) != before
+    return visit.ledger.all(CiflowTag) != before
 
 
 async def remove_tag(visit: Visit, label: str) -> None:
     if await visit.client.permits("contents"):
         await delete_ref(visit.client, visit.repository, f"tags/{tag_name(visit, label)}")
-    await visit.ledger.delete(Tagged, label)
+    await visit.ledger.delete(CiflowTag, label)
 
 
-async def _move_tag(visit: Visit, label: str, tagged: Tagged | None) -> None:
+async def _move_tag(visit: Visit, label: str, tagged: CiflowTag | None) -> None:
     head = visit.pull.head_sha
-    await visit.ledger.put(tagged or Tagged(commit=""), label)
+    await visit.ledger.put(tagged or CiflowTag(commit=""), label)
     try:
         await point_ref(visit.client, visit.repository, f"tags/{tag_name(visit, label)}", head)
     except Forbidden:
@@ -72,14 +72,14 @@ async def _move_tag(visit: Visit, label: str, tagged: Tagged | None) -> None:
         problem = f"GitHub refused the tag: {markdown.text(error.message)}"
     else:
         problem = ""
-    await visit.ledger.put(Tagged(commit=head, at=visit.now, problem=problem), label)
+    await visit.ledger.put(CiflowTag(commit=head, at=visit.now, problem=problem), label)
 
 
 async def withdraw_expired_permits(visit: Visit) -> None:
     """A label that a writer allowed on one commit of a fork must not start CI on the next."""
     tagging = {name.lower() for name in managed_labels(visit)}
-    for key, permit in visit.ledger.all(Permit).items():
+    for key, permit in visit.ledger.all(LabelPermit).items():
         if permit.commit != visit.pull.head_sha and visit.pull.from_fork and key not in tagging:
             await remove_named_label(visit, key)
             await visit.ledger.delete(LabelChoice, key)
-            await visit.ledger.delete(Permit, key)
+            await visit.ledger.delete(LabelPermit, key)

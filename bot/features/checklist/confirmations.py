@@ -2,7 +2,7 @@
 
 from bot.config.workflows import Workflow
 from bot.features.checklist.rules.items import Item
-from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.records import Confirmation
 from bot.features.checklist.rules.workflow_edits import could_supply_proof, edited_automation, edits_reach
 from bot.features.pull.visit import Visit
@@ -10,8 +10,10 @@ from bot.model.change import Change
 from bot.model.pull import Role
 
 
-def subject_of(visit: Visit) -> Subject:
-    return Subject(visit.pull, visit.default_branch.catalogue, visit.app.slug, visit.heads.retargeted_at, visit.now)
+def judged_commit(visit: Visit) -> JudgedCommit:
+    return JudgedCommit(
+        visit.pull, visit.default_branch.catalogue, visit.app.slug, visit.heads.retargeted_at, visit.now
+    )
 
 
 def is_confirmed(visit: Visit, item: Item, commit: str, doubt: str) -> bool:

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from bot import markdown
-from bot.features.checklist.rules.records import Dispatch, Turn
+from bot.features.checklist.rules.records import Dispatch, DispatchTurn
 from bot.features.pull.replies import say_once
-from bot.features.pull.run_watch import await_any_run, follow, is_followed
+from bot.features.pull.run_watch import await_any_run, is_watched, watch_run
 from bot.features.pull.visit import Visit
 from bot.github.actions import dispatch_workflow
 from bot.github.errors import Forbidden, NotFound, OutcomeUnknown, RateLimited, Unprocessable
@@ -40,7 +40,7 @@ async def abandon(visit: Visit, dispatch: Dispatch, problem: str) -> Dispatch:
 
 async def _save(visit: Visit, dispatch: Dispatch) -> Dispatch:
     if dispatch.run_id:
-        await follow(visit, dispatch.run_id)
+        await watch_run(visit, dispatch.run_id)
     if dispatch.phase in ("known", "abandoned"):
         await _end_turn(visit, dispatch)
     await visit.ledger.put(dispatch, dispatch.key)
@@ -90,7 +90,7 @@ async def _identify(visit: Visit, dispatch: Dispatch) -> Dispatch:
         return dispatch
     else:
         problem = f"no run of {name} appeared, so I cannot tell whether it started"
-    again = visit.line("verify", dispatch.commit)
+    again = visit.quote_command("verify", dispatch.commit)
     await say_once(visit, f"dispatch/{dispatch.key}", f"Not verified: {problem}. To try again, comment {again}.")
     return await abandon(visit, dispatch, problem)
 
@@ -111,7 +111,7 @@ async def _candidates(visit: Visit, dispatch: Dispatch) -> list[Run]:
     if dispatch.key_in_title:
         return [run for run in new if dispatch.key in run.title]
     own = [run for run in new if run.actor.lower() == visit.app.login.lower()]
-    return [run for run in own if not await is_followed(visit, run.id)] if len(own) > 1 else own
+    return [run for run in own if not await is_watched(visit, run.id)] if len(own) > 1 else own
 
 
 def _turn_scope(dispatch: Dispatch) -> str:
@@ -123,15 +123,15 @@ async def _take_turn(visit: Visit, dispatch: Dispatch) -> bool:
     if dispatch.key_in_title:
         return True
     turns = await visit.open_ledger(_turn_scope(dispatch))
-    held = turns.get(Turn)
+    held = turns.get(DispatchTurn)
     if held and (held.until < visit.now or held.dispatch == dispatch.key):
-        await turns.delete(Turn)
-    await turns.add(Turn(dispatch=dispatch.key, until=visit.now + 2 * GIVE_UP_SECONDS))
-    held = (await visit.open_ledger(_turn_scope(dispatch))).get(Turn)
+        await turns.delete(DispatchTurn)
+    await turns.add(DispatchTurn(dispatch=dispatch.key, until=visit.now + 2 * GIVE_UP_SECONDS))
+    held = (await visit.open_ledger(_turn_scope(dispatch))).get(DispatchTurn)
     return held is not None and held.dispatch == dispatch.key
 
 
 async def _end_turn(visit: Visit, dispatch: Dispatch) -> None:
     turns = await visit.open_ledger(_turn_scope(dispatch))
-    if (held := turns.get(Turn)) and held.dispatch == dispatch.key:
-        await turns.delete(Turn)
+    if (held := turns.get(DispatchTurn)) and held.dispatch == dispatch.key:
+        await turns.delete(DispatchTurn)

@@ -8,4 +8,6 @@ from bot.features.pull.visit import Visit
 def label_items(visit: Visit) -> tuple[Item, ...]:
     """Items of kind LABEL, with their status."""
     patterns = visit.config.people.required_label
-    return (required_label_item(patterns, visit.pull.labels, visit.line("label", '"NAME"')),) if patterns else ()
+    return (
+        (required_label_item(patterns, visit.pull.labels, visit.quote_command("label", '"NAME"')),) if patterns else ()
+    )

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from bot.config.checklist import FollowOn
 from bot.features.checklist.rules.dispatch_plan import digest
 from bot.features.checklist.rules.records import FollowOns
-from bot.features.checklist.rules.runs import RunResult, Trial, find_follow_ons, follow_on_deadline
-from bot.features.pull.run_watch import await_any_run, follow
+from bot.features.checklist.rules.runs import RunChain, RunResult, find_follow_ons, follow_on_deadline
+from bot.features.pull.run_watch import await_any_run, watch_run
 from bot.features.pull.visit import Visit, cache_of
 from bot.github.runs import list_runs, read_jobs, read_run
 from bot.memo import Memo
@@ -22,8 +22,8 @@ class FinishedJobs(Memo[list[Job]]):
         super().__init__(20_000, size=lambda jobs: len(jobs) + 1)
 
 
-async def read_followed_run(visit: Visit, run_id: int) -> Run | None:
-    await follow(visit, run_id)
+async def read_watched_run(visit: Visit, run_id: int) -> Run | None:
+    await watch_run(visit, run_id)
     return await visit.once(("run", run_id), lambda: read_run(visit.client, visit.repository, run_id))
 
 
@@ -38,10 +38,12 @@ async def read_result(visit: Visit, run: Run) -> RunResult:
     return RunResult(run, tuple(jobs))
 
 
-async def read_trial(visit: Visit, run: Run, then: FollowOn | None, values: Mapping[str, str], who: str) -> Trial:
+async def read_run_chain(
+    visit: Visit, run: Run, then: FollowOn | None, values: Mapping[str, str], who: str
+) -> RunChain:
     follow_ons = await _follow_ons(visit, run, then, values) if then and run.outcome is Outcome.PASSED else []
     results = [await read_result(visit, each) for each in (run, *follow_ons)]
-    return Trial(results[0], tuple(results[1:]), values, who)
+    return RunChain(results[0], tuple(results[1:]), values, who)
 
 
 def started_by(visit: Visit, run_id: int) -> list[int]:
@@ -58,7 +60,7 @@ async def _follow_ons(visit: Visit, parent: Run, then: FollowOn, values: Mapping
     if known is None:
         return []
     await visit.ledger.put(known, key)
-    runs = [await read_followed_run(visit, run_id) for run_id in known.run_ids]
+    runs = [await read_watched_run(visit, run_id) for run_id in known.run_ids]
     return [run for run in runs if run] if all(runs) else []
 
 

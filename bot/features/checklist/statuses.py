@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.config.workflows import likely_release_workflows
-from bot.features.checklist.carry_over import with_earlier_proof
+from bot.features.checklist.carry_over import with_carried_proof
 from bot.features.checklist.ciflow import ciflow_label, tag_name
-from bot.features.checklist.confirmations import is_confirmed, silenced_workflows, subject_of, untrusted_edit
+from bot.features.checklist.confirmations import is_confirmed, judged_commit, silenced_workflows, untrusted_edit
 from bot.features.checklist.rules.approval import judge_approval, standing_approvals
 from bot.features.checklist.rules.description import judge_description
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
 from bot.features.checklist.rules.job_pool import JobPool
 from bot.features.checklist.rules.jobs import UNREADABLE, JobJudge
-from bot.features.checklist.rules.records import Tagged, Tick, Waiver
+from bot.features.checklist.rules.records import CiflowTag, Tick, Waiver
 from bot.features.checklist.rules.release_advice import RELEASE_FILE_NAME, release_advice
 from bot.features.checklist.rules.requirements import Requirement
 from bot.features.checklist.rules.ticks_and_waivers import fingerprint, judge_tick, with_waiver
@@ -33,7 +33,7 @@ _BY_JOBS = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS, ProofKind.CIFLO
 
 async def prove(visit: Visit, items: Iterable[Item], change: Change, ci: CiState) -> tuple[Item, ...]:
     items = tuple(items)
-    pool = JobPool(subject_of(visit), ci)
+    pool = JobPool(judged_commit(visit), ci)
     # A release that `verify` started builds this very code, so its jobs count for the backend too.
     by_workflow = await _judged(visit, change, pool, [item for item in items if item.kind is ProofKind.WORKFLOW])
     running = [item for item in by_workflow if item.status.state is ItemState.RUNNING]
@@ -58,9 +58,9 @@ async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]
 
 async def _dispatched_jobs(visit: Visit, items: tuple[Item, ...], change: Change) -> tuple[Job, ...]:
     workflow_items = filter(None, (WorkflowItem.of(visit, change, item) for item in items))
-    trials = [trial for each in workflow_items for trial in await each.trials()]
+    run_chains = [chain for each in workflow_items for chain in await each.run_chains()]
     # A release skips the tests of an architecture that has no runner, and is then a build.
-    return tuple(job for trial in trials for job in trial.jobs if job.outcome is not Outcome.SKIPPED)
+    return tuple(job for chain in run_chains for job in chain.jobs if job.outcome is not Outcome.SKIPPED)
 
 
 def _with_waiver(visit: Visit, item: Item, change: Change, status: Status) -> Status:
@@ -86,7 +86,7 @@ class _Prover:
         if item.kind in _BY_JOBS and not self.jobs.ci.complete:
             return UNREADABLE
         status = await self._guard_against_edits(item, await self._on_this_commit(item))
-        return await with_earlier_proof(self.visit, self.change, item, status)
+        return await with_carried_proof(self.visit, self.change, item, status)
 
     async def _on_this_commit(self, item: Item) -> Status:
         if workflow_item := WorkflowItem.of(self.visit, self.change, item):
@@ -107,34 +107,34 @@ class _Prover:
         if not await untrusted_edit(visit, self.change, used):
             return status
         why = "this pull request edits a workflow that supplies its proof"
-        return awaiting_confirmation(status, item, EDITED_WORKFLOW, why, self.jobs.subject)
+        return awaiting_confirmation(status, item, EDITED_WORKFLOW, why, self.jobs.judged)
 
     def _ciflow(self, item: Item, label: str) -> Status:
         tag = tag_name(self.visit, label)
-        tagged = self.visit.ledger.get(Tagged, label)
+        tagged = self.visit.ledger.get(CiflowTag, label)
         if status := self.jobs.tagged(item, tag):
             return status
         if tagged is None or tagged.commit != self.visit.pull.head_sha:
-            return self.jobs.subject.how_to_start(item)
+            return self.jobs.judged.how_to_start(item)
         if tagged.problem:
             return Status(note=tagged.problem)
-        if self.visit.now < tagged.at + Tagged.START_SECONDS:
-            self.visit.wake(tagged.at + Tagged.START_SECONDS)
+        if self.visit.now < tagged.at + CiflowTag.START_SECONDS:
+            self.visit.wake(tagged.at + CiflowTag.START_SECONDS)
             return Status(ItemState.RUNNING, f"waiting for the tag {markdown.code(tag)} to start CI")
-        return replace(self.jobs.subject.how_to_start(item), note=f"the tag {markdown.code(tag)} started no workflow")
+        return replace(self.jobs.judged.how_to_start(item), note=f"the tag {markdown.code(tag)} started no workflow")
 
     async def _approval(self, people: tuple[str, ...]) -> Status:
         visit = self.visit
         standing = standing_approvals(await visit.reviews(), visit.pull.author.id)
         named = [review for review in standing if await is_among(visit.client, review.author, people)]
         rewritten_at = max((event.at for event in visit.events if event.event == "head_ref_force_pushed"), default=0)
-        return judge_approval(named, visit.ledger.all(ReviewSeen), people, self.jobs.subject, rewritten_at)
+        return judge_approval(named, visit.ledger.all(ReviewSeen), people, self.jobs.judged, rewritten_at)
 
     async def _manual(self, item: Item) -> Status:
         tick, requirement = self.visit.ledger.get(Tick, item.id), self.visit.ledger.get(Requirement, item.id)
         if tick and requirement and requirement.at > tick.at:
             tick = None
-        status = judge_tick(item, tick, fingerprint(item, self.change, self.visit.pull), self.jobs.subject)
+        status = judge_tick(item, tick, fingerprint(item, self.change, self.visit.pull), self.jobs.judged)
         if item.id != "release" or status.state is ItemState.PASSED:
             return status
         likely = likely_release_workflows(await self.visit.default_branch.workflows(named=RELEASE_FILE_NAME.search))

@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.config.checklist import ItemConfig
-from bot.features.checklist.confirmations import edits_workflows, is_confirmed, subject_of, workflow_that_runs
+from bot.features.checklist.confirmations import edits_workflows, is_confirmed, judged_commit, workflow_that_runs
 from bot.features.checklist.linked_runs import LinkedRuns
-from bot.features.checklist.rules.dispatch_plan import Plan, Target, placeholders, plan_runs, why_not_dispatch
+from bot.features.checklist.rules.dispatch_plan import NeededRun, Plan, placeholders, plan_runs, why_not_dispatch
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.judging import all_of
 from bot.features.checklist.rules.records import Dispatch
-from bot.features.checklist.rules.runs import Trial, judge_trial
+from bot.features.checklist.rules.runs import RunChain, judge_run_chain
 from bot.features.checklist.rules.workflow_edits import RAN_ON_BASE, awaiting_confirmation
-from bot.features.checklist.run_chains import read_followed_run, read_trial
+from bot.features.checklist.run_chains import read_run_chain, read_watched_run
 from bot.features.pull.visit import Visit
 from bot.model.change import Change
 
 _BEST_FIRST = (ItemState.PASSED, ItemState.RUNNING, ItemState.FAILED, ItemState.OPEN)
 
 
-def latest_dispatch(visit: Visit, target: Target, commit: str | None) -> Dispatch | None:
+def latest_dispatch(visit: Visit, target: NeededRun, commit: str | None) -> Dispatch | None:
     """On that commit and today's base; on any commit when it is None."""
     since = visit.heads.retargeted_at
     dispatches = [
@@ -52,20 +52,20 @@ class WorkflowItem:
         return self.plan.problem or why_not_dispatch(self.entry, self.plan, workflow, self.visit.pull)
 
     async def status(self) -> Status:
-        subject = subject_of(self.visit)
+        judged = judged_commit(self.visit)
         obstacle = await self.obstacle()
-        blocked = Status(note=f"{obstacle}; a writer can {subject.waive_line(self.item)}")
+        blocked = Status(note=f"{obstacle}; a writer can {judged.waive_line(self.item)}")
         if self.plan.problem:
             return blocked
         linked = await self._linked_runs()
         status = all_of([await self.target_status(target, linked) or Status() for target in self.plan.targets])
         if status.state in (ItemState.PASSED, ItemState.RUNNING) or status.unconfirmed:
             return status
-        start = blocked if obstacle else subject.how_to_start(self.item)
+        start = blocked if obstacle else judged.how_to_start(self.item)
         notes = [status.note, *list(linked.objections.values())[-2:], start.note]
         return replace(status, note="; ".join(filter(None, notes)), startable=start.startable)
 
-    async def target_status(self, target: Target, linked: LinkedRuns | None = None) -> Status | None:
+    async def target_status(self, target: NeededRun, linked: LinkedRuns | None = None) -> Status | None:
         """None when nothing has been tried for it on this commit."""
         dispatch = latest_dispatch(self.visit, target, self.visit.pull.head_sha)
         statuses = [await self._dispatch_status(dispatch, target)] if dispatch else []
@@ -73,7 +73,7 @@ class WorkflowItem:
             statuses += await (linked or await self._linked_runs()).statuses(target)
         return min(statuses, key=lambda status: (_BEST_FIRST.index(status.state), not status.unconfirmed), default=None)
 
-    async def earlier_status(self) -> Status | None:
+    async def status_on_previous_commit(self) -> Status | None:
         """How the last dispatches ended, when they were all for one earlier commit."""
         latest = [(latest_dispatch(self.visit, target, None), target) for target in self.plan.targets]
         commits = {dispatch.commit if dispatch else None for dispatch, _ in latest}
@@ -81,26 +81,26 @@ class WorkflowItem:
             return None
         return all_of([await self._dispatch_status(dispatch, target) for dispatch, target in latest if dispatch])
 
-    async def trials(self) -> list[Trial]:
+    async def run_chains(self) -> list[RunChain]:
         """The runs that `verify` started on this commit."""
         latest = [
             (latest_dispatch(self.visit, target, self.visit.pull.head_sha), target) for target in self.plan.targets
         ]
-        trials = [await self._trial(dispatch, target) for dispatch, target in latest if dispatch]
-        return [trial for trial in trials if isinstance(trial, Trial)]
+        run_chains = [await self._run_chain(dispatch, target) for dispatch, target in latest if dispatch]
+        return [chain for chain in run_chains if isinstance(chain, RunChain)]
 
     async def _linked_runs(self) -> LinkedRuns:
         workflow = await workflow_that_runs(self.visit, self.change, self.entry.workflow or "")
         return LinkedRuns(self.visit, self.item, self.entry, workflow)
 
-    async def _trial(self, dispatch: Dispatch, target: Target) -> Trial | Status:
+    async def _run_chain(self, dispatch: Dispatch, target: NeededRun) -> RunChain | Status:
         """A status when there is no run to judge."""
         name = markdown.code(dispatch.workflow)
         if dispatch.phase == "abandoned":
             return Status(note=dispatch.problem)
         if dispatch.run_id is None:
             return Status(ItemState.RUNNING, f"starting {name}", dispatch.who, dispatch.commit)
-        run = await read_followed_run(self.visit, dispatch.run_id)
+        run = await read_watched_run(self.visit, dispatch.run_id)
         if run is None and self.visit.now < dispatch.sent_at + 60:
             self.visit.wake(self.visit.now + 3)
             return Status(ItemState.RUNNING, f"starting {name}", dispatch.who, dispatch.commit)
@@ -110,13 +110,13 @@ class WorkflowItem:
             link = markdown.link("the run", run.url)
             return Status(note=f"{link} built {markdown.commit(run.head_sha)}, as the branch had moved")
         values = placeholders(target, dispatch.commit, self.visit.pull.number, dispatch.key)
-        return await read_trial(self.visit, run, self.entry.then, values, dispatch.who)
+        return await read_run_chain(self.visit, run, self.entry.then, values, dispatch.who)
 
-    async def _dispatch_status(self, dispatch: Dispatch, target: Target) -> Status:
-        trial = await self._trial(dispatch, target)
-        if isinstance(trial, Status):
-            return trial
-        status = judge_trial(trial, self.entry.then, self.visit.now)
+    async def _dispatch_status(self, dispatch: Dispatch, target: NeededRun) -> Status:
+        chain = await self._run_chain(dispatch, target)
+        if isinstance(chain, Status):
+            return chain
+        status = judge_run_chain(chain, self.entry.then, self.visit.now)
         if status.state is not ItemState.PASSED:
             return status
         if dispatch.on_base:
@@ -124,6 +124,6 @@ class WorkflowItem:
                 self.visit, self.change, status.workflows
             ):
                 why = "it ran the base branch's workflow file, which proves none of this pull request's edits to it"
-                return awaiting_confirmation(status, self.item, RAN_ON_BASE, why, subject_of(self.visit))
+                return awaiting_confirmation(status, self.item, RAN_ON_BASE, why, judged_commit(self.visit))
             status = replace(status, workflows=())
         return replace(status, note=f"{status.note}, started by {markdown.text(dispatch.who)}")

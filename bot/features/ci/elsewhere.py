@@ -4,13 +4,20 @@ import asyncio
 from collections.abc import Sequence
 
 from bot.features.ci.logs import read_findings
-from bot.features.ci.rules.classify import FLAKE_SECONDS, Evidence, Flake, Sighting, accounted_for, can_be_excused
-from bot.features.ci.rules.findings import Findings
+from bot.features.ci.rules.classify import (
+    FLAKE_SECONDS,
+    FailuresElsewhere,
+    Flake,
+    Sighting,
+    accounted_for,
+    can_be_excused,
+)
+from bot.features.ci.rules.findings import LogFindings
 from bot.features.ci.rules.identity import identity
 from bot.features.ci.rules.records import MergeBase
 from bot.features.ci.stack_members import gather_members
 from bot.features.pull.rules.references import trunk_of
-from bot.features.pull.run_watch import follow
+from bot.features.pull.run_watch import watch_run
 from bot.features.pull.visit import Visit
 from bot.github.history import read_history, read_merge_base
 from bot.github.runs import list_runs, read_jobs
@@ -42,17 +49,17 @@ async def gather_merge_base(visit: Visit) -> str | None:
     return await visit.once("merge base", read)
 
 
-async def gather_evidence(visit: Visit, job: Job, findings: Findings | None) -> Evidence:
+async def gather_failures_elsewhere(visit: Visit, job: Job, findings: LogFindings | None) -> FailuresElsewhere:
     if job.run is None or findings is None or not can_be_excused(findings):
-        return Evidence()
+        return FailuresElsewhere()
     workflow, wanted = job.run.workflow, _identity(visit, job)
     trunk = await visit.once(("on trunk", wanted), lambda: _on_trunk(visit, workflow, wanted))
     if accounted_for(findings, trunk):
-        return Evidence(trunk)
-    return Evidence(trunk, await visit.once(("flakes of", wanted), lambda: _flakes(visit, workflow, wanted)))
+        return FailuresElsewhere(trunk)
+    return FailuresElsewhere(trunk, await visit.once(("flakes of", wanted), lambda: _flakes(visit, workflow, wanted)))
 
 
-async def remember_flake(visit: Visit, failed_attempt: Job, findings: Findings | None, pull: int | None) -> None:
+async def remember_flake(visit: Visit, failed_attempt: Job, findings: LogFindings | None, pull: int | None) -> None:
     """Keep a failure that passed on a re-run, as evidence for other pull requests."""
     at, run = failed_attempt.completed_at or visit.now, failed_attempt.run
     if run is None or findings is None or not findings.specific or at < visit.now - FLAKE_SECONDS:
@@ -75,7 +82,7 @@ async def _on_trunk(visit: Visit, workflow: str, wanted: str) -> list[Sighting]:
     for runs in await visit.once(("trunk runs", workflow), lambda: _runs_by_commit(visit, workflow)):
         for run in runs:
             if run.outcome is Outcome.PENDING:
-                await follow(visit, run.id)
+                await watch_run(visit, run.id)
         shards = [job for run in runs for job in (await _jobs(visit, run)).get(wanted, ())]
         outcomes = {job.outcome for job in shards}
         if Outcome.FAILED in outcomes:

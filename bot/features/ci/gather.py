@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import replace
 
 from bot.config.load import CONFIG_PATH
-from bot.features.ci.elsewhere import gather_evidence, remember_flake
+from bot.features.ci.elsewhere import gather_failures_elsewhere, remember_flake
 from bot.features.ci.logs import ask_again_later, read_findings
-from bot.features.ci.rules.classify import Evidence, classify, passed_on_rerun
+from bot.features.ci.rules.classify import FailuresElsewhere, classify, passed_on_rerun
 from bot.features.pull.visit import Visit
 from bot.github.runs import read_ci
 from bot.model.ci import CiState, Failure, Job, Outcome
@@ -43,7 +43,7 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
 
 async def _classify(visit: Visit, job: Job, *, with_log: bool, fresh: bool) -> Failure:
     findings = await read_findings(visit, job, fresh=fresh) if with_log else None
-    evidence = await visit.attempt(gather_evidence(visit, job, findings), Evidence())
+    evidence = await visit.attempt(gather_failures_elsewhere(visit, job, findings), FailuresElsewhere())
     return classify(job, findings, evidence, visit.config.ci, _config_url(visit))
 
 

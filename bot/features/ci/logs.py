@@ -7,7 +7,7 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from bot.features.ci.rules.classify import TIMED_OUT
-from bot.features.ci.rules.findings import Findings
+from bot.features.ci.rules.findings import LogFindings
 from bot.features.ci.rules.log_steps import MAX_TEXT
 from bot.features.ci.rules.logs import LogReader, read_log
 from bot.features.ci.rules.patterns import STEP_FAILED, digest, load_patterns
@@ -34,20 +34,20 @@ class LogReading:
 
     def __init__(self) -> None:
         self.turns = asyncio.Semaphore(LOGS_AT_ONCE)
-        self.recent: Memo[Findings] = Memo(16)
+        self.recent: Memo[LogFindings] = Memo(16)
 
 
-async def stored_findings(visit: Visit, run_id: int, job_id: int) -> Findings | None:
-    return (await _ledger(visit, run_id)).get(Findings, str(job_id))
+async def stored_findings(visit: Visit, run_id: int, job_id: int) -> LogFindings | None:
+    return (await _ledger(visit, run_id)).get(LogFindings, str(job_id))
 
 
-async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> Findings | None:
+async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> LogFindings | None:
     """None for a job outside Actions, and while GitHub cannot serve the log."""
     if job.run is None or job.id is None:
         return None
     job_id, patterns = job.id, digest(visit.config.ci.patterns)
     ledger = await _ledger(visit, job.run.id)
-    stored = ledger.get(Findings, str(job_id))
+    stored = ledger.get(LogFindings, str(job_id))
     if stored and stored.patterns == patterns and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
         _await_upload(visit, stored, job)
         return stored
@@ -70,7 +70,7 @@ def ask_again_later(visit: Visit, since: float) -> None:
         visit.wake(visit.now + max(age, 60))
 
 
-def _await_upload(visit: Visit, findings: Findings, job: Job) -> None:
+def _await_upload(visit: Visit, findings: LogFindings, job: Job) -> None:
     """No event says that a log has appeared."""
     due = findings.read_at + UPLOAD_SECONDS
     if due > visit.now and _may_have_appeared(findings, job, due, fresh=False):
@@ -81,13 +81,13 @@ async def _ledger(visit: Visit, run_id: int) -> Ledger:
     return await visit.once(("ci logs", run_id), lambda: visit.open_ledger(run_scope(run_id)))
 
 
-def _may_have_appeared(stored: Findings, job: Job, now: float, *, fresh: bool) -> bool:
+def _may_have_appeared(stored: LogFindings, job: Job, now: float, *, fresh: bool) -> bool:
     if not stored.missing or stored.infrastructure or now < stored.read_at + UPLOAD_SECONDS:
         return False
     return fresh or stored.read_at < (job.completed_at or 0) + UPLOAD_SECONDS
 
 
-async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -> Findings:
+async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -> LogFindings:
     async with turns:
         findings = await _scan(visit, job_id)
     if not (findings.specific or findings.infrastructure or findings.crashes or findings.silent_steps):
@@ -98,7 +98,7 @@ async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -
     return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now)
 
 
-async def _scan(visit: Visit, job_id: int) -> Findings:
+async def _scan(visit: Visit, job_id: int) -> LogFindings:
     reader = LogReader(load_patterns(visit.config.ci.patterns))
     try:
         async with (
@@ -110,13 +110,13 @@ async def _scan(visit: Visit, job_id: int) -> Findings:
                 if reader.full:
                     break
     except NotFound:
-        return Findings(missing=True)
+        return LogFindings(missing=True)
     except TimeoutError:
         return reader.finish(cut_short=True)
     return reader.finish()
 
 
-async def _with_runners_record(visit: Visit, job_id: int, findings: Findings) -> Findings:
+async def _with_runners_record(visit: Visit, job_id: int, findings: LogFindings) -> LogFindings:
     messages = await read_failure_annotations(visit.client, visit.repository, job_id)
     if refusal := next(filter(_NOT_ALLOWED_TO_START.search, messages), None):
         return replace(findings, error=findings.error or refusal[:MAX_TEXT])

@@ -5,7 +5,7 @@ import asyncio
 from bot.features.ci.logs import stored_findings
 from bot.features.ci.rules.classify import Sighting, accounted_for
 from bot.features.ci.rules.identity import identity
-from bot.features.ci.rules.records import JobRef, Standing
+from bot.features.ci.rules.records import JobRef, StackMemberState
 from bot.features.ci.rules.summary import member_state
 from bot.features.pull.rules.references import listed_stack
 from bot.features.pull.visit import Visit
@@ -43,7 +43,7 @@ async def failures_from_below(visit: Visit, ci: CiState) -> dict[str, int]:
     sources: dict[str, int] = {}
     failed = _new_failures(visit, ci)
     for member in members[: numbers.index(visit.pull.number)] if failed and visit.pull.number in numbers else ():
-        standing = (await visit.open_ledger(pull_scope(member.number))).get(Standing)
+        standing = (await visit.open_ledger(pull_scope(member.number))).get(StackMemberState)
         theirs = standing.new_failures if standing and standing.sha == member.head_sha and member.open else ()
         for job, ours in failed:
             if job.key not in sources and await _same_failure(visit, ours, theirs):
@@ -63,8 +63,8 @@ async def tell_other_members(visit: Visit, ci: CiState) -> None:
     if not members:
         return
     refs = tuple(ref for _, ref in _new_failures(visit, ci))
-    standing = Standing(sha=visit.pull.head_sha, state=member_state(visit.pull), new_failures=refs)
-    before = visit.ledger.get(Standing)
+    standing = StackMemberState(sha=visit.pull.head_sha, state=member_state(visit.pull), new_failures=refs)
+    before = visit.ledger.get(StackMemberState)
     await visit.ledger.put(standing)
     if before is None or (before.state, before.new_failures) != (standing.state, refs):
         for member in members:

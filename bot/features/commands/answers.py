@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from bot import markdown
-from bot.features.commands.inbox import Request
+from bot.features.commands.inbox import WaitingInput
 from bot.features.commands.rules.records import Answer, Receipt
 from bot.features.pull.replies import say_once
 from bot.features.pull.visit import Visit
@@ -13,7 +13,7 @@ RATE_LIMIT = 5
 RATE_WINDOW_SECONDS = 600
 
 
-def answer_for(visit: Visit, request: Request, receipts: list[Receipt]) -> Answer:
+def answer_for(visit: Visit, request: WaitingInput, receipts: list[Receipt]) -> Answer:
     """Past the limit, commands that change something still work. What only talks is met by one notice, then silence."""
     recent = _recent(visit, request)
     limited = any(receipt.limited for receipt in receipts)
@@ -35,7 +35,7 @@ def answer_for(visit: Visit, request: Request, receipts: list[Receipt]) -> Answe
     )
 
 
-def _recent(visit: Visit, request: Request) -> int:
+def _recent(visit: Visit, request: WaitingInput) -> int:
     return sum(
         answer.limited and answer.author_id == request.author.id and answer.at > request.at - RATE_WINDOW_SECONDS
         for answer in visit.ledger.all(Answer).values()

@@ -6,7 +6,7 @@ from bot.features.commands.rules.lines import addressed_lines
 from bot.features.commands.rules.records import Answer
 from bot.features.publish.rules.checklist import read_boxes
 from bot.features.publish.sticky import find_sticky
-from bot.features.pull.rules.heads import HeadHistory, Standing
+from bot.features.pull.rules.heads import HeadHistory, HeadStanding
 from bot.features.pull.visit import Visit
 from bot.model.observations import BoxesEdited, ButtonPressed, CommentSeen, ReviewSeen
 from bot.model.pull import Account
@@ -15,7 +15,7 @@ LATE_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class WaitingInput:
     key: str
     # "comment", "review", "box" or "button".
     source: str
@@ -29,14 +29,14 @@ class Request:
     # The comment as first written, when the bot was down or behind at the time.
     late: CommentSeen | None = None
 
-    def standing(self, heads: HeadHistory) -> Standing:
+    def standing(self, heads: HeadHistory) -> HeadStanding:
         if self.commit and self.commit != heads.pull.head_sha:
             return "moved"
         # A click has no timestamp, and needs none: its check run belongs to one commit.
         return "same" if self.source == "button" else heads.standing(self.at)
 
 
-def waiting_requests(visit: Visit) -> list[Request]:
+def waiting_requests(visit: Visit) -> list[WaitingInput]:
     """Oldest first, by GitHub's time and not by arrival."""
     ledger, answered = visit.ledger, visit.ledger.all(Answer)
     requests = [
@@ -47,7 +47,7 @@ def waiting_requests(visit: Visit) -> list[Request]:
     return sorted(requests, key=lambda request: (request.at, request.comment_id or 0))
 
 
-def is_obeyed(visit: Visit, request: Request) -> bool:
+def is_obeyed(visit: Visit, request: WaitingInput) -> bool:
     """One from before the database was made or restored may have run already."""
     if not request.lines or visit.config.dry_run or request.at < int(visit.services.store.created_at):
         return False
@@ -57,7 +57,7 @@ def is_obeyed(visit: Visit, request: Request) -> bool:
     return not visit.app.is_self(request.author) and request.author.login.lower().removesuffix("[bot]") in trusted
 
 
-async def was_withdrawn(visit: Visit, request: Request) -> bool:
+async def was_withdrawn(visit: Visit, request: WaitingInput) -> bool:
     """The author of a command that is seen late has had time to edit or delete it."""
     seen = request.late
     if seen is None:
@@ -70,26 +70,26 @@ def has_commands(visit: Visit) -> bool:
     return any(is_obeyed(visit, request) for request in waiting_requests(visit))
 
 
-def _from_comment(visit: Visit, seen: CommentSeen) -> Request:
+def _from_comment(visit: Visit, seen: CommentSeen) -> WaitingInput:
     lines = tuple(addressed_lines(seen.body, (visit.app.slug, *visit.config.commands.aliases)))
     late = seen.recovered or visit.now - seen.at > LATE_SECONDS
     if seen.source == "comment":
         url = f"{visit.pull.url}#issuecomment-{seen.id}"
-        return Request(seen.key, "comment", seen.author, seen.at, lines, seen.id, url, late=seen if late else None)
+        return WaitingInput(seen.key, "comment", seen.author, seen.at, lines, seen.id, url, late=seen if late else None)
     review = visit.ledger.get(ReviewSeen, str(seen.id))
     url = f"{visit.pull.url}#pullrequestreview-{seen.id}"
     commit = review.commit if review else None
-    return Request(seen.key, "review", seen.author, seen.at, lines, None, url, commit, seen if late else None)
+    return WaitingInput(seen.key, "review", seen.author, seen.at, lines, None, url, commit, seen if late else None)
 
 
-def _from_boxes(visit: Visit, seen: BoxesEdited) -> Request:
+def _from_boxes(visit: Visit, seen: BoxesEdited) -> WaitingInput:
     sticky = find_sticky(visit)
     before, after = read_boxes(seen.before), read_boxes(seen.after)
     flipped = {item: ticked for item, ticked in after.items() if before.get(item) == (not ticked)}
     lines = tuple(f"{'check' if ticked else 'uncheck'} {item}" for item, ticked in flipped.items())
-    return Request(seen.key, "box", seen.editor, seen.at, lines if sticky and sticky.id == seen.comment_id else ())
+    return WaitingInput(seen.key, "box", seen.editor, seen.at, lines if sticky and sticky.id == seen.comment_id else ())
 
 
-def _from_button(visit: Visit, seen: ButtonPressed) -> Request:
+def _from_button(visit: Visit, seen: ButtonPressed) -> WaitingInput:
     lines = ("verify",) if seen.identifier == "verify" else ()
-    return Request(seen.key, "button", seen.sender, visit.now, lines, commit=seen.sha)
+    return WaitingInput(seen.key, "button", seen.sender, visit.now, lines, commit=seen.sha)

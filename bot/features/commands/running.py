@@ -2,7 +2,7 @@
 
 from bot import markdown
 from bot.features.commands.answers import answer_for
-from bot.features.commands.inbox import Request, is_obeyed, waiting_requests, was_withdrawn
+from bot.features.commands.inbox import WaitingInput, is_obeyed, waiting_requests, was_withdrawn
 from bot.features.commands.rules.command import Asking, Command, parse_command
 from bot.features.commands.rules.records import Answer, Receipt
 from bot.features.commands.rules.refusal import Refusal
@@ -47,7 +47,7 @@ def _heads(visit: Visit, evaluation: Evaluation) -> HeadHistory:
     return HeadHistory(pull, (*heads.sightings, *shown), heads.events)
 
 
-async def _run_request(visit: Visit, evaluation: Evaluation, request: Request, heads: HeadHistory) -> Evaluation:
+async def _run_request(visit: Visit, evaluation: Evaluation, request: WaitingInput, heads: HeadHistory) -> Evaluation:
     author = request.author
     # An App is no collaborator; listing it in the config is what trusts it.
     role = Role.WRITE if author.is_bot else await visit.role(author)
@@ -67,7 +67,7 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: Request, h
 
 
 async def _run_line(
-    visit: Visit, evaluation: Evaluation, request: Request, key: str, line: str, asking: Asking
+    visit: Visit, evaluation: Evaluation, request: WaitingInput, key: str, line: str, asking: Asking
 ) -> Receipt:
     try:
         command = parse_command(key, line, asking, visit.app.slug, visit.heads)
@@ -82,7 +82,7 @@ async def _run_line(
     return Receipt(succeeded=False, reply=reply, limited=asking.role < Role.WRITE)
 
 
-def _admit(visit: Visit, command: Command, request: Request) -> None:
+def _admit(visit: Visit, command: Command, request: WaitingInput) -> None:
     verb = command.verb
     name = markdown.code(verb.name)
     if verb.landing and not visit.config.merge.enabled:

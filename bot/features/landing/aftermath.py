@@ -6,7 +6,7 @@ from bot.features.labels.writes import remove_named_label
 from bot.features.landing.labels import REVERTED, put_label
 from bot.features.landing.pins import Members
 from bot.features.landing.rules import notices
-from bot.features.landing.task import Outcome, Task
+from bot.features.landing.task import FinalReply, LandingTask
 from bot.features.pull.replies import say_once, was_said
 from bot.features.pull.visit import Visit
 from bot.github.errors import Forbidden
@@ -16,7 +16,7 @@ from bot.model.landed import MERGED
 from bot.model.stack import ghstack_prefix
 
 
-async def finish_landed(task: Task, members: Members) -> None:
+async def finish_landed(task: LandingTask, members: Members) -> None:
     request = task.request
     for number, landing in task.progress.landed.items():
         visit, key = members[number], f"{request.key} landed"
@@ -33,12 +33,12 @@ async def finish_landed(task: Task, members: Members) -> None:
                 await _delete_branches(members[number])
 
 
-def merged_outcome(task: Task, trouble: str = "") -> Outcome:
+def merged_outcome(task: LandingTask, trouble: str = "") -> FinalReply:
     request, landed, pull = task.request, task.progress.landed, task.visit.pull
     lower = [number for number, landing in landed.items() if number != request.number and landing.ours]
     note = f"{notices.numbers(lower)} landed before it." if lower else ""
     branch = pull.base_ref if pull.merged else request.branch
-    return Outcome(notices.merged(pull, branch, landed[request.number], f"{note} {trouble}".strip()))
+    return FinalReply(notices.merged(pull, branch, landed[request.number], f"{note} {trouble}".strip()))
 
 
 async def _close_as_merged(visit: Visit) -> None:

@@ -14,8 +14,15 @@ from bot.features.landing.requests import active_requests
 from bot.features.landing.reverting import advance_revert
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, Blocker
-from bot.features.landing.rules.records import Entry, LandingVerb, Looked, Progress, Request, Watch
-from bot.features.landing.task import AGAIN, Outcome, Step, Task, Wait, missing_permission
+from bot.features.landing.rules.records import (
+    BranchQueueEntry,
+    BranchQueueVisit,
+    LandingRequest,
+    LandingVerb,
+    Progress,
+    StackWatch,
+)
+from bot.features.landing.task import AGAIN, FinalReply, LandingTask, NextStep, Wait, missing_permission
 from bot.features.pull.replies import say_once
 from bot.features.pull.visit import HeadMoved, Visit, open_visit
 from bot.git.confined import LimitExceeded
@@ -38,7 +45,7 @@ GONE_SECONDS = 8 * 24 * 3600
 DRY_RUN_SECONDS = 3600
 # A request that keeps changing under the bot's eyes lets the others have their turn.
 MAX_STEPS = 30
-_ADVANCE: dict[LandingVerb, Callable[[Task], Awaitable[Step]]] = {
+_ADVANCE: dict[LandingVerb, Callable[[LandingTask], Awaitable[NextStep]]] = {
     "merge": advance_merge,
     "rebase": advance_rebase,
     "revert": advance_revert,
@@ -52,18 +59,20 @@ async def land(services: Services, work: Work) -> float | None:
     if repository is None:
         return None
     ledger = await Ledger.open(services.store, repository.id, branch_scope(work.key))
-    holding = {key for key, looked in ledger.all(Looked).items() if looked.exclusive}
-    entries = sorted(ledger.all(Entry).items(), key=lambda row: (row[0] not in holding, row[1].at, row[0]))
+    holding = {key for key, looked in ledger.all(BranchQueueVisit).items() if looked.exclusive}
+    entries = sorted(ledger.all(BranchQueueEntry).items(), key=lambda row: (row[0] not in holding, row[1].at, row[0]))
     for key, entry in entries:
-        looked = ledger.get(Looked, key)
+        looked = ledger.get(BranchQueueVisit, key)
         if looked is None or looked.stamp != entry.stamp or looked.due <= services.clock.now():
             looked = await _look(services, repository, ledger, key, entry)
         if looked and looked.exclusive:
             return looked.due
-    return min((looked.due for looked in ledger.all(Looked).values()), default=None)
+    return min((looked.due for looked in ledger.all(BranchQueueVisit).values()), default=None)
 
 
-async def _look(services: Services, repository: Repository, ledger: Ledger, key: str, entry: Entry) -> Looked | None:
+async def _look(
+    services: Services, repository: Repository, ledger: Ledger, key: str, entry: BranchQueueEntry
+) -> BranchQueueVisit | None:
     try:
         wait = await _carry_out(services, repository, key, entry.number)
     except _NOT_OURS_TO_HANDLE:
@@ -73,15 +82,15 @@ async def _look(services: Services, repository: Repository, ledger: Ledger, key:
         log.warning("landing cannot reach its pull request", number=entry.number, error=str(error))
         wait = Wait(services.clock.now() + UNREACHABLE_SECONDS, await _is_in_doubt(services, repository, key, entry))
     if wait is None:
-        await ledger.delete(Looked, key)
-        await ledger.delete(Entry, key)
+        await ledger.delete(BranchQueueVisit, key)
+        await ledger.delete(BranchQueueEntry, key)
         return None
-    looked = Looked(stamp=entry.stamp, due=wait.until, exclusive=wait.exclusive)
+    looked = BranchQueueVisit(stamp=entry.stamp, due=wait.until, exclusive=wait.exclusive)
     await ledger.put(looked, key)
     return looked
 
 
-async def _is_in_doubt(services: Services, repository: Repository, key: str, entry: Entry) -> bool:
+async def _is_in_doubt(services: Services, repository: Repository, key: str, entry: BranchQueueEntry) -> bool:
     """Only for a while, so that a pull request that stays out of reach does not hold up its branch for ever."""
     progress = (await Ledger.open(services.store, repository.id, pull_scope(entry.number))).get(Progress, key)
     call = progress.call if progress and not progress.outcome else None
@@ -91,20 +100,20 @@ async def _is_in_doubt(services: Services, repository: Repository, key: str, ent
 async def _carry_out(services: Services, repository: Repository, key: str, number: int) -> Wait | None:
     """None once the request has ended."""
     ledger = await Ledger.open(services.store, repository.id, pull_scope(number))
-    request = ledger.get(Request, key)
+    request = ledger.get(LandingRequest, key)
     if request is None:
         return None
     progress = ledger.get(Progress, key) or Progress(pins=request.pins)
     visit = None if progress.ended else await _visit(services, repository, request)
     async with contextlib.AsyncExitStack() as resources:
-        wait = await _steps(Task(request, progress, visit, resources)) if visit else None
+        wait = await _steps(LandingTask(request, progress, visit, resources)) if visit else None
     if wait is None:
         for pin in request.pins[:-1]:
-            await (await Ledger.open(services.store, repository.id, pull_scope(pin.number))).delete(Watch, key)
+            await (await Ledger.open(services.store, repository.id, pull_scope(pin.number))).delete(StackWatch, key)
     return wait
 
 
-async def _visit(services: Services, repository: Repository, request: Request) -> Visit | None:
+async def _visit(services: Services, repository: Repository, request: LandingRequest) -> Visit | None:
     """GitHub also answers 404 in an outage, which must not drop the request."""
     visit = await open_visit(services, repository, request.number)
     if visit is None and services.clock.now() < request.at + GONE_SECONDS:
@@ -112,13 +121,13 @@ async def _visit(services: Services, repository: Repository, request: Request) -
     return visit
 
 
-async def _steps(task: Task) -> Wait | None:
+async def _steps(task: LandingTask) -> Wait | None:
     for _ in range(MAX_STEPS):
         if task.visit.config.dry_run:
             return Wait(task.visit.now + DRY_RUN_SECONDS)
         task.used_git = False
-        step = Outcome(task.progress.outcome) if task.progress.outcome else await _step(task)
-        if isinstance(step, Outcome):
+        step = FinalReply(task.progress.outcome) if task.progress.outcome else await _step(task)
+        if isinstance(step, FinalReply):
             await _end(task, step)
             return None
         if step is not AGAIN:
@@ -130,7 +139,7 @@ async def _steps(task: Task) -> Wait | None:
     return Wait(task.visit.now + FIRST_BACKOFF_SECONDS)
 
 
-async def _step(task: Task) -> Step:
+async def _step(task: LandingTask) -> NextStep:
     try:
         step = await _ADVANCE[task.request.verb](task)
     except HeadMoved:
@@ -144,7 +153,7 @@ async def _step(task: Task) -> Step:
     return step
 
 
-async def _after_error(task: Task, error: Exception) -> Step:
+async def _after_error(task: LandingTask, error: Exception) -> NextStep:
     blocker, lasting = _explain(error, task.again)
     if not isinstance(error, Blocked | GitHubError | GitError):
         log.error("landing failed", number=task.request.number, exc_info=error)
@@ -155,7 +164,7 @@ async def _after_error(task: Task, error: Exception) -> Step:
     if task.request.verb == "merge":
         return await abandon_merge(task, blocker)
     if task.progress.call:
-        return Outcome(notices.unknown(task.request, task.progress, task.again))
+        return FinalReply(notices.unknown(task.request, task.progress, task.again))
     return task.failure(blocker)
 
 
@@ -174,7 +183,7 @@ def _explain(error: Exception, again: str) -> tuple[Blocker, bool]:
     return Blocker("I hit an internal error, which is in the server's log.", f"Comment {again} to try again."), False
 
 
-async def _end(task: Task, outcome: Outcome) -> None:
+async def _end(task: LandingTask, outcome: FinalReply) -> None:
     visit, request = task.visit, task.request
     await task.save(outcome=outcome.text)
     try:

@@ -10,8 +10,8 @@ from bot.features.landing.pins import Members, remaining_pins
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, Blocker
 from bot.features.landing.rules.message import Message
-from bot.features.landing.rules.records import Call, Landing
-from bot.features.landing.task import AGAIN, MAX_RETRIES, Outcome, Step, Task, Wait, missing_permission
+from bot.features.landing.rules.records import Landing, PendingWrite
+from bot.features.landing.task import AGAIN, MAX_RETRIES, FinalReply, LandingTask, NextStep, Wait, missing_permission
 from bot.github import merging as api
 from bot.github.errors import Forbidden, GitHubError, NotFound, OutcomeUnknown, Unavailable, Unprocessable
 from bot.github.pulls import read_pull
@@ -23,11 +23,11 @@ ASYNC_SECONDS = 600
 RETRY_SECONDS = 5
 
 
-def is_queued(task: Task) -> bool:
+def is_queued(task: LandingTask) -> bool:
     return task.progress.call is not None and task.progress.call.queued
 
 
-async def choose_route(task: Task, pull: PullRequest) -> Route:
+async def choose_route(task: LandingTask, pull: PullRequest) -> Route:
     visit = task.visit
     has_queue = await api.rules_require_queue(visit.client, visit.repository, pull.base_ref)
     # Classic branch protection shows its queue only to GraphQL, which is asked once a merge has been refused.
@@ -42,8 +42,8 @@ async def choose_route(task: Task, pull: PullRequest) -> Route:
     return "queue" if has_queue else "direct"
 
 
-async def merge(task: Task, pull: PullRequest, message: Message, route: Route) -> Step:
-    await task.save(call=Call(route, pull.number, task.visit.now, trailers=message.trailers))
+async def merge(task: LandingTask, pull: PullRequest, message: Message, route: Route) -> NextStep:
+    await task.save(call=PendingWrite(route, pull.number, task.visit.now, trailers=message.trailers))
     try:
         return await _call(task, pull, message, route)
     except (OutcomeUnknown, Unavailable):
@@ -58,7 +58,7 @@ async def merge(task: Task, pull: PullRequest, message: Message, route: Route) -
         return await _after_refusal(task, pull, error.message, at_once=error.status == 409)
 
 
-async def _call(task: Task, pull: PullRequest, message: Message, route: Route) -> Step:
+async def _call(task: LandingTask, pull: PullRequest, message: Message, route: Route) -> NextStep:
     visit = task.visit
     arguments = (visit.client, visit.repository, pull, visit.config.merge.method, message.title, message.body)
     if route == "direct":
@@ -70,7 +70,7 @@ async def _call(task: Task, pull: PullRequest, message: Message, route: Route) -
     return AGAIN
 
 
-async def _after_refusal(task: Task, pull: PullRequest, reason: str, *, at_once: bool = False) -> Step:
+async def _after_refusal(task: LandingTask, pull: PullRequest, reason: str, *, at_once: bool = False) -> NextStep:
     """A moved base, a required check that the bot has yet to update, and an unseen queue all pass with another try."""
     if task.progress.retries >= MAX_RETRIES:
         blocker = Blocker(f"GitHub refused: {md.code(reason, 400)}.", f"Once that is settled, comment {task.again}.")
@@ -79,7 +79,7 @@ async def _after_refusal(task: Task, pull: PullRequest, reason: str, *, at_once:
     return AGAIN if at_once else Wait(task.visit.now + RETRY_SECONDS * task.progress.retries)
 
 
-async def learn_results(task: Task, members: Members) -> Step | None:
+async def learn_results(task: LandingTask, members: Members) -> NextStep | None:
     for pin in remaining_pins(task):
         if (pull := members[pin.number].pull).merged:
             merged_as_pinned = pin.holds_for(pull)
@@ -94,7 +94,7 @@ async def learn_results(task: Task, members: Members) -> Step | None:
     return await _follow_async(task, pull, result) if result else await task.after_silence()
 
 
-async def _record(task: Task, number: int, commit: str, *, as_pinned: bool = True) -> None:
+async def _record(task: LandingTask, number: int, commit: str, *, as_pinned: bool = True) -> None:
     call = task.progress.call
     own = call if call and call.number == number else None
     landing = Landing(commit, task.visit.now, ours=False)
@@ -104,7 +104,7 @@ async def _record(task: Task, number: int, commit: str, *, as_pinned: bool = Tru
     await task.save(landed=task.progress.landed | {number: landing}, call=None if own else call, retries=0)
 
 
-async def _follow_async(task: Task, pull: PullRequest, result: api.AsyncMerge) -> Step:
+async def _follow_async(task: LandingTask, pull: PullRequest, result: api.AsyncMerge) -> NextStep:
     call, now = task.progress.call, task.visit.now
     assert call
     if result.status == "failed":
@@ -114,12 +114,12 @@ async def _follow_async(task: Task, pull: PullRequest, result: api.AsyncMerge) -
         await task.save(call=replace(call, kind="queue", queued=True))
         return AGAIN
     if now > call.at + ASYNC_SECONDS:
-        return Outcome(notices.unknown(task.request, task.progress, task.again))
+        return FinalReply(notices.unknown(task.request, task.progress, task.again))
     await task.save(call=replace(call, uuid=result.uuid or call.uuid))
     return Wait(now + ASYNC_POLL_SECONDS, exclusive=True)
 
 
-async def _follow_queue(task: Task, call: Call, pull: PullRequest) -> Step | None:
+async def _follow_queue(task: LandingTask, call: PendingWrite, pull: PullRequest) -> NextStep | None:
     """None while it is in the queue: the gate goes on being checked."""
     if (await api.read_queue_state(task.visit.client, pull)).queued:
         await task.save(call=replace(call, queued=True))
@@ -136,7 +136,7 @@ async def _follow_queue(task: Task, call: Call, pull: PullRequest) -> Step | Non
     )
 
 
-async def leave_queue(task: Task) -> bool:
+async def leave_queue(task: LandingTask) -> bool:
     """False when it is too late: the queue has merged it."""
     assert task.progress.call
     pull = (await task.visit_of(task.progress.call.number)).pull
@@ -150,6 +150,6 @@ async def leave_queue(task: Task) -> bool:
     return True
 
 
-async def _is_merged(task: Task, pull: PullRequest) -> bool:
+async def _is_merged(task: LandingTask, pull: PullRequest) -> bool:
     now = await read_pull(task.visit.client, task.visit.repository, pull.number)
     return now is not None and now.merged

@@ -7,8 +7,8 @@ from bot.features.landing.pins import Members, remaining_pins
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, Blocker, codes
 from bot.features.landing.rules.message import Message
-from bot.features.landing.rules.records import Call, Landing
-from bot.features.landing.task import AGAIN, MAX_RETRIES, Step, Task
+from bot.features.landing.rules.records import Landing, PendingWrite
+from bot.features.landing.task import AGAIN, MAX_RETRIES, LandingTask, NextStep
 from bot.git.landed import commits_resolving, revert_of
 from bot.git.replay import Conflict, Span, pick, same_change, span_of
 from bot.git.workspace import GitCommit, PushRefused, RefMoved, Update, Workspace
@@ -17,7 +17,7 @@ from bot.model.pull import PullRequest
 from bot.model.stack import Stack
 
 
-async def prepare(task: Task, stack: Stack, messages: dict[int, Message]) -> dict[int, str]:
+async def prepare(task: LandingTask, stack: Stack, messages: dict[int, Message]) -> dict[int, str]:
     """Each member's commit on top of the trunk. Made once, so that the gate can be read again before the push."""
     key = (
         stack.commits,
@@ -29,7 +29,7 @@ async def prepare(task: Task, stack: Stack, messages: dict[int, Message]) -> dic
     return task.prepared[key]
 
 
-async def _pick_members(task: Task, stack: Stack, messages: dict[int, Message]) -> dict[int, str]:
+async def _pick_members(task: LandingTask, stack: Stack, messages: dict[int, Message]) -> dict[int, str]:
     workspace, tip = await task.workspace(), await task.tip(stack.trunk)
     commits, onto = {}, tip
     for member, orig in await reviewed_commits(task, stack, tip):
@@ -46,7 +46,7 @@ async def _pick_members(task: Task, stack: Stack, messages: dict[int, Message]) 
     return commits
 
 
-async def reviewed_commits(task: Task, stack: Stack, tip: str) -> list[tuple[PullRequest, GitCommit]]:
+async def reviewed_commits(task: LandingTask, stack: Stack, tip: str) -> list[tuple[PullRequest, GitCommit]]:
     """The `orig` commit of each member that has not landed, once it is known to hold what reviewers saw."""
     workspace = await task.workspace()
     shown = [commit for member in stack.members if member.open for commit in (member.head_sha, member.base_sha)]
@@ -75,11 +75,11 @@ def stack_conflict(conflict: Conflict, member: PullRequest, trunk: str) -> Block
     return Blocked(cause, notices.by_hand(commands))
 
 
-async def push(task: Task, commits: dict[int, str]) -> Step:
+async def push(task: LandingTask, commits: dict[int, str]) -> NextStep:
     branch, workspace = task.request.branch, await task.workspace()
     # A plain push also succeeds on a branch that was rewound, and would bring back what was taken off it.
     tip = (await workspace.commit(next(iter(commits.values())))).parents[0]
-    await task.save(call=Call("push", task.request.number, task.visit.now, commits=commits))
+    await task.save(call=PendingWrite("push", task.request.number, task.visit.now, commits=commits))
     try:
         await workspace.push(Update(branch, commits[task.request.number], lease=tip))
     except RefMoved:
@@ -96,7 +96,7 @@ async def push(task: Task, commits: dict[int, str]) -> Step:
     return AGAIN
 
 
-async def learn_results(task: Task, members: Members) -> Step | None:
+async def learn_results(task: LandingTask, members: Members) -> NextStep | None:
     visit, call = task.visit, task.progress.call
     if call:
         tip = await task.tip(task.request.branch)
@@ -117,6 +117,6 @@ async def _landed_as(workspace: Workspace, pull: PullRequest, tip: str) -> str |
     return commits[-1].id if commits and not await revert_of(workspace, commits[-1].id, tip) else None
 
 
-async def _record(task: Task, commits: dict[int, str], *, ours: bool) -> None:
+async def _record(task: LandingTask, commits: dict[int, str], *, ours: bool) -> None:
     landings = {number: Landing(commit, task.visit.now, ours) for number, commit in commits.items()}
     await task.save(landed=task.progress.landed | landings, call=None)

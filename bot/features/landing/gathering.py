@@ -11,7 +11,7 @@ from bot.features.landing.labels import REVERTED, last_added, reopened_after_lan
 from bot.features.landing.rules.approvals import (
     RETARGETS,
     Opinion,
-    Standing,
+    ReviewStanding,
     first_sighting,
     latest_reviews,
     standing_of,
@@ -19,9 +19,9 @@ from bot.features.landing.rules.approvals import (
 from bot.features.landing.rules.blocker import Blocked
 from bot.features.landing.rules.ci_gate import CiGate
 from bot.features.landing.rules.gate import Candidate
-from bot.features.landing.rules.merge_rules import Rule, Teams, own_rules, pytorch_rules
+from bot.features.landing.rules.merge_rules import ApprovalRule, Teams, own_rules, pytorch_rules
 from bot.features.landing.rules.records import Comparison, Pin, Reverted
-from bot.features.landing.task import Task
+from bot.features.landing.task import LandingTask
 from bot.features.pull.visit import Visit
 from bot.git.confined import LimitExceeded
 from bot.git.replay import same_change, span_of
@@ -40,7 +40,7 @@ log = get_logger(__name__)
 CI_START_SECONDS = 300
 
 
-async def gather_candidate(task: Task, visit: Visit, pin: Pin, stack: Stack | None) -> Candidate:
+async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Stack | None) -> Candidate:
     require_valid_config(visit)
     evaluation = await evaluate(visit, fresh_ci=True)
     if visit.failures:
@@ -74,7 +74,7 @@ def _invalid(problem: Problem) -> Blocked:
     return Blocked(f"The config is invalid: {md.text(str(problem), 400)}.", "Correct it on the default branch.")
 
 
-async def has_same_diff(task: Task, visit: Visit, old_base: str, old_head: str) -> bool | None:
+async def has_same_diff(task: LandingTask, visit: Visit, old_base: str, old_head: str) -> bool | None:
     commits = (old_base, old_head, visit.pull.base_sha, visit.pull.head_sha)
     known = visit.ledger.get(Comparison, " ".join(commits))
     if known is None:
@@ -94,7 +94,7 @@ async def _compare(workspace: Workspace, commits: tuple[str, str, str, str]) -> 
         return None
 
 
-def _ci_gate(task: Task, visit: Visit, pin: Pin, ci: CiState, reverted_at: float | None) -> CiGate:
+def _ci_gate(task: LandingTask, visit: Visit, pin: Pin, ci: CiState, reverted_at: float | None) -> CiGate:
     request, progress = task.request, task.progress
     return CiGate(
         ci=ci,
@@ -119,7 +119,7 @@ async def _reverted_at(visit: Visit) -> float | None:
     return max((found.at for found in signs if found), default=None)
 
 
-async def _rules(visit: Visit) -> tuple[Rule, ...]:
+async def _rules(visit: Visit) -> tuple[ApprovalRule, ...]:
     branch = visit.default_branch
     rules = own_rules(visit.config, branch.catalogue.backends_of_path)
     if not visit.config.merge.merge_rules:
@@ -133,12 +133,12 @@ async def _rules(visit: Visit) -> tuple[Rule, ...]:
         raise _invalid(error.problems[0]) from None
 
 
-async def _teams(visit: Visit, rules: tuple[Rule, ...], paths: tuple[str, ...]) -> Teams:
+async def _teams(visit: Visit, rules: tuple[ApprovalRule, ...], paths: tuple[str, ...]) -> Teams:
     names = sorted({team for rule in rules if rule.teams and any(map(rule.covers, paths)) for team in rule.teams})
     return dict(zip(names, await asyncio.gather(*(read_team(visit.client, name) for name in names)), strict=True))
 
 
-async def _behind(task: Task, visit: Visit, stack: Stack | None) -> int:
+async def _behind(task: LandingTask, visit: Visit, stack: Stack | None) -> int:
     # A merge queue tests the merged result itself.
     if not visit.config.merge.up_to_date or (task.progress.call and task.progress.call.kind == "queue"):
         return 0
@@ -152,7 +152,9 @@ async def _behind(task: Task, visit: Visit, stack: Stack | None) -> int:
     return behind
 
 
-async def _opinions(task: Task, visit: Visit, stack: Stack | None, reverted_at: float | None) -> tuple[Opinion, ...]:
+async def _opinions(
+    task: LandingTask, visit: Visit, stack: Stack | None, reverted_at: float | None
+) -> tuple[Opinion, ...]:
     pull, config = visit.pull, visit.config.merge
     reviews = latest_reviews(await visit.reviews(), pull.author)
     asked_again = await read_awaited_reviewers(visit.client, visit.repository, pull.number) if reviews else frozenset()
@@ -173,9 +175,9 @@ async def _opinions(task: Task, visit: Visit, stack: Stack | None, reverted_at: 
         )
         writer = await visit.role(review.author) >= Role.WRITE
         # Comparing takes a clone, which is not worth it for an approval that counts for nothing.
-        if standing is Standing.UNCOMPARED and seen and (writer or config.rules or config.merge_rules):
+        if standing is ReviewStanding.UNCOMPARED and seen and (writer or config.rules or config.merge_rules):
             same = await has_same_diff(task, visit, seen.base_sha or pull.base_sha, seen.commit)
-            standing = {True: Standing.VALID, False: Standing.OTHER_DIFF, None: standing}[same]
+            standing = {True: ReviewStanding.VALID, False: ReviewStanding.OTHER_DIFF, None: standing}[same]
         opinions.append(Opinion(review.author, writer, standing))
     return tuple(opinions)
 

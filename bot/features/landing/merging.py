@@ -14,7 +14,7 @@ from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, Blocker
 from bot.features.landing.rules.gate import Candidate, decide, lasting_blockers
 from bot.features.landing.rules.message import Message, compose
-from bot.features.landing.task import AGAIN, Outcome, Step, Task, Wait
+from bot.features.landing.task import AGAIN, FinalReply, LandingTask, NextStep, Wait
 from bot.features.pull.replies import say_once
 from bot.github.errors import Forbidden
 from bot.github.landing import read_authors
@@ -25,14 +25,14 @@ POLL_SECONDS = 300
 QUEUE_POLL_SECONDS = 60
 
 
-async def advance_merge(task: Task) -> Step:
+async def advance_merge(task: LandingTask) -> NextStep:
     step = await _advance(task)
-    if isinstance(step, Outcome) and task.request.number not in task.progress.landed and by_api.is_queued(task):
+    if isinstance(step, FinalReply) and task.request.number not in task.progress.landed and by_api.is_queued(task):
         return step if await by_api.leave_queue(task) else AGAIN
     return step
 
 
-async def abandon_merge(task: Task, blocker: Blocker) -> Step:
+async def abandon_merge(task: LandingTask, blocker: Blocker) -> NextStep:
     """After an error that will not go away: say no more than is known."""
     if task.request.number in task.progress.landed:
         return merged_outcome(task, f"I could not finish labelling, closing or tidying up after it: {blocker.cause}")
@@ -42,11 +42,11 @@ async def abandon_merge(task: Task, blocker: Blocker) -> Step:
             if not await by_api.leave_queue(task):
                 return AGAIN
     if task.progress.call:
-        return Outcome(notices.unknown(task.request, task.progress, task.again))
+        return FinalReply(notices.unknown(task.request, task.progress, task.again))
     return task.failure(blocker)
 
 
-async def _advance(task: Task) -> Step:
+async def _advance(task: LandingTask) -> NextStep:
     members = await open_members(task)
     if step := await _learn_results(task, members):
         return step
@@ -63,7 +63,7 @@ async def _advance(task: Task) -> Step:
     return await _act(task, members, candidates, stack)
 
 
-async def _learn_results(task: Task, members: Members) -> Step | None:
+async def _learn_results(task: LandingTask, members: Members) -> NextStep | None:
     """A step while the result of an earlier call is still open."""
     ghstack = task.request.stack == "ghstack"
     call = task.progress.call
@@ -72,7 +72,7 @@ async def _learn_results(task: Task, members: Members) -> Step | None:
     return await (by_push.learn_results if ghstack else by_api.learn_results)(task, members)
 
 
-async def _note_workflows(task: Task, candidates: list[Candidate]) -> None:
+async def _note_workflows(task: LandingTask, candidates: list[Candidate]) -> None:
     ran = {
         one.pull.number: tuple(sorted({run.workflow for run in one.ci.ci.runs if run.event == "pull_request"}))
         for one in candidates
@@ -81,13 +81,13 @@ async def _note_workflows(task: Task, candidates: list[Candidate]) -> None:
     await task.save(workflows=task.progress.workflows | ran)
 
 
-async def _act(task: Task, members: Members, candidates: list[Candidate], stack: Stack | None) -> Step:
+async def _act(task: LandingTask, members: Members, candidates: list[Candidate], stack: Stack | None) -> NextStep:
     request, progress = task.request, task.progress
     rebase_first = request.options.rebase and not progress.rebased
     blockers = {one.pull.number: (lasting_blockers if rebase_first else decide)(one) for one in candidates}
     refusals = {number: [one for one in found if not one.waits] for number, found in blockers.items()}
     if any(refusals.values()):
-        return Outcome(notices.failed(request, progress, refusals))
+        return FinalReply(notices.failed(request, progress, refusals))
     if request.stack != "ghstack":
         _require_chain(request.branch, candidates)
     if task.visit.now >= _deadline(task):
@@ -115,24 +115,24 @@ def _require_chain(base: str, candidates: list[Candidate]) -> None:
         base = pull.head_ref
 
 
-def _minutes(task: Task) -> int:
+def _minutes(task: LandingTask) -> int:
     return task.visit.config.merge.timeout_minutes
 
 
-def _deadline(task: Task) -> float:
+def _deadline(task: LandingTask) -> float:
     """Each member of a native stack gets the whole time, since each needs CI again."""
     since = max((landing.at for landing in task.progress.landed.values()), default=task.request.at)
     return since + _minutes(task) * 60
 
 
-def _timed_out(task: Task, awaited: notices.Blockers) -> Outcome:
+def _timed_out(task: LandingTask, awaited: notices.Blockers) -> FinalReply:
     if not any(awaited.values()):
         cause = "the merge queue" if by_api.is_queued(task) else "me: I could not get to it in time"
         awaited = {task.request.number: [Blocker(cause)]}
-    return Outcome(notices.timed_out(task.request, task.progress, awaited, _minutes(task), task.again))
+    return FinalReply(notices.timed_out(task.request, task.progress, awaited, _minutes(task), task.again))
 
 
-async def _wait(task: Task, awaited: notices.Blockers) -> Step:
+async def _wait(task: LandingTask, awaited: notices.Blockers) -> NextStep:
     request, progress, now = task.request, task.progress, task.visit.now
     if by_api.is_queued(task):
         await by_api.leave_queue(task)
@@ -144,7 +144,7 @@ async def _wait(task: Task, awaited: notices.Blockers) -> Step:
     return Wait(min(time for time in (now + POLL_SECONDS, _deadline(task), ci_start) if time > now))
 
 
-async def _land(task: Task, members: Members, candidates: list[Candidate], stack: Stack | None) -> Step:
+async def _land(task: LandingTask, members: Members, candidates: list[Candidate], stack: Stack | None) -> NextStep:
     if stack and stack.kind == "ghstack":
         messages = {one.pull.number: await _message(task, one, stack) for one in candidates}
         commits = await by_push.prepare(task, stack, messages)
@@ -154,14 +154,14 @@ async def _land(task: Task, members: Members, candidates: list[Candidate], stack
     return await by_api.merge(task, lowest.pull, message, route) if await _still_fresh(task, members) else AGAIN
 
 
-async def _still_fresh(task: Task, members: Members) -> bool:
+async def _still_fresh(task: LandingTask, members: Members) -> bool:
     if task.used_git:
         return False
     unchanged = await asyncio.gather(*(is_unchanged(members[pin.number]) for pin in remaining_pins(task)))
     return all(unchanged) and not await task.cancellation()
 
 
-async def _message(task: Task, candidate: Candidate, ghstack: Stack | None) -> Message:
+async def _message(task: LandingTask, candidate: Candidate, ghstack: Stack | None) -> Message:
     visit, number = task.visit, candidate.pull.number
     return compose(
         candidate,

@@ -18,7 +18,7 @@ from bot.features.landing.proposals import (
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, codes
 from bot.features.landing.rules.description import clean_line
-from bot.features.landing.task import Outcome, Step, Task, Wait
+from bot.features.landing.task import FinalReply, LandingTask, NextStep, Wait
 from bot.features.pull.rules.references import trunk_of
 from bot.git.landed import revert_of
 from bot.git.replay import Conflict, pick_all
@@ -29,7 +29,7 @@ from bot.model.pull import PullRequest
 UNLANDED_POLL_SECONDS = 6 * 3600
 
 
-async def advance_cherry_pick(task: Task) -> Step:
+async def advance_cherry_pick(task: LandingTask) -> NextStep:
     pull, target = task.visit.pull, task.request.branch
     if not task.progress.pushed and (cancelled := await task.cancellation()):
         return cancelled
@@ -46,14 +46,14 @@ async def advance_cherry_pick(task: Task) -> Step:
     branch = branch_for(task, commits, target)
     proposal = await find_proposal(task, branch)
     if proposal and not is_own(task, proposal):
-        return Outcome(f"This pull request already has a cherry-pick onto {md.code(target)}: #{proposal.number}.")
+        return FinalReply(f"This pull request already has a cherry-pick onto {md.code(target)}: #{proposal.number}.")
     if proposal is None:
         title = f"[{target}] {clean_line(pull.title)}"
         proposal = await propose(task, branch, await _pick(task, commits), title, _description(task, pull, commits))
-    return Outcome(f"**Cherry-picked** onto {md.code(target)} in #{proposal.number}.")
+    return FinalReply(f"**Cherry-picked** onto {md.code(target)} in #{proposal.number}.")
 
 
-async def _pick(task: Task, commits: list[GitCommit]) -> tuple[str, str]:
+async def _pick(task: LandingTask, commits: list[GitCommit]) -> tuple[str, str]:
     target = task.request.branch
     workspace, tip = await task.workspace(), await task.tip(target)
     await workspace.fetch(tip)
@@ -72,7 +72,7 @@ def _origin(commit: GitCommit) -> str:
     return f"\n(cherry picked from commit {commit.id})"
 
 
-def _description(task: Task, pull: PullRequest, commits: list[GitCommit]) -> str:
+def _description(task: LandingTask, pull: PullRequest, commits: list[GitCommit]) -> str:
     request, fixes = task.request, task.request.options.fixes
     lines = [f"Cherry-pick of #{pull.number}, asked for by {md.code(request.asker.login)}.", *classified(task)]
     if issue := re.fullmatch(r"#?([0-9]{1,9})", fixes):

@@ -9,7 +9,7 @@ from bot import markdown as md
 from bot.features.landing.gathering import has_same_diff
 from bot.features.landing.rules.blocker import Blocker
 from bot.features.landing.rules.records import Pin
-from bot.features.landing.task import Step, Task, Wait
+from bot.features.landing.task import LandingTask, NextStep, Wait
 from bot.features.pull.visit import Visit
 from bot.github.pulls import read_pull, read_reviews
 from bot.github.stacks import read_stack
@@ -22,22 +22,22 @@ CATCH_UP_POLL_SECONDS = 5
 Members = dict[int, Visit]
 
 
-async def open_members(task: Task) -> Members:
+async def open_members(task: LandingTask) -> Members:
     """Bottom first."""
     visits = await asyncio.gather(*(task.visit_of(pin.number) for pin in task.request.pins))
     return {visit.pull.number: visit for visit in visits}
 
 
-def remaining_pins(task: Task) -> list[Pin]:
+def remaining_pins(task: LandingTask) -> list[Pin]:
     return [pin for pin in task.progress.pins if pin.number not in task.progress.landed]
 
 
-async def move_pin(task: Task, number: int, **changes: str) -> None:
+async def move_pin(task: LandingTask, number: int, **changes: str) -> None:
     pins = tuple(replace(pin, **changes) if pin.number == number else pin for pin in task.progress.pins)
     await task.save(pins=pins, moved_at=task.visit.now)
 
 
-async def check_pins(task: Task, members: Members) -> Step | None:
+async def check_pins(task: LandingTask, members: Members) -> NextStep | None:
     """None when every remaining member is still what the request meant."""
     for index, pin in enumerate(remaining_pins(task)):
         visit = members[pin.number]
@@ -56,11 +56,11 @@ async def check_pins(task: Task, members: Members) -> Step | None:
     return None
 
 
-def _last_write(task: Task) -> float:
+def _last_write(task: LandingTask) -> float:
     return max((landing.at for landing in task.progress.landed.values()), default=task.progress.moved_at or 0)
 
 
-async def _follow_restack(task: Task, visit: Visit, pin: Pin, *, is_next: bool) -> bool:
+async def _follow_restack(task: LandingTask, visit: Visit, pin: Pin, *, is_next: bool) -> bool:
     """When a member lands, GitHub retargets and rebases those above. Accept that, and no other change."""
     pull = visit.pull
     if pull.base_ref != (task.request.branch if is_next else pin.base):
@@ -83,7 +83,7 @@ def _moved(pin: Pin, pull: PullRequest, again: str) -> Blocker:
     return Blocker(cause, f"Comment {again} if you want that too.")
 
 
-async def check_stack(task: Task, members: Members) -> tuple[Stack | None, Step | None]:
+async def check_stack(task: LandingTask, members: Members) -> tuple[Stack | None, NextStep | None]:
     """The stack as it is now; a step when it holds other pull requests than the request meant."""
     visit, request = task.visit, task.request
     stack = await read_stack(visit.client, visit.repository, visit.pull)

@@ -3,7 +3,7 @@
 from bot import markdown as md
 from bot.features.landing.rules.blocker import Blocked
 from bot.features.landing.rules.records import Progress
-from bot.features.landing.task import Task
+from bot.features.landing.task import LandingTask
 from bot.git.landed import landed_commits
 from bot.git.workspace import GitCommit, PushRefused, Update
 from bot.github.landing import list_pulls, open_pull
@@ -11,7 +11,7 @@ from bot.github.refs import read_ref
 from bot.model.pull import PullRequest
 
 
-async def require_landed(task: Task, pull: PullRequest, tip: str) -> list[GitCommit]:
+async def require_landed(task: LandingTask, pull: PullRequest, tip: str) -> list[GitCommit]:
     commits = await landed_commits(await task.workspace(), pull, tip)
     if commits:
         return commits
@@ -20,21 +20,21 @@ async def require_landed(task: Task, pull: PullRequest, tip: str) -> list[GitCom
     raise Blocked(f"#{pull.number} was closed without landing.", "Ask on the pull request that did land.")
 
 
-def branch_for(task: Task, commits: list[GitCommit], *suffix: str) -> str:
+def branch_for(task: LandingTask, commits: list[GitCommit], *suffix: str) -> str:
     """The same for every request for the same thing, so that a repeat finds the first one's pull request."""
     return "-".join([f"{task.request.verb}/{task.request.number}", commits[-1].id[:7], *suffix])
 
 
-async def find_proposal(task: Task, branch: str) -> PullRequest | None:
+async def find_proposal(task: LandingTask, branch: str) -> PullRequest | None:
     pulls = await list_pulls(task.visit.client, task.visit.repository, head=branch, state="all")
     return next((pull for pull in pulls if pull.open or pull.merged or is_own(task, pull)), None)
 
 
-def is_own(task: Task, proposal: PullRequest) -> bool:
+def is_own(task: LandingTask, proposal: PullRequest) -> bool:
     return bool(task.progress.pushed) and proposal.created_at >= task.request.at
 
 
-async def propose(task: Task, branch: str, span: tuple[str, str], title: str, body: str) -> PullRequest:
+async def propose(task: LandingTask, branch: str, span: tuple[str, str], title: str, body: str) -> PullRequest:
     """`span` is the tip of the request's branch, and the new commit on top of it."""
     client, repository = task.visit.client, task.visit.repository
     current = await read_ref(client, repository, f"heads/{branch}") or ""
@@ -54,7 +54,7 @@ async def propose(task: Task, branch: str, span: tuple[str, str], title: str, bo
     return await open_pull(client, repository, branch, task.request.branch, title, body)
 
 
-def classified(task: Task) -> list[str]:
+def classified(task: LandingTask) -> list[str]:
     name = task.request.options.classification
     return [f"Class: {name}"] if name else []
 

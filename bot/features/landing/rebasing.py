@@ -9,8 +9,8 @@ from bot.features.landing.gathering import require_valid_config
 from bot.features.landing.pins import Members, check_pins, check_stack, move_pin, open_members, remaining_pins
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, codes
-from bot.features.landing.rules.records import Call
-from bot.features.landing.task import AGAIN, Outcome, Step, Task
+from bot.features.landing.rules.records import PendingWrite
+from bot.features.landing.task import AGAIN, FinalReply, LandingTask, NextStep
 from bot.git.replay import Conflict, MergesHoldChanges, Span, apply, rebase, trees
 from bot.git.workspace import PushRefused, RefMoved, Update
 from bot.model.pull import PullRequest
@@ -21,7 +21,7 @@ _SOURCE_ID = re.compile(r"^(ghstack-source-id: )\w+$", re.MULTILINE)
 Plan = tuple[dict[int, str], list[Update]]
 
 
-async def advance_rebase(task: Task) -> Step:
+async def advance_rebase(task: LandingTask) -> NextStep:
     if task.progress.call:
         return await resolve_rebase(task)
     if task.progress.rebased:
@@ -34,7 +34,7 @@ async def advance_rebase(task: Task) -> Step:
     return step or await rebase_members(task, members, stack)
 
 
-async def resolve_rebase(task: Task) -> Step:
+async def resolve_rebase(task: LandingTask) -> NextStep:
     call = task.progress.call
     assert call
     for number, head in call.commits.items():
@@ -43,7 +43,7 @@ async def resolve_rebase(task: Task) -> Step:
     return await task.after_silence()
 
 
-async def rebase_members(task: Task, members: Members, stack: Stack | None) -> Step:
+async def rebase_members(task: LandingTask, members: Members, stack: Stack | None) -> NextStep:
     pull = task.visit.pull
     pulls = [members[pin.number].pull for pin in remaining_pins(task)]
     onto = next(iter(task.request.options.onto), stack.trunk if stack else pull.base_ref)
@@ -55,7 +55,7 @@ async def rebase_members(task: Task, members: Members, stack: Stack | None) -> S
         if one.number in heads:
             await task.require_workflows_permission(one.head_sha, heads[one.number])
     if updates:
-        await task.save(call=Call("rebase", pull.number, task.visit.now, commits=heads))
+        await task.save(call=PendingWrite("rebase", pull.number, task.visit.now, commits=heads))
         await _push(task, updates, onto)
     return await _rebased(task, heads)
 
@@ -69,7 +69,7 @@ def _require_pushable(pull: PullRequest, onto: str) -> None:
         raise Blocked("Its head is the default branch, which I never rewrite.", "Open it from another branch.")
 
 
-async def _push(task: Task, updates: list[Update], onto: str) -> None:
+async def _push(task: LandingTask, updates: list[Update], onto: str) -> None:
     pull, workspace = task.visit.pull, await task.workspace()
     url = task.visit.client.git_url(pull.head_repository or "") if pull.from_fork else "origin"
     try:
@@ -81,14 +81,14 @@ async def _push(task: Task, updates: list[Update], onto: str) -> None:
         raise Blocked(f"GitHub refused the push: {md.code(str(refusal), 400)}.", _by_hand(pull, onto)) from None
 
 
-async def _rebased(task: Task, heads: dict[int, str]) -> Step:
+async def _rebased(task: LandingTask, heads: dict[int, str]) -> NextStep:
     for number, head in heads.items():
         await move_pin(task, number, head=head)
     await task.save(call=None, rebased=True)
     return AGAIN
 
 
-async def _plan(task: Task, pulls: list[PullRequest], onto: str) -> Plan:
+async def _plan(task: LandingTask, pulls: list[PullRequest], onto: str) -> Plan:
     workspace, tip, base = await task.workspace(), await task.tip(onto), await task.tip(pulls[0].base_ref)
     await workspace.fetch(tip, base, *(pull.head_sha for pull in pulls))
     heads, updates = {}, []
@@ -110,7 +110,7 @@ async def _plan(task: Task, pulls: list[PullRequest], onto: str) -> Plan:
     return heads, updates
 
 
-async def _plan_ghstack(task: Task, stack: Stack, onto: str) -> Plan:
+async def _plan_ghstack(task: LandingTask, stack: Stack, onto: str) -> Plan:
     """As ghstack does it: `orig` is rewritten, while `base` and `head` only gain a commit."""
     workspace, tip, trunk = await task.workspace(), await task.tip(onto), await task.tip(stack.trunk)
     members = await reviewed_commits(task, stack, trunk)
@@ -143,10 +143,10 @@ def _by_hand(pull: PullRequest, onto: str) -> str:
     return notices.by_hand([*commands, "git push --force-with-lease"])
 
 
-def _outcome(task: Task) -> Outcome:
+def _outcome(task: LandingTask) -> FinalReply:
     old, new = task.request.pins[-1].head, task.progress.pins[-1].head
     onto = md.code(task.request.options.onto[0]) if task.request.options.onto else "its base"
     if old == new:
-        return Outcome(f"This pull request is already on the tip of {onto}.")
+        return FinalReply(f"This pull request is already on the tip of {onto}.")
     pull = "`ghstack checkout`" if task.request.stack == "ghstack" else "`git pull --rebase`"
-    return Outcome(f"**Rebased** onto {onto}: {md.commit(old)} is now {md.commit(new)}. Run {pull} before you push.")
+    return FinalReply(f"**Rebased** onto {onto}: {md.commit(old)} is now {md.commit(new)}. Run {pull} before you push.")

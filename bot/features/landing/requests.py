@@ -5,7 +5,7 @@ import secrets
 
 from bot.features.labels.writes import remove_named_label
 from bot.features.landing.labels import MERGING, has_label, last_added
-from bot.features.landing.rules.records import Entry, Progress, Request, Watch
+from bot.features.landing.rules.records import BranchQueueEntry, LandingRequest, Progress, StackWatch
 from bot.features.pull.replies import say_once
 from bot.features.pull.visit import Visit
 from bot.github.errors import Forbidden, NotFound, Unprocessable
@@ -17,12 +17,12 @@ from bot.model.work import Work, WorkKind
 from bot.store.ledger import Ledger
 
 
-def active_requests(ledger: Ledger) -> list[Request]:
+def active_requests(ledger: Ledger) -> list[LandingRequest]:
     ended = {key for key, progress in ledger.all(Progress).items() if progress.ended}
-    return [request for key, request in ledger.all(Request).items() if key not in ended]
+    return [request for key, request in ledger.all(LandingRequest).items() if key not in ended]
 
 
-async def submit(visit: Visit, request: Request) -> None:
+async def submit(visit: Visit, request: LandingRequest) -> None:
     await visit.ledger.add(request, request.key)
     for pin in request.pins[:-1]:
         await (await visit.open_ledger(pull_scope(pin.number))).add(request.watch, request.key)
@@ -33,14 +33,14 @@ async def follow_landing(visit: Visit) -> None:
     """Whatever woke the pull request may be what a request waits for."""
     active = active_requests(visit.ledger)
     watches = {request.key: request.watch for request in active}
-    for key, watch in (visit.ledger.all(Watch) | watches).items():
+    for key, watch in (visit.ledger.all(StackWatch) | watches).items():
         await wake_branch(visit, key, watch)
     if not any(request.verb == "merge" for request in active):
         await _clear_orphaned_label(visit)
 
 
-async def wake_branch(visit: Visit, key: str, watch: Watch) -> None:
-    entry = Entry(number=watch.number, at=watch.at, stamp=secrets.token_hex(8))
+async def wake_branch(visit: Visit, key: str, watch: StackWatch) -> None:
+    entry = BranchQueueEntry(number=watch.number, at=watch.at, stamp=secrets.token_hex(8))
     await (await visit.open_ledger(branch_scope(watch.branch))).put(entry, key)
     await visit.services.store.schedule(Work.of(WorkKind.BRANCH, visit.repository, watch.branch))
 
@@ -58,7 +58,7 @@ async def _clear_orphaned_label(visit: Visit) -> None:
         # Nothing would watch its conditions there. This fails when it is in no queue.
         with contextlib.suppress(Forbidden, NotFound, Unprocessable):
             await dequeue(visit.client, member)
-    advice = f" Comment {visit.line('merge')} to start again." if pull.open else ""
+    advice = f" Comment {visit.quote_command('merge')} to start again." if pull.open else ""
     text = f"I have lost track of the merge that was in progress here, so I removed `{MERGING.name}`.{advice}"
     await say_once(visit, f"orphaned label {added.id}", text)
     await remove_named_label(visit, MERGING.name)

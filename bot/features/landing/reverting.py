@@ -18,7 +18,7 @@ from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, codes
 from bot.features.landing.rules.description import clean_line
 from bot.features.landing.rules.records import Reverted
-from bot.features.landing.task import Outcome, Step, Task
+from bot.features.landing.task import FinalReply, LandingTask, NextStep
 from bot.features.pull.replies import say_once
 from bot.git.landed import ghstack_dependants, revert_of
 from bot.git.replay import Conflict, Span, pick
@@ -33,7 +33,7 @@ from bot.model.stack import ghstack_prefix, resolved_pull
 Landed = tuple[PullRequest, list[GitCommit]]
 
 
-async def advance_revert(task: Task) -> Step:
+async def advance_revert(task: LandingTask) -> NextStep:
     require_valid_config(task.visit)
     pull, tip = task.visit.pull, await task.tip(task.request.branch)
     commits = await require_landed(task, pull, tip)
@@ -42,9 +42,9 @@ async def advance_revert(task: Task) -> Step:
     if proposal and is_own(task, proposal):
         return await _announce(task, proposal)
     if earlier := proposal or await _proposal_from_below(task):
-        return Outcome(f"This pull request already has a revert: #{earlier.number}.")
+        return FinalReply(f"This pull request already has a revert: #{earlier.number}.")
     if commit := await revert_of(await task.workspace(), commits[-1].id, tip):
-        return Outcome(f"This pull request was already reverted by {notices.commit_link(pull, commit)}.")
+        return FinalReply(f"This pull request was already reverted by {notices.commit_link(pull, commit)}.")
     if cancelled := await task.cancellation():
         return cancelled
     top_down = [*reversed(await _landed_above(task, commits[-1], tip)), (pull, commits)]
@@ -53,7 +53,7 @@ async def advance_revert(task: Task) -> Step:
     return await _announce(task, await propose(task, branch, span, _title(pull), _description(task, top_down)))
 
 
-async def _proposal_from_below(task: Task) -> PullRequest | None:
+async def _proposal_from_below(task: LandingTask) -> PullRequest | None:
     """The revert of a lower member of its stack, which takes this one out too."""
     visit = task.visit
     record = (await visit.open_ledger(commit_scope(visit.pull.head_sha))).get(Reverted)
@@ -63,7 +63,7 @@ async def _proposal_from_below(task: Task) -> PullRequest | None:
     return proposal if proposal and (proposal.open or proposal.merged) else None
 
 
-async def _landed_above(task: Task, landed: GitCommit, tip: str) -> list[Landed]:
+async def _landed_above(task: LandingTask, landed: GitCommit, tip: str) -> list[Landed]:
     """Bottom first, without those that are reverted already."""
     visit, workspace = task.visit, await task.workspace()
     above: list[Landed] = []
@@ -77,7 +77,7 @@ async def _landed_above(task: Task, landed: GitCommit, tip: str) -> list[Landed]
     return [(member, commits) for member, commits in above if not await revert_of(workspace, commits[-1].id, tip)]
 
 
-async def _revert_all(task: Task, top_down: list[Landed], tip: str) -> str:
+async def _revert_all(task: LandingTask, top_down: list[Landed], tip: str) -> str:
     request, workspace = task.request, await task.workspace()
     for member, commits in top_down:
         why = f"Reverted {member.url} on behalf of {request.asker.login} due to {clean_line(request.options.reason)}"
@@ -106,7 +106,7 @@ def _reverts_lines(commits: list[GitCommit]) -> list[str]:
     return [f"This reverts commit {commit.id}." for commit in reversed(commits)]
 
 
-def _description(task: Task, top_down: list[Landed]) -> str:
+def _description(task: LandingTask, top_down: list[Landed]) -> str:
     """It becomes the commit message when the revert is squashed."""
     request = task.request
     reverted = ["\n".join([f"Reverts #{member.number}", *_reverts_lines(commits)]) for member, commits in top_down]
@@ -114,7 +114,7 @@ def _description(task: Task, top_down: list[Landed]) -> str:
     return "\n\n".join([why, *classified(task), *reverted])
 
 
-async def _announce(task: Task, proposal: PullRequest) -> Outcome:
+async def _announce(task: LandingTask, proposal: PullRequest) -> FinalReply:
     request = task.request
     for number in task.progress.reverts:
         visit = await task.visit_of(number)
@@ -124,7 +124,7 @@ async def _announce(task: Task, proposal: PullRequest) -> Outcome:
         if number != request.number:
             why = f"it builds on #{request.number}, which is being reverted"
             await say_once(visit, f"{request.key} reverted", _notice(visit.pull, proposal, why))
-    return Outcome(_notice(task.visit.pull, proposal, md.text(request.options.reason, 1000).rstrip(".")))
+    return FinalReply(_notice(task.visit.pull, proposal, md.text(request.options.reason, 1000).rstrip(".")))
 
 
 def _notice(pull: PullRequest, proposal: PullRequest, why: str) -> str:

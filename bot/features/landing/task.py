@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bot import markdown as md
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, Blocker
-from bot.features.landing.rules.records import Cancellation, Progress, Request
+from bot.features.landing.rules.records import Cancellation, LandingRequest, Progress
 from bot.features.pull.visit import Visit, open_visit
 from bot.git.workspace import Workspace, open_workspace
 from bot.github.refs import read_ref
@@ -28,13 +28,13 @@ class Wait:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class FinalReply:
     text: str
 
 
 # Read everything afresh, at once.
 AGAIN = Wait(0)
-Step = Wait | Outcome
+NextStep = Wait | FinalReply
 
 
 def missing_permission(name: str) -> Blocked:
@@ -42,8 +42,8 @@ def missing_permission(name: str) -> Blocked:
 
 
 @dataclass(slots=True)
-class Task:
-    request: Request
+class LandingTask:
+    request: LandingRequest
     progress: Progress
     # Replaced before each step.
     visit: Visit
@@ -64,7 +64,7 @@ class Task:
             "revert": ["-m", "REASON"],
             "cherry-pick": ["--onto", request.branch],
         }
-        return self.visit.line(request.verb, *flags[request.verb])
+        return self.visit.quote_command(request.verb, *flags[request.verb])
 
     @property
     def merge_in_doubt(self) -> bool:
@@ -104,25 +104,25 @@ class Task:
         if changed and not await self.visit.client.permits("workflows", "write"):
             raise missing_permission("workflows: write")
 
-    async def cancellation(self) -> Outcome | None:
+    async def cancellation(self) -> FinalReply | None:
         """Read afresh, since the command's work runs beside this."""
         if self.request.database != self.visit.services.store.created_at:
             cause = "My database was restored or moved, so I cannot tell whether this is still wanted."
             return self.failure(Blocker(cause, f"Comment {self.again} again if it is."), "cancelled")
         ledger = await self.visit.open_ledger(pull_scope(self.request.number))
         found = ledger.get(Cancellation, self.request.key)
-        return Outcome(notices.cancelled(self.request, self.progress, found)) if found else None
+        return FinalReply(notices.cancelled(self.request, self.progress, found)) if found else None
 
-    def failure(self, blocker: Blocker, heading: str = "failed", number: int | None = None) -> Outcome:
+    def failure(self, blocker: Blocker, heading: str = "failed", number: int | None = None) -> FinalReply:
         blockers = {number or self.request.number: [blocker]}
-        return Outcome(notices.failed(self.request, self.progress, blockers, heading))
+        return FinalReply(notices.failed(self.request, self.progress, blockers, heading))
 
-    async def after_silence(self) -> Step:
+    async def after_silence(self) -> NextStep:
         """A stored call has left no trace on GitHub. Give it time to, then allow it to be made again."""
         assert self.progress.call
         if self.visit.now < (settled := self.progress.call.at + SETTLE_SECONDS):
             return Wait(settled, exclusive=self.merge_in_doubt)
         if self.progress.retries >= MAX_RETRIES:
-            return Outcome(notices.unknown(self.request, self.progress, self.again))
+            return FinalReply(notices.unknown(self.request, self.progress, self.again))
         await self.save(call=None, retries=self.progress.retries + 1)
         return AGAIN

@@ -9,17 +9,17 @@ from bot.features.publish.result import result_of
 from bot.features.publish.rules.check import check_summary, check_title, dry_run_summary
 from bot.features.publish.rules.comment import has_news, render_comment
 from bot.features.publish.rules.result import Result
-from bot.features.publish.rules.side_content import Extras
+from bot.features.publish.rules.side_content import SideContent
 from bot.features.publish.rules.verdict import decide_verdict
 from bot.features.publish.sticky import find_sticky, write_sticky
 from bot.features.pull.visit import Visit
 from bot.model.check import Check
 
 
-async def publish(visit: Visit, evaluation: Evaluation, extras: Extras) -> None:
-    labels = await visit.attempt(plan_label_changes(visit, evaluation, extras.labels), LabelChanges())
-    result = result_of(visit, replace(evaluation, items=extras.as_shown(evaluation.items)), labels.notices)
-    body = _comment(visit, result, extras)
+async def publish(visit: Visit, evaluation: Evaluation, side_content: SideContent) -> None:
+    labels = await visit.attempt(plan_label_changes(visit, evaluation, side_content.labels), LabelChanges())
+    result = result_of(visit, replace(evaluation, items=side_content.as_shown(evaluation.items)), labels.notices)
+    body = _comment(visit, result, side_content)
     if not visit.config.dry_run:
         # After a failure, having nothing to say may only mean not knowing it.
         if body is not None or not visit.failures:
@@ -27,18 +27,18 @@ async def publish(visit: Visit, evaluation: Evaluation, extras: Extras) -> None:
         await visit.attempt(apply_label_changes(visit, labels), None)
     if visit.pull.open:
         check = _check(visit, result, labels, would_comment=body is not None)
-        await visit.attempt(publish_check(visit, check, headline_only=extras.ci_under_way), None)
+        await visit.attempt(publish_check(visit, check, headline_only=side_content.ci_under_way), None)
     elif visit.just_merged:
         check = _check(visit, result, labels, would_comment=body is not None)
         await visit.attempt(conclude_check(visit, check), None)
 
 
-def _comment(visit: Visit, result: Result, extras: Extras) -> str | None:
+def _comment(visit: Visit, result: Result, side_content: SideContent) -> str | None:
     if visit.config.comment is False:
         return None
     # A closed pull request keeps the comment that it has, and gets a first one only for news of its own.
     worth_it = has_news(result) or visit.config.comment == "always" if visit.pull.open else find_sticky(visit)
-    return render_comment(result, extras) if worth_it or extras.notable else None
+    return render_comment(result, side_content) if worth_it or side_content.notable else None
 
 
 def _check(visit: Visit, result: Result, labels: LabelChanges, *, would_comment: bool) -> Check:

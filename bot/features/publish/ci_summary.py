@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind
 from bot.features.ci.elsewhere import gather_merge_base
 from bot.features.ci.rules.identity import job_matches
-from bot.features.ci.rules.records import LastLook, Mute, OutsideJobEnded, Summary, run_news
+from bot.features.ci.rules.records import LastSeenCi, Mute, OutsideJobEnded, Summary, run_state_key
 from bot.features.ci.rules.summary import summarise, worth_an_edit
 from bot.features.ci.stack_members import failures_from_below
 from bot.features.evaluation import Evaluation
@@ -72,11 +72,11 @@ async def _is_muted(visit: Visit) -> bool:
 
 
 async def _note_look(visit: Visit, ci: CiState) -> None:
-    look = LastLook(
+    look = LastSeenCi(
         sha=ci.sha,
         author_id=visit.pull.author.id,
         saw_failure=any(job.outcome is Outcome.FAILED for job in ci.jobs),
-        runs=tuple(map(run_news, ci.runs)),
+        runs=tuple(map(run_state_key, ci.runs)),
         waiting=tuple(
             OutsideJobEnded.key(job.name) for job in ci.jobs if not job.run and job.outcome is Outcome.PENDING
         ),

@@ -72,7 +72,7 @@ async def _hold_ci_labels(visit: Visit, plan: LabelPlan) -> tuple[LabelPlan, lis
     if not held:
         return plan, []
     until = "a writer names this fork's commit" if pull.from_fork else "this is ready for review"
-    how = f": {visit.line('label', join_words(tuple(held[:5])), pull.head_sha)}" if pull.from_fork else ""
+    how = f": {visit.quote_command('label', join_words(tuple(held[:5])), pull.head_sha)}" if pull.from_fork else ""
     notice = f"{_names(held)} would start CI, and waits until {until}{how}."
     return replace(plan, add=tuple(name for name in plan.add if name not in held)), [notice]
 

@@ -11,18 +11,18 @@ from bot.features.labels.writes import add_named_labels
 from bot.features.publish.ci_summary import gather_summary, held_notes, renderer
 from bot.features.publish.context import cla_labels, gather_context, known_landing
 from bot.features.publish.owners import gather_cc_line, tell_owners
-from bot.features.publish.rules.side_content import Extras
+from bot.features.publish.rules.side_content import SideContent
 from bot.features.pull.visit import Visit
 from bot.model.landed import MERGED
 from bot.model.pull import Label
 
 
-async def gather_extras(visit: Visit, evaluation: Evaluation) -> Extras:
+async def gather_side_content(visit: Visit, evaluation: Evaluation) -> SideContent:
     """Before the comment is written."""
     lines = await visit.attempt(gather_context(visit, evaluation.ci), ())
     summary = await visit.attempt(gather_summary(visit, evaluation, lines), visit.ledger.get(Summary))
     cc = await visit.attempt(gather_cc_line(visit, evaluation, _all_labels(visit, evaluation)), None)
-    return Extras(
+    return SideContent(
         summary=renderer(visit, summary) if summary else None,
         lines=(*lines, cc) if cc else lines,
         notable=bool(summary and summary.failures) or known_landing(visit) is not None,
@@ -32,7 +32,7 @@ async def gather_extras(visit: Visit, evaluation: Evaluation) -> Extras:
     )
 
 
-async def apply_extras(visit: Visit, evaluation: Evaluation) -> None:
+async def follow_up_publishing(visit: Visit, evaluation: Evaluation) -> None:
     """After the comment, the labels and the check are written."""
     await visit.attempt(tell_owners(visit, evaluation, _all_labels(visit, evaluation)), None)
     await visit.attempt(_label_landing(visit, evaluation), None)

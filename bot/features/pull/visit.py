@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from bot.config.model import Config
 from bot.features.pull.default_branch import BranchCache, DefaultBranch, read_default_branch
-from bot.features.pull.rules.command_text import command_line
+from bot.features.pull.rules.command_text import quote_command
 from bot.features.pull.rules.heads import HeadHistory
 from bot.github.access import read_role
 from bot.github.client import Client
@@ -72,8 +72,8 @@ class Visit:
         """A merge can come before the bot has shown the results that allowed it, even an outage before."""
         return self.pull.merged and self.now - (self.pull.closed_at or 0) < JUST_MERGED_SECONDS
 
-    def line(self, *words: str) -> str:
-        return command_line(self.app.slug, *words)
+    def quote_command(self, *words: str) -> str:
+        return quote_command(self.app.slug, *words)
 
     def is_own(self, comment: Comment) -> bool:
         return self.app.is_self(comment.author)

@@ -4,7 +4,7 @@ import contextlib
 
 import msgspec
 
-from bot.github.deliveries import Attempt, list_attempts, redeliver
+from bot.github.deliveries import DeliveryAttempt, list_attempts, redeliver
 from bot.github.errors import NotFound, Unprocessable
 from bot.logs import get_logger
 from bot.services import Services
@@ -46,7 +46,7 @@ class Backlog(msgspec.Struct):
     # By guid.
     failed: dict[str, Failed] = {}
 
-    def note(self, attempts: list[Attempt], database_created_at: float) -> None:
+    def note(self, attempts: list[DeliveryAttempt], database_created_at: float) -> None:
         """`attempts` are newest first."""
         delivered = {attempt.guid for attempt in attempts if attempt.ok or attempt.status in HOPELESS_STATUSES}
         for attempt in reversed(attempts):

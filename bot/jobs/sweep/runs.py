@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from bot.features.ci.rules.records import OUTSIDE_REPORT, run_news
+from bot.features.ci.rules.records import OUTSIDE_REPORT, run_state_key
 from bot.github.activity import list_recent_runs, list_running, outside_ci_digest
 from bot.github.runs import read_run
 from bot.jobs.sweep.position import SETTLING_SECONDS, SweepPosition, advance
@@ -42,7 +42,7 @@ async def sweep_runs(
                 changes.schedule(Work.of(WorkKind.RUN, repository, run.id))
         if is_news and run.head_sha in heads:
             # With the run's state in the key, a pull request that has seen it already is not woken.
-            changes.schedule(Work.of(WorkKind.COMMIT, repository, f"{run.head_sha} {run_news(run)}"))
+            changes.schedule(Work.of(WorkKind.COMMIT, repository, f"{run.head_sha} {run_state_key(run)}"))
     await services.store.commit(changes)
     return replace(
         position,

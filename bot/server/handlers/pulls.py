@@ -29,13 +29,13 @@ class PullEvent(Envelope):
     changes: PullChanges | None = None
 
 
-class MergeGroup(Struct):
+class MergeGroupFields(Struct):
     head_sha: Sha
     head_ref: Ref
 
 
 class MergeGroupEvent(Struct):
-    merge_group: MergeGroup
+    merge_group: MergeGroupFields
 
 
 @router.register("pull_request")

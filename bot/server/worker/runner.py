@@ -9,9 +9,9 @@ from bot import metrics
 from bot.github.errors import InstallationGone, RateLimited
 from bot.logs import bound, get_logger, redact
 from bot.model.work import Work, WorkKind
-from bot.services import Job, Services
+from bot.services import Services, WorkHandler
 from bot.store.database import StoreUnavailable
-from bot.store.queue import Claim, Failure
+from bot.store.queue import Claim, WorkFailure
 
 JOB_TIMEOUT_SECONDS = 15 * 60
 SHORTEST_BACKOFF_SECONDS = 5
@@ -26,7 +26,7 @@ LONGEST_ERROR = 500
 log = get_logger(__name__)
 
 
-def retry_time(work: Work, failure: Failure, now: float) -> float | None:
+def retry_time(work: Work, failure: WorkFailure, now: float) -> float | None:
     """Wait as long again as the work has been failing, or None to park it.
 
     Going by time, not by count, keeps a burst of events during a short outage from using up the attempts.
@@ -40,9 +40,9 @@ def retry_time(work: Work, failure: Failure, now: float) -> float | None:
 
 
 class Runner:
-    def __init__(self, services: Services, jobs: Mapping[WorkKind, Job]) -> None:
+    def __init__(self, services: Services, handlers: Mapping[WorkKind, WorkHandler]) -> None:
         self.services = services
-        self._jobs = jobs
+        self._handlers = handlers
 
     async def run(self, claim: Claim) -> None:
         """Never raises, unless cancelled; the claim is then still held."""
@@ -58,7 +58,7 @@ class Runner:
             log.info("job ended", outcome=outcome, seconds=round(seconds, 3), again_at=again_at)
             await self._settle(claim, again_at, failure)
 
-    async def _attempt(self, claim: Claim) -> tuple[str, float | None, Failure | None]:
+    async def _attempt(self, claim: Claim) -> tuple[str, float | None, WorkFailure | None]:
         try:
             async with asyncio.timeout(JOB_TIMEOUT_SECONDS):
                 return "done", await self._perform(claim.work), None
@@ -70,7 +70,7 @@ class Runner:
         except Exception as error:
             now = self.services.clock.now()
             since = now if claim.failing_since is None else claim.failing_since
-            failure = Failure(claim.failures + 1, since, _describe(error))
+            failure = WorkFailure(claim.failures + 1, since, _describe(error))
             again_at = retry_time(claim.work, failure, now)
             metrics.ERRORS.labels("job").inc()
             log.exception("job failed", failures=failure.count)
@@ -90,9 +90,9 @@ class Runner:
         state = await store.installation_state(work.installation_id)
         if state != "active":
             return self.services.clock.now() + SUSPENDED_RECHECK_SECONDS if state == "suspended" else None
-        return await self._jobs[work.kind](self.services, work)
+        return await self._handlers[work.kind](self.services, work)
 
-    async def _settle(self, claim: Claim, again_at: float | None, failure: Failure | None) -> None:
+    async def _settle(self, claim: Claim, again_at: float | None, failure: WorkFailure | None) -> None:
         while True:
             try:
                 return await self.services.store.queue.settle(claim, again_at, failure)

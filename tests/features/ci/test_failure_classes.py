@@ -2,7 +2,7 @@ import pytest
 
 from bot.config.ci_section import CiConfig
 from bot.detect.catalogue import load_catalogue
-from bot.features.ci.rules.classify import Evidence, Sighting, classify
+from bot.features.ci.rules.classify import FailuresElsewhere, Sighting, classify
 from bot.features.ci.rules.identity import identity
 from bot.features.ci.rules.logs import read_log
 from bot.features.ci.rules.patterns import load_patterns
@@ -24,7 +24,7 @@ def verdict(log, *, trunk=(), flakes=(), name="test", **config):
     def seen(logs):
         return [Sighting(findings(each), f"https://ci.test/{place}", "a" * 40) for place, each in enumerate(logs)]
 
-    evidence = Evidence(seen(trunk), seen(flakes))
+    evidence = FailuresElsewhere(seen(trunk), seen(flakes))
     return classify(job(name), findings(log), evidence, CiConfig(**config), "https://ci.test/config")
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.config.ci_section import CiConfig, LogPattern
-from bot.features.ci.rules.classify import Evidence, Sighting, classify
+from bot.features.ci.rules.classify import FailuresElsewhere, Sighting, classify
 from bot.features.ci.rules.logs import read_log
 from bot.features.ci.rules.patterns import load_patterns
 from bot.model.ci import FailureClass, Job, Outcome
@@ -21,7 +21,7 @@ def read(log, *custom):
 
 def verdict(log, trunk=None, *custom):
     seen = [Sighting(read(trunk), "https://ci.test/trunk", "a" * 40)] if trunk else []
-    return classify(JOB, read(log, *custom), Evidence(seen), CiConfig(), "")
+    return classify(JOB, read(log, *custom), FailuresElsewhere(seen), CiConfig(), "")
 
 
 def run_test_py(*, broken, retried=(), file="test_ops", shard="1/3"):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot.features.checklist.rules.items import ProofKind
-from bot.features.landing.rules.approvals import Standing
+from bot.features.landing.rules.approvals import ReviewStanding
 from bot.features.landing.rules.ci_gate import current_failures
 from bot.features.landing.rules.gate import decide
 from bot.model.change import Change
@@ -15,9 +15,9 @@ FORCE = {"force": True}
 NEVER_SKIPPED = {
     "No writer other than the author": {"opinions": ()},
     "comes without write access": {"opinions": (opinion(writer=False),)},
-    "is for a different diff": {"opinions": (opinion(standing=Standing.OTHER_DIFF),)},
-    "is for another commit": {"opinions": (opinion(standing=Standing.UNCOMPARED),)},
-    "`other` requested changes": {"opinions": (opinion(), opinion("other", Standing.CHANGES_REQUESTED))},
+    "is for a different diff": {"opinions": (opinion(standing=ReviewStanding.OTHER_DIFF),)},
+    "is for another commit": {"opinions": (opinion(standing=ReviewStanding.UNCOMPARED),)},
+    "`other` requested changes": {"opinions": (opinion(), opinion("other", ReviewStanding.CHANGES_REQUESTED))},
     "It is a draft": {"pull": {"draft": True}},
     "labelled `Do Not Merge`": {"pull": {"labels": ("Do Not Merge",)}, "config": {"blocking_labels": "do not*"}},
     "stopped by #3": {"blocking_issues": (3,)},
@@ -83,7 +83,7 @@ def test_ci_from_before_a_retarget_or_a_revert_does_not_count():
 
 
 def test_an_outsiders_change_request_does_not_block():
-    assert decide(candidate(opinions=(opinion(), opinion("outsider", Standing.CHANGES_REQUESTED, False)))) == []
+    assert decide(candidate(opinions=(opinion(), opinion("outsider", ReviewStanding.CHANGES_REQUESTED, False)))) == []
 
 
 def test_a_failure_ends_the_wait_while_other_jobs_still_run():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from bot import markdown
 from bot.features.checklist.rules.items import ItemState, Status
-from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.judging import JudgedCommit
 from bot.model.observations import ReviewSeen
 from bot.model.pull import Review
 
@@ -20,7 +20,7 @@ def judge_approval(
     approvals: list[Review],
     seen: Mapping[str, ReviewSeen],
     people: Iterable[str],
-    subject: Subject,
+    judged: JudgedCommit,
     rewritten_at: float,
 ) -> Status:
     """GitHub can move a review's commit on a force-push, so the commit first seen is the one that counts."""
@@ -28,8 +28,8 @@ def judge_approval(
     for review in approvals:
         first = seen.get(str(review.id))
         commit = first.commit if first else review.commit if review.at > rewritten_at else None
-        same_base = first.base == subject.pull.base_ref if first else review.at > subject.retargeted_at
-        state = ItemState.PASSED if commit == subject.pull.head_sha and same_base else ItemState.STALE
+        same_base = first.base == judged.pull.base_ref if first else review.at > judged.retargeted_at
+        state = ItemState.PASSED if commit == judged.pull.head_sha and same_base else ItemState.STALE
         note = f"{markdown.link('approved', review.url)} by {markdown.text(review.author.login)}"
         if state is ItemState.STALE:
             note += f" on {markdown.commit(commit)}" if commit else " before a force-push"

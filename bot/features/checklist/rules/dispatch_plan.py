@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(r"\{(arch|sha|pr|key)\}")
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class NeededRun:
     """One run that the item needs."""
 
     # The workflow's own name for the architecture; empty when the item has no {arch}.
@@ -28,7 +28,7 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    targets: tuple[Target, ...] = ()
+    targets: tuple[NeededRun, ...] = ()
     # Markdown: why the runs that are needed cannot be named.
     problem: str = ""
 
@@ -41,7 +41,7 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
 
 
-def placeholders(target: Target, commit: str, number: int, key: str) -> dict[str, str]:
+def placeholders(target: NeededRun, commit: str, number: int, key: str) -> dict[str, str]:
     return {"arch": target.arch, "sha": commit, "pr": str(number), "key": key}
 
 
@@ -63,9 +63,9 @@ def plan_runs(entry: ItemConfig, archs: tuple[str, ...]) -> Plan:
     return Plan(tuple(_target(entry, value) for value in values))
 
 
-def _target(entry: ItemConfig, arch: str) -> Target:
+def _target(entry: ItemConfig, arch: str) -> NeededRun:
     inputs = sorted((name, fill(str(value), {"arch": arch})) for name, value in entry.inputs.items())
-    return Target(arch, digest(entry.workflow, inputs))
+    return NeededRun(arch, digest(entry.workflow, inputs))
 
 
 def _filled(entry: ItemConfig, values: Mapping[str, str]) -> dict[str, bool | int | float | str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.ci.rules.job_names import JobName, backends_named, read_job_name
 from bot.model.ci import ACTIONS_APP, CiState, Job, Outcome, Run
 
@@ -12,7 +12,7 @@ OWN_CODE_EVENTS = ("pull_request", "push")
 
 @dataclass(frozen=True, slots=True)
 class JobPool:
-    subject: Subject
+    judged: JudgedCommit
     ci: CiState
     # Jobs of the runs that `verify` started for this commit.
     dispatched: tuple[Job, ...] = ()
@@ -27,7 +27,7 @@ class JobPool:
 
     def of_backend(self, backend: str) -> list[tuple[Job, JobName]]:
         jobs = (*self.jobs(*OWN_CODE_EVENTS), *self.dispatched)
-        named = ((job, read_job_name(job, self.subject.catalogue)) for job in jobs)
+        named = ((job, read_job_name(job, self.judged.catalogue)) for job in jobs)
         return [(job, read) for job, read in named if read.activity and backend in read.backends]
 
     def may_hold_more(self, backend: str, *, any_workflow: bool) -> list[Run]:
@@ -36,7 +36,7 @@ class JobPool:
         for_backend = {job.run.id for job, _ in self.of_backend(backend) if job.run}
         found = []
         for run in self.runs(*OWN_CODE_EVENTS):
-            named = backends_named(run.name, self.subject.catalogue)
+            named = backends_named(run.name, self.judged.catalogue)
             pending = run.outcome is Outcome.PENDING
             cut_short = run.outcome not in (Outcome.PASSED, Outcome.SKIPPED) and run.id not in for_backend
             own = named == (backend,)
@@ -48,14 +48,14 @@ class JobPool:
     @property
     def predates_the_base(self) -> bool:
         return not self.runs(*OWN_CODE_EVENTS) and any(
-            run.event in OWN_CODE_EVENTS and run.created_at < self.subject.retargeted_at for run in self.ci.runs
+            run.event in OWN_CODE_EVENTS and run.created_at < self.judged.retargeted_at for run in self.ci.runs
         )
 
     def _counts(self, run: Run, events: tuple[str, ...]) -> bool:
-        base = self.subject.pull.base_ref
-        return run.event in events and run.created_at >= self.subject.retargeted_at and base in (run.bases or (base,))
+        base = self.judged.pull.base_ref
+        return run.event in events and run.created_at >= self.judged.retargeted_at and base in (run.bases or (base,))
 
     def _is_outside(self, job: Job) -> bool:
         """An Actions job whose run is unknown could belong to any event."""
-        since = self.subject.retargeted_at
+        since = self.judged.retargeted_at
         return job.app != ACTIONS_APP and (job.started_at or job.completed_at or since) >= since

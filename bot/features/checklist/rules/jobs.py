@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
 from bot.features.checklist.rules.job_pool import OWN_CODE_EVENTS, JobPool
-from bot.features.checklist.rules.judging import Subject, all_of
+from bot.features.checklist.rules.judging import JudgedCommit, all_of
 from bot.features.ci.rules.identity import job_matches
 from bot.features.ci.rules.job_names import JobName, toolkit_side
 from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome, Run
@@ -25,8 +25,8 @@ class JobJudge:
     pool: JobPool
 
     @property
-    def subject(self) -> Subject:
-        return self.pool.subject
+    def judged(self) -> JudgedCommit:
+        return self.pool.judged
 
     @property
     def ci(self) -> CiState:
@@ -34,13 +34,13 @@ class JobJudge:
 
     def backend(self, item: Item) -> Status:
         named = self.pool.of_backend(item.backends[0])
-        name = self.subject.name(item.backends[0])
+        name = self.judged.name(item.backends[0])
         if not item.archs:
             return self._built_and_tested(item, named, f"no CI job builds or tests {name}")
         parts = [
             self._built_and_tested(
                 item,
-                [(job, read) for job, read in named if self.subject.catalogue.covers_arch(read.text, arch)],
+                [(job, read) for job, read in named if self.judged.catalogue.covers_arch(read.text, arch)],
                 f"no CI job builds or tests {markdown.text(arch)}",
             )
             for arch in item.archs
@@ -87,7 +87,7 @@ class JobJudge:
         runs = [
             run
             for run in self.ci.runs
-            if (run.event, run.head_branch) == ("push", tag) and run.created_at >= self.subject.retargeted_at
+            if (run.event, run.head_branch) == ("push", tag) and run.created_at >= self.judged.retargeted_at
         ]
         if not runs:
             return None
@@ -96,7 +96,7 @@ class JobJudge:
         if any(run.outcome is Outcome.PENDING for run in runs) and not _with(jobs, Outcome.FAILED):
             return Status(ItemState.RUNNING, f"{link} is running", url=runs[0].url)
         if any(run.outcome in (Outcome.CANCELLED, Outcome.AWAITING_APPROVAL) for run in runs):
-            return Status(note=f"{link} did not finish; comment {self.subject.line('rerun')}", url=runs[0].url)
+            return Status(note=f"{link} did not finish; comment {self.judged.quote_command('rerun')}", url=runs[0].url)
         return self.all_pass(item, jobs) if jobs else Status(note=f"every job of {link} was skipped", url=runs[0].url)
 
     def all_pass(self, item: Item, jobs: list[Job]) -> Status:
@@ -105,7 +105,7 @@ class JobJudge:
         if new := [job for job in failed if job not in excused]:
             return Status(ItemState.FAILED, f"{_links(new)} failed", url=new[0].url)
         if excused and not (item.config and item.config.allow_excused):
-            note = f"{self._excuses(excused)}, which is not proof; a writer can {self.subject.waive_line(item)}"
+            note = f"{self._excuses(excused)}, which is not proof; a writer can {self.judged.waive_line(item)}"
             return Status(note=note, url=excused[0].url)
         if unfinished := _unfinished(jobs):
             return unfinished

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from bot import markdown
 from bot.detect.catalogue import Catalogue
 from bot.features.checklist.rules.items import Item, ItemState, Status
-from bot.features.pull.rules.command_text import command_line
+from bot.features.pull.rules.command_text import quote_command
 from bot.model.pull import PullRequest
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class JudgedCommit:
     pull: PullRequest
     catalogue: Catalogue
     handle: str
@@ -18,22 +18,22 @@ class Subject:
     retargeted_at: float
     now: float
 
-    def line(self, *words: str) -> str:
-        return command_line(self.handle, *words)
+    def quote_command(self, *words: str) -> str:
+        return quote_command(self.handle, *words)
 
     def name(self, backend: str) -> str:
         known = self.catalogue.backends.get(backend)
         return markdown.text(known.name if known else backend)
 
     def waive_line(self, item: Item) -> str:
-        return self.line("waive", item.id, "REASON")
+        return self.quote_command("waive", item.id, "REASON")
 
     def how_to_start(self, item: Item) -> Status:
         """The status of an item that `verify` can start."""
         if not self.pull.from_fork:
-            return Status(note=f"comment {self.line('verify', item.id)}", startable=True)
+            return Status(note=f"comment {self.quote_command('verify', item.id)}", startable=True)
         if item.config and item.config.allow_forks:
-            line = self.line("verify", item.id, self.pull.head_sha)
+            line = self.quote_command("verify", item.id, self.pull.head_sha)
             return Status(note=f"to run this fork's code, a writer comments {line}")
         return Status(
             note=f"it does not run a fork's code (`allow_forks` is off); a writer can {self.waive_line(item)}"

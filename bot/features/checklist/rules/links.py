@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from bot import markdown
 from bot.config.workflows import Workflow
-from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.runs import RunResult, holds_word
 from bot.model.ci import Outcome, Run
 
@@ -43,15 +43,15 @@ def title_holds_commit(run: Run, commit: str) -> bool:
     return run.event == "workflow_dispatch" and any(map(commit.startswith, _COMMIT.findall(run.title.lower())))
 
 
-def why_not_this_code(run: Run, filename: str, workflow: Workflow | None, subject: Subject) -> str:
+def why_not_this_code(run: Run, filename: str, workflow: Workflow | None, judged: JudgedCommit) -> str:
     """Markdown; empty when the run is the item's workflow on this commit."""
-    head = subject.pull.head_sha
+    head = judged.pull.head_sha
     if run.workflow != filename:
         return f"is a run of {markdown.code(run.workflow)}, not of {markdown.code(filename)}"
     given_commit = may_build_another_ref(run, workflow) and title_holds_commit(run, head)
     if run.head_sha != head and not given_commit:
         return f"ran on {markdown.commit(run.head_sha)}, not on this commit"
-    return "ran before the base changed" if run.created_at < subject.retargeted_at else ""
+    return "ran before the base changed" if run.created_at < judged.retargeted_at else ""
 
 
 def may_build_another_ref(run: Run, workflow: Workflow | None) -> bool:

@@ -99,7 +99,7 @@ class FollowOns(Record, frozen=True, kw_only=True):
     final: bool = False
 
 
-class Permit(Record, frozen=True, kw_only=True):
+class LabelPermit(Record, frozen=True, kw_only=True):
     """A writer let a label start CI on one commit. Stored under the label in lower case."""
 
     KIND: ClassVar[str] = "permit"
@@ -109,7 +109,7 @@ class Permit(Record, frozen=True, kw_only=True):
     who_id: int
 
 
-class Tagged(Record, frozen=True, kw_only=True):
+class CiflowTag(Record, frozen=True, kw_only=True):
     """A ciflow tag that the bot keeps, stored under its label."""
 
     KIND: ClassVar[str] = "tagged"
@@ -123,7 +123,7 @@ class Tagged(Record, frozen=True, kw_only=True):
     problem: str = ""
 
 
-class Turn(Record, frozen=True, kw_only=True):
+class DispatchTurn(Record, frozen=True, kw_only=True):
     """Held while a dispatch can only be told from others by being the sole new run."""
 
     KIND: ClassVar[str] = "turn"

@@ -24,7 +24,7 @@ class RunResult:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class RunChain:
     """A run that is offered as proof, with its follow-ons."""
 
     parent: RunResult
@@ -65,15 +65,15 @@ def follow_on_deadline(parent: Run, then: FollowOn) -> float:
     return parent.updated_at + then.within_minutes * 60
 
 
-def judge_trial(trial: Trial, then: FollowOn | None, now: float) -> Status:
-    parent = trial.parent.run
-    parts = [_judge_run(trial.parent, ())]
+def judge_run_chain(chain: RunChain, then: FollowOn | None, now: float) -> Status:
+    parent = chain.parent.run
+    parts = [_judge_run(chain.parent, ())]
     if then and parts[0].state is ItemState.PASSED:
-        patterns = [fill(pattern, trial.values) for pattern in then.jobs]
-        parts += [_judge_run(result, patterns) for result in trial.follow_ons] or [_no_follow_on(parent, then, now)]
+        patterns = [fill(pattern, chain.values) for pattern in then.jobs]
+        parts += [_judge_run(result, patterns) for result in chain.follow_ons] or [_no_follow_on(parent, then, now)]
     status = all_of(parts)
     note = ", then ".join(part.note for part in parts[:4]) if status.state is ItemState.PASSED else status.note
-    return Status(status.state, note, trial.who, trial.values["sha"], status.url, workflows=status.workflows)
+    return Status(status.state, note, chain.who, chain.values["sha"], status.url, workflows=status.workflows)
 
 
 def _no_follow_on(parent: Run, then: FollowOn, now: float) -> Status:

@@ -4,7 +4,7 @@ from bot import markdown
 from bot.detect.documents import is_documentation
 from bot.features.checklist.rules.dispatch_plan import digest
 from bot.features.checklist.rules.items import Item, ItemState, Status
-from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.records import Tick, Waiver
 from bot.model.change import Change
 from bot.model.pull import PullRequest
@@ -21,8 +21,8 @@ def fingerprint(item: Item, change: Change, pull: PullRequest) -> str:
     return digest(pull.base_ref, sorted(files), item.archs, None if change.complete else pull.head_sha)
 
 
-def judge_tick(item: Item, tick: Tick | None, current: str, subject: Subject) -> Status:
-    how = f"tick the box, or comment {subject.line('check', item.id)}"
+def judge_tick(item: Item, tick: Tick | None, current: str, judged: JudgedCommit) -> Status:
+    how = f"tick the box, or comment {judged.quote_command('check', item.id)}"
     if tick is None or not tick.ticked:
         return Status(note=how)
     ticked = f"ticked by {markdown.text(tick.who)} on {markdown.commit(tick.commit)}"

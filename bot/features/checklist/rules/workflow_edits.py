@@ -7,7 +7,7 @@ from bot.config.globs import name_matches
 from bot.config.workflows import Workflow, is_workflow_path
 from bot.detect.catalogue import Catalogue
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
-from bot.features.checklist.rules.judging import Subject
+from bot.features.checklist.rules.judging import JudgedCommit
 
 EDITED_WORKFLOW = "edited-workflow"
 RAN_ON_BASE = "ran-on-base"
@@ -47,7 +47,7 @@ def could_supply_proof(workflow: Workflow, item: Item, catalogue: Catalogue) -> 
     return any(name_matches(pattern, name) for pattern in patterns for name in jobs)
 
 
-def awaiting_confirmation(status: Status, item: Item, doubt: str, why: str, subject: Subject) -> Status:
-    confirm = subject.line("check", item.id, subject.pull.head_sha)
+def awaiting_confirmation(status: Status, item: Item, doubt: str, why: str, judged: JudgedCommit) -> Status:
+    confirm = judged.quote_command("check", item.id, judged.pull.head_sha)
     note = f"{status.note} passed, but {why}; a writer confirms with {confirm}"
     return replace(status, state=ItemState.OPEN, note=note, unconfirmed=(doubt,))

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from bot.config.ci_section import CiConfig, FlakyRule
 from bot.config.globs import compile_regex
-from bot.features.ci.rules.findings import Findings
+from bot.features.ci.rules.findings import LogFindings
 from bot.features.ci.rules.identity import job_matches, named_unstable
 from bot.model.ci import Failure, FailureClass, Job
 from bot.model.record import Record
@@ -22,7 +22,7 @@ _BARE_END = re.compile(r"exit code -?\d|was canceled|: $")
 class Sighting:
     """The same job, failing on another commit."""
 
-    findings: Findings
+    findings: LogFindings
     url: str
     sha: str
 
@@ -33,7 +33,7 @@ class Flake(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "ci.flake"
 
     identity: str
-    findings: Findings
+    findings: LogFindings
     url: str
     sha: str
     # None on trunk.
@@ -42,13 +42,15 @@ class Flake(Record, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class FailuresElsewhere:
     # The failed shards at the merge base, or at the nearest earlier commit where the job ran.
     trunk: Sequence[Sighting] = ()
     flakes: Sequence[Sighting] = ()
 
 
-def classify(job: Job, findings: Findings | None, evidence: Evidence, config: CiConfig, config_url: str) -> Failure:
+def classify(
+    job: Job, findings: LogFindings | None, evidence: FailuresElsewhere, config: CiConfig, config_url: str
+) -> Failure:
     """`findings` is None when the log was not read."""
     failure = describe(job, findings)
     if named_unstable(job):
@@ -65,13 +67,13 @@ def classify(job: Job, findings: Findings | None, evidence: Evidence, config: Ci
     return _against_evidence(failure, findings, evidence, rules, config_url)
 
 
-def passed_on_rerun(job: Job, failed_attempt: Job, findings: Findings | None) -> Failure:
+def passed_on_rerun(job: Job, failed_attempt: Job, findings: LogFindings | None) -> Failure:
     failure = describe(failed_attempt, findings)
     detail = (findings and findings.infrastructure) or failure.detail
     return Failure(FailureClass.FLAKY, detail, job.url, "passed on a re-run", failure.more)
 
 
-def describe(job: Job, findings: Findings | None) -> Failure:
+def describe(job: Job, findings: LogFindings | None) -> Failure:
     if findings is None:
         return Failure(detail=job.summary, note="log not read" if job.run and job.id else "")
     if findings.missing:
@@ -81,12 +83,12 @@ def describe(job: Job, findings: Findings | None) -> Failure:
     return Failure(detail=detail, note=note, more=max(len(findings.tests) - 1, 0))
 
 
-def can_be_excused(findings: Findings) -> bool:
+def can_be_excused(findings: LogFindings) -> bool:
     """Whether it is worth looking for the same failure elsewhere."""
     return findings.specific and not findings.partial
 
 
-def accounted_for(findings: Findings, sightings: Sequence[Sighting]) -> Sighting | None:
+def accounted_for(findings: LogFindings, sightings: Sequence[Sighting]) -> Sighting | None:
     """The best of the sightings, when together they show every part of the failure."""
     if not can_be_excused(findings) or _parts(findings).keys() - _known(sightings):
         return None
@@ -94,7 +96,7 @@ def accounted_for(findings: Findings, sightings: Sequence[Sighting]) -> Sighting
 
 
 def _against_evidence(
-    failure: Failure, findings: Findings, evidence: Evidence, rules: list[FlakyRule], config_url: str
+    failure: Failure, findings: LogFindings, evidence: FailuresElsewhere, rules: list[FlakyRule], config_url: str
 ) -> Failure:
     if seen := accounted_for(findings, evidence.trunk):
         return replace(failure, kind=FailureClass.BROKEN_TRUNK, note=f"also on {seen.sha[:7]}", evidence_url=seen.url)
@@ -113,7 +115,7 @@ def _against_evidence(
     return replace(failure, kind=FailureClass.FLAKY, note=note, evidence_url=seen.url)
 
 
-def _parts(findings: Findings) -> dict[tuple[str, str], str]:
+def _parts(findings: LogFindings) -> dict[tuple[str, str], str]:
     """Each thing that went wrong -> the text that a configured rule is tried on."""
     parts = {("test", name): f"{name} {reason}".strip() for name, reason in findings.tests.items()}
     parts |= {("error", error): error for error in (*findings.errors, *findings.crashes)}
@@ -126,7 +128,7 @@ def _known(sightings: Sequence[Sighting]) -> set[tuple[str, str]]:
     return {(kind, text) for kind, text in parts if kind != "step" or not _BARE_END.search(text)}
 
 
-def _best(findings: Findings, sightings: Sequence[Sighting]) -> Sighting:
+def _best(findings: LogFindings, sightings: Sequence[Sighting]) -> Sighting:
     parts = _parts(findings).keys()
     return max(sightings, key=lambda sighting: len(parts & _parts(sighting.findings).keys()))
 

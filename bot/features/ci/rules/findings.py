@@ -5,7 +5,7 @@ from typing import ClassVar
 from bot.model.record import Record
 
 
-class Findings(Record, frozen=True, kw_only=True):
+class LogFindings(Record, frozen=True, kw_only=True):
     """All of it is outside text."""
 
     KIND: ClassVar[str] = "ci.log"

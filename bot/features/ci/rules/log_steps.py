@@ -45,7 +45,7 @@ def _file_of(name: str) -> str:
 
 
 @dataclass(slots=True)
-class Step:
+class LoggedStep:
     """Errors, crashes and noise map a signature to the line as printed."""
 
     command: str = ""
@@ -146,7 +146,7 @@ class Step:
         lines = (*self.errors.values(), *self.crashes.values(), self.generic, *self.noise.values(), self.driver)
         return next(filter(None, lines), "")
 
-    def absorb(self, later: "Step") -> None:
+    def absorb(self, later: "LoggedStep") -> None:
         for name, reason in later.tests.items():
             self.keep(self.tests, name, reason, MAX_TESTS)
         for mine, theirs in ((self.errors, later.errors), (self.crashes, later.crashes), (self.noise, later.noise)):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from bot.features.ci.rules.findings import Findings
-from bot.features.ci.rules.log_steps import MAX_ERRORS, MAX_TESTS, MAX_TEXT, Step, signature
+from bot.features.ci.rules.findings import LogFindings
+from bot.features.ci.rules.log_steps import MAX_ERRORS, MAX_TESTS, MAX_TEXT, LoggedStep, signature
 from bot.features.ci.rules.patterns import SCRIPT_ENDS, STEP_BEGINS, STEP_FAILED, Match, Patterns
 
 MAX_LOG_BYTES = 512 << 20
@@ -26,9 +26,9 @@ class LogReader:
         self._held = b""
         self._bytes = 0
         self._matching_lines = 0
-        self._step = Step()
-        self._failed_steps = Step()
-        self._passed_steps = Step()
+        self._step = LoggedStep()
+        self._failed_steps = LoggedStep()
+        self._passed_steps = LoggedStep()
         self._silent_steps: dict[str, str] = {}
         self._in_script = False
         self._running_test = ""
@@ -50,7 +50,7 @@ class LogReader:
                 self._scan(bytes(self._raw[:cut]), hold=_LOOKAHEAD)
                 del self._raw[:cut]
 
-    def finish(self, *, cut_short: bool = False) -> Findings:
+    def finish(self, *, cut_short: bool = False) -> LogFindings:
         self._scan(bytes(self._raw), hold=0)
         # A log in which no step failed breaks off in the one that did.
         self._end_step(broken_off=not self._failed_steps.failed)
@@ -58,7 +58,7 @@ class LogReader:
         # A step that passed may have printed anything. It is shown for want of better, but never trusted.
         borrowed = not (failed.telling or failed.infrastructure) and bool(self._passed_steps.tests)
         found = self._passed_steps if borrowed else failed
-        return Findings(
+        return LogFindings(
             tests=found.tests,
             errors=tuple(found.errors),
             crashes=tuple(key for key in found.crashes | found.noise if key not in found.errors),
@@ -115,7 +115,7 @@ class LogReader:
             self._running_test = ""
 
     def _end_step(self, *, broken_off: bool = False) -> None:
-        step, self._step = self._step, Step()
+        step, self._step = self._step, LoggedStep()
         # A lost runner stops whichever test happens to be running.
         if self._running_test and not step.infrastructure:
             step.keep(step.tests, self._running_test, "did not finish", MAX_TESTS)
@@ -126,7 +126,7 @@ class LogReader:
         (self._failed_steps if step.failed or broken_off else self._passed_steps).absorb(step)
 
 
-def read_log(chunks: Iterable[bytes], patterns: Patterns) -> Findings:
+def read_log(chunks: Iterable[bytes], patterns: Patterns) -> LogFindings:
     reader = LogReader(patterns)
     for chunk in chunks:
         reader.feed(chunk)

@@ -13,12 +13,12 @@ JOB_FAILED = "failure"
 OUTSIDE_REPORT = "outside"
 
 
-def run_news(run: Run) -> str:
+def run_state_key(run: Run) -> str:
     """Likewise: a run has reached this state, which a webhook may have told already."""
     return f"run {run.id} {run.attempt} {run.outcome}"
 
 
-class Entry(Struct, frozen=True):
+class SummaryLine(Struct, frozen=True):
     """A job that needs a line of its own. `job` and `detail` are outside text."""
 
     job: str
@@ -33,13 +33,13 @@ class Entry(Struct, frozen=True):
     from_pull: int | None = None
 
 
-class Group(Struct, frozen=True):
+class BackendGroup(Struct, frozen=True):
     """The jobs of one backend, or of none when the name is empty."""
 
     name: str
     # By FailureClass or Outcome.
     counts: dict[str, int]
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[SummaryLine, ...] = ()
 
 
 class Summary(Record, frozen=True, kw_only=True):
@@ -47,7 +47,7 @@ class Summary(Record, frozen=True, kw_only=True):
 
     sha: str
     merge_base: str | None = None
-    groups: tuple[Group, ...] = ()
+    groups: tuple[BackendGroup, ...] = ()
     complete: bool = True
     # There are workflow runs, and none is pending.
     runs_ended: bool = False
@@ -85,7 +85,7 @@ class JobRef(Struct, frozen=True):
     job_id: int
 
 
-class Standing(Record, frozen=True, kw_only=True):
+class StackMemberState(Record, frozen=True, kw_only=True):
     """What the other members of its stack show of a pull request."""
 
     KIND: ClassVar[str] = "ci.standing"
@@ -95,7 +95,7 @@ class Standing(Record, frozen=True, kw_only=True):
     new_failures: tuple[JobRef, ...] = ()
 
 
-class LastLook(Record, frozen=True, kw_only=True):
+class LastSeenCi(Record, frozen=True, kw_only=True):
     """What the latest reconcile saw of CI, which may be more than the comment shows."""
 
     KIND: ClassVar[str] = "ci.look"
@@ -119,7 +119,7 @@ class OutsideJobEnded(Record, frozen=True, kw_only=True):
         return hashlib.sha256(job_name.lower().encode(errors="replace")).hexdigest()[:16]
 
 
-class OutsideLooks(Record, frozen=True, kw_only=True):
+class OutsideCiReads(Record, frozen=True, kw_only=True):
     """How many looks outside CI has caused before its end, and when the last was. In the commit's scope."""
 
     KIND: ClassVar[str] = "ci.outside_looks"

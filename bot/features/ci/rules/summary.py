@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from bot.detect.catalogue import Catalogue
 from bot.features.ci.rules.job_names import backends_named, read_job_name
-from bot.features.ci.rules.records import Entry, Group, Summary
+from bot.features.ci.rules.records import BackendGroup, Summary, SummaryLine
 from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcome
 from bot.model.pull import PullRequest
 
@@ -19,7 +19,7 @@ def summarise(
     ci: CiState, catalogue: Catalogue, affected: Iterable[str], merge_base: str | None, from_pulls: Mapping[str, int]
 ) -> Summary:
     """`from_pulls` maps a job's key to the lower member of the stack that fails in the same way."""
-    by_backends: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    by_backends: dict[tuple[str, ...], list[SummaryLine]] = defaultdict(list)
     for job in sorted((*ci.jobs, *_runs_without_a_job_to_show(ci)), key=_place):
         by_backends[_listed_under(job, catalogue)].append(_entry(job, ci, from_pulls.get(job.key)))
     if by_backends and ci.finished and ci.complete:
@@ -72,19 +72,19 @@ def _runs_without_a_job_to_show(ci: CiState) -> Iterator[Job]:
             yield Job(f"run {run.id}", "(workflow)", outcome, run.url, run=run)
 
 
-def _entry(job: Job, ci: CiState, from_pull: int | None) -> Entry:
+def _entry(job: Job, ci: CiState, from_pull: int | None) -> SummaryLine:
     name = job.full_name[:_MAX_TEXT]
     failure = ci.failures.get(job.key, Failure()) if job.outcome is Outcome.FAILED else ci.recovered.get(job.key)
     if failure is None:
-        return Entry(name, job.url, job.outcome)
+        return SummaryLine(name, job.url, job.outcome)
     url = job.failed_attempt.url if job.key in ci.recovered and job.failed_attempt else job.url
     detail = failure.detail[:_MAX_TEXT]
-    return Entry(name, url, failure.kind, detail, failure.more, failure.note, failure.evidence_url, from_pull)
+    return SummaryLine(name, url, failure.kind, detail, failure.more, failure.note, failure.evidence_url, from_pull)
 
 
-def _group(name: str, entries: list[Entry]) -> Group:
+def _group(name: str, entries: list[SummaryLine]) -> BackendGroup:
     listed = [entry for kind in _ENTRY_ORDER for entry in entries if entry.kind == kind]
-    return Group(name, dict(Counter(str(entry.kind) for entry in entries)), tuple(listed[:MAX_ENTRIES]))
+    return BackendGroup(name, dict(Counter(str(entry.kind) for entry in entries)), tuple(listed[:MAX_ENTRIES]))
 
 
 def member_state(member: PullRequest) -> str:

@@ -7,8 +7,8 @@ from bot import markdown
 from bot.features.commands.rules.refusal import Refusal, nearest
 from bot.features.commands.rules.table import BY_NAME, VERBS, Verb
 from bot.features.commands.rules.words import split_words
-from bot.features.pull.rules.command_text import Quoted, command_line, join_words
-from bot.features.pull.rules.heads import HeadHistory, Standing
+from bot.features.pull.rules.command_text import Quoted, join_words, quote_command
+from bot.features.pull.rules.heads import HeadHistory, HeadStanding
 from bot.model.pull import Account, Role
 
 _COMMIT = re.compile(r"[0-9a-f]{7,40}", re.I)
@@ -23,7 +23,7 @@ class Asking:
     is_author: bool
     at: float
     # Whether the head that they saw is still the head.
-    standing: Standing
+    standing: HeadStanding
     url: str | None = None
 
 
@@ -50,18 +50,18 @@ class Command:
     @property
     def line_with_commit(self) -> str:
         at = len(self.args) if self.verb.commit_at in (None, -1) else self.verb.commit_at
-        return command_line(self.handle, self.verb.name, join_words((*self.args[:at], self.head_sha, *self.args[at:])))
+        return quote_command(self.handle, self.verb.name, join_words((*self.args[:at], self.head_sha, *self.args[at:])))
 
     @property
     def usage(self) -> str:
-        return f"Usage: {command_line(self.handle, self.verb.usage)}"
+        return f"Usage: {quote_command(self.handle, self.verb.usage)}"
 
     def require_permission(self) -> None:
         if not self.verb.who.allows(self.asking.role, is_author=self.asking.is_author):
             who = self.verb.who_in_full or self.verb.who.value
             raise Refusal(
                 f"You may not use {markdown.code(self.verb.name)} here (it needs: {who}). "
-                f"Ask a maintainer to comment {command_line(self.handle, self.verb.name, join_words(self.args))}."
+                f"Ask a maintainer to comment {quote_command(self.handle, self.verb.name, join_words(self.args))}."
             )
 
     def require_head(self) -> None:
@@ -85,7 +85,7 @@ def parse_command(key: str, line: str, asking: Asking, handle: str, heads: HeadH
     try:
         args, commit = _take_commit(verb, split_words(rest), heads)
     except Refusal as refusal:
-        raise Refusal(f"{refusal} Usage: {command_line(handle, verb.usage)}") from None
+        raise Refusal(f"{refusal} Usage: {quote_command(handle, verb.usage)}") from None
     return Command(key, verb, args, commit, asking, handle, heads.pull.head_sha)
 
 
@@ -93,7 +93,7 @@ def _find_verb(name: str, handle: str) -> Verb:
     if verb := BY_NAME.get(name.lower().rstrip(".!,:")):
         return verb
     guess = nearest(name, (verb.name for verb in VERBS))
-    advice = f"Did you mean {command_line(handle, guess)}?" if guess else f"See {command_line(handle, 'help')}."
+    advice = f"Did you mean {quote_command(handle, guess)}?" if guess else f"See {quote_command(handle, 'help')}."
     raise Refusal(f"{markdown.code(name, 40)} is not a command. {advice}")
 
 

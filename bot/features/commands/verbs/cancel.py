@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from bot import markdown
 from bot.features.checklist.ciflow import tag_name
 from bot.features.checklist.dispatcher import abandon
-from bot.features.checklist.rules.records import Cancelling, Dispatch, Permit, Tagged
-from bot.features.checklist.run_chains import read_followed_run, started_by
+from bot.features.checklist.rules.records import Cancelling, CiflowTag, Dispatch, LabelPermit
+from bot.features.checklist.run_chains import read_watched_run, started_by
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal
 from bot.features.commands.verbs.labelling import choose
@@ -22,7 +22,7 @@ from bot.model.ci import UNFINISHED, Run
 async def cancel(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     stopped = [await cancel_landing(visit, command)]
     stopped += [await _cancel_dispatch(visit, command, dispatch) for dispatch in visit.ledger.all(Dispatch).values()]
-    stopped += [await _cancel_tag(visit, evaluation, command, label) for label in visit.ledger.all(Tagged)]
+    stopped += [await _cancel_tag(visit, evaluation, command, label) for label in visit.ledger.all(CiflowTag)]
     if not any(stopped):
         whose = "I started" if command.is_writer else "you asked for"
         advice = "" if command.is_writer else " Stopping someone else's needs write access."
@@ -37,7 +37,7 @@ async def _cancel_dispatch(visit: Visit, command: Command, dispatch: Dispatch) -
     if dispatch.phase in ("sending", "accepted"):
         raise Refusal("A run is starting and I cannot name it yet. Ask again in a minute.")
     if dispatch.run_id:
-        runs = [await read_followed_run(visit, run_id) for run_id in started_by(visit, dispatch.run_id)]
+        runs = [await read_watched_run(visit, run_id) for run_id in started_by(visit, dispatch.run_id)]
         if not await _cancel_runs(visit, f"{command.key} {dispatch.key}", [run for run in runs if run]):
             return False
     problem = f"cancelled by {markdown.text(command.asking.author.login)}"
@@ -46,7 +46,7 @@ async def _cancel_dispatch(visit: Visit, command: Command, dispatch: Dispatch) -
 
 
 async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, label: str) -> bool:
-    permit = visit.ledger.get(Permit, label.lower())
+    permit = visit.ledger.get(LabelPermit, label.lower())
     if not (command.is_writer or (permit and permit.who_id == command.asking.author.id)):
         return False
     require_ci(visit, evaluation)

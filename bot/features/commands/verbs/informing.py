@@ -27,4 +27,4 @@ async def show_help(visit: Visit, evaluation: Evaluation, command: Command) -> s
     verbs = [verb for verb in VERBS if visit.config.merge.enabled or not verb.landing]
     ids = markdown.series([markdown.code(item.id) for item in evaluation.items], limit=30)
     items = f"\n\nThe items here are {ids}." if ids else ""
-    return f"Begin a line with {visit.line()} and one of these:\n\n{command_table(verbs)}{items}"
+    return f"Begin a line with {visit.quote_command()} and one of these:\n\n{command_table(verbs)}{items}"

@@ -64,7 +64,7 @@ def _requirement(visit: Visit, evaluation: Evaluation, command: Command, word: s
         return Requirement(item=name, text=text, who=who, at=at)
     if not isinstance(word, Quoted) or not word.strip():
         guess = nearest(name, (*catalogue.backends, *configured, *(each.id for each in evaluation.items)))
-        quoted = visit.line("require", '"' + " ".join(command.args) + '"')
+        quoted = visit.quote_command("require", '"' + " ".join(command.args) + '"')
         advice = (
             f"Did you mean {markdown.code(guess)}?"
             if guess and len(command.args) == 1
@@ -102,10 +102,10 @@ async def uncheck(visit: Visit, evaluation: Evaluation, command: Command) -> Non
 
 def _require_manual(visit: Visit, item: Item) -> None:
     if item.kind is not ProofKind.MANUAL:
-        start = f"comment {visit.line('verify', item.id)}, or " if item.status.startable else ""
+        start = f"comment {visit.quote_command('verify', item.id)}, or " if item.status.startable else ""
         raise Refusal(
             f"{markdown.code(item.id)} ticks itself on proof, and not by hand: "
-            f"{start}a writer can {visit.line('waive', item.id, 'REASON')}."
+            f"{start}a writer can {visit.quote_command('waive', item.id, 'REASON')}."
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bot import markdown
 from bot.features.checklist.ciflow import allows_forks
-from bot.features.checklist.rules.records import Permit
+from bot.features.checklist.rules.records import LabelPermit
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal, nearest
 from bot.features.evaluation import Evaluation
@@ -29,9 +29,8 @@ async def label(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     for name in starting:
         require_trust_to_start(visit, command, name)
     if len({name.lower() for name in (*visit.pull.labels, *(each.name for each in labels))}) > MAX_LABELS:
-        raise Refusal(
-            f"A pull request holds at most {MAX_LABELS} labels. Remove one with {visit.line('unlabel', 'NAME')}."
-        )
+        unlabel_line = visit.quote_command("unlabel", "NAME")
+        raise Refusal(f"A pull request holds at most {MAX_LABELS} labels. Remove one with {unlabel_line}.")
     for name in starting:
         await permit(visit, command, name)
     await add_named_labels(visit, [each for each in labels if await choose(visit, command, each.name, present=True)])
@@ -45,7 +44,7 @@ async def unlabel(visit: Visit, evaluation: Evaluation, command: Command) -> Non
     for each in labels:
         if await choose(visit, command, each.name, present=False):
             await remove_named_label(visit, each.name)
-            await visit.ledger.delete(Permit, each.name.lower())
+            await visit.ledger.delete(LabelPermit, each.name.lower())
 
 
 def require_trust_to_start(visit: Visit, command: Command, name: str) -> None:
@@ -64,7 +63,7 @@ def require_trust_to_start(visit: Visit, command: Command, name: str) -> None:
 
 async def permit(visit: Visit, command: Command, name: str) -> None:
     author = command.asking.author
-    await visit.ledger.put(Permit(commit=command.head_sha, who=author.login, who_id=author.id), name.lower())
+    await visit.ledger.put(LabelPermit(commit=command.head_sha, who=author.login, who_id=author.id), name.lower())
 
 
 async def choose(visit: Visit, command: Command, name: str, *, present: bool) -> bool:
@@ -103,5 +102,9 @@ def _no_such_label(visit: Visit, command: Command, words: list[str], existing: M
     typed, guess = (whole, nearest(whole, names))
     if guess is None and (guess := nearest(words[0], names)):
         typed = words[0]
-    advice = f"Did you mean {visit.line(command.verb.name, join_words((guess,)))}?" if guess else "I never create one."
+    advice = (
+        f"Did you mean {visit.quote_command(command.verb.name, join_words((guess,)))}?"
+        if guess
+        else "I never create one."
+    )
     return f"There is no label {markdown.code(typed, 80)}. {advice}"

@@ -18,7 +18,7 @@ from bot.features.landing.rules.flags import (
     parse_rebase,
     parse_revert,
 )
-from bot.features.landing.rules.records import Cancellation, LandingVerb, Pin, Request, Watch
+from bot.features.landing.rules.records import Cancellation, LandingRequest, LandingVerb, Pin, StackWatch
 from bot.features.landing.task import missing_permission
 from bot.features.pull.rules.references import trunk_of
 from bot.features.pull.visit import Visit, open_visit
@@ -32,11 +32,11 @@ from bot.store.ledger import Ledger
 
 
 async def merge(visit: Visit, evaluation: Evaluation, command: Command) -> str | None:
-    if visit.ledger.get(Request, command.key):
+    if visit.ledger.get(LandingRequest, command.key):
         return None
     options = await _options(visit, command, parse_merge)
     if (options.force or options.ignore_current) and not command.is_writer:
-        raise Refusal(f"`-f` and `-i` need write access. Ask a maintainer, or comment {visit.line('merge')}.")
+        raise Refusal(f"`-f` and `-i` need write access. Ask a maintainer, or comment {visit.quote_command('merge')}.")
     if options.rebase:
         await _require_rebase(visit, command, options)
     stack = await _stack(visit)
@@ -90,8 +90,8 @@ async def _options(visit: Visit, command: Command, parse: Callable[[Sequence[str
     return options
 
 
-def _request(visit: Visit, command: Command, verb: LandingVerb, branch: str, options: Options) -> Request:
-    return Request(
+def _request(visit: Visit, command: Command, verb: LandingVerb, branch: str, options: Options) -> LandingRequest:
+    return LandingRequest(
         key=command.key,
         verb=verb,
         number=visit.pull.number,
@@ -148,21 +148,21 @@ async def _require_lower_member(visit: Visit, command: Command, pull: PullReques
         raise Refusal(f"#{pull.number}, lower in the stack, has changed since you asked. Look at it, and ask again.")
 
 
-async def _replace_earlier_merge(visit: Visit, command: Command, request: Request) -> None:
+async def _replace_earlier_merge(visit: Visit, command: Command, request: LandingRequest) -> None:
     for earlier in active_requests(visit.ledger):
         if earlier.verb != "merge" or visit.ledger.get(Cancellation, earlier.key):
             continue
         current = earlier.pins[-1].holds_for(visit.pull)
         same = earlier.options == request.options and not request.options.ignore_current
         if (current and same) or ((current or earlier.options.rebase) and not may_stop(command, earlier)):
-            raise Refusal(f"A merge is already in progress. To stop it, comment {visit.line('cancel')}.")
+            raise Refusal(f"A merge is already in progress. To stop it, comment {visit.quote_command('cancel')}.")
         await stop(visit, visit.ledger, earlier, command, replaced=True)
 
 
 async def cancel_landing(visit: Visit, command: Command) -> bool:
     """Stops this pull request's requests, and those that would land it from higher in its stack."""
     found = [(visit.ledger, request) for request in active_requests(visit.ledger)]
-    for key, watch in visit.ledger.all(Watch).items():
+    for key, watch in visit.ledger.all(StackWatch).items():
         ledger = await visit.open_ledger(pull_scope(watch.number))
         found += [(ledger, request) for request in active_requests(ledger) if request.key == key]
     found = [(ledger, request) for ledger, request in found if request.at <= command.asking.at]
@@ -174,10 +174,12 @@ async def cancel_landing(visit: Visit, command: Command) -> bool:
     return bool(allowed) or any(one.command == command.key for one in visit.ledger.all(Cancellation).values())
 
 
-async def stop(visit: Visit, ledger: Ledger, request: Request, command: Command, *, replaced: bool = False) -> None:
+async def stop(
+    visit: Visit, ledger: Ledger, request: LandingRequest, command: Command, *, replaced: bool = False
+) -> None:
     await ledger.add(Cancellation(by=command.asking.author.login, command=command.key, replaced=replaced), request.key)
     await wake_branch(visit, request.key, request.watch)
 
 
-def may_stop(command: Command, request: Request) -> bool:
+def may_stop(command: Command, request: LandingRequest) -> bool:
     return command.is_writer or request.asker.id == command.asking.author.id

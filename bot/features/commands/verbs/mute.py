@@ -1,6 +1,6 @@
 """`mute` and `unmute`."""
 
-from bot.features.ci.rules.records import LastLook, Mute
+from bot.features.ci.rules.records import LastSeenCi, Mute
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal
 from bot.features.evaluation import Evaluation
@@ -30,6 +30,6 @@ async def _choose(visit: Visit, command: Command, choice: Mute) -> None:
 async def _wake_the_authors_others(visit: Visit) -> None:
     store = visit.services.store
     for number in (await store.open_pulls(visit.repository.id)).keys() - {visit.pull.number}:
-        look = (await visit.open_ledger(pull_scope(number))).get(LastLook)
+        look = (await visit.open_ledger(pull_scope(number))).get(LastSeenCi)
         if look and look.author_id == visit.pull.author.id:
             await store.schedule(Work.of(WorkKind.PULL, visit.repository, number))

@@ -43,7 +43,9 @@ def _plan(visit: Visit, evaluation: Evaluation, *, failed_only: bool) -> Rerun:
         waiting = " GitHub re-runs a workflow only once it has ended." if not evaluation.ci.finished else ""
         raise Refusal(f"No workflow run on this commit has {'failed' if failed_only else 'ended'}.{waiting}")
     if len(runs) > MAX_RERUNS:
-        raise Refusal(f"That is {len(runs)} runs, and the limit is {MAX_RERUNS}. Try {visit.line('rerun', 'failed')}.")
+        raise Refusal(
+            f"That is {len(runs)} runs, and the limit is {MAX_RERUNS}. Try {visit.quote_command('rerun', 'failed')}."
+        )
     return Rerun(attempts={run.id: run.attempt for run in runs})
 
 

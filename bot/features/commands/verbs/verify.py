@@ -3,9 +3,9 @@
 from bot import markdown
 from bot.features.checklist.ciflow import ciflow_label, remove_tag
 from bot.features.checklist.confirmations import confirm, untrusted_edit, workflow_that_runs
-from bot.features.checklist.rules.dispatch_plan import Target, digest, inputs_to_send, key_in_title, placeholders
+from bot.features.checklist.rules.dispatch_plan import NeededRun, digest, inputs_to_send, key_in_title, placeholders
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind
-from bot.features.checklist.rules.records import AskedOwners, Dispatch, Tagged
+from bot.features.checklist.rules.records import AskedOwners, CiflowTag, Dispatch
 from bot.features.checklist.rules.workflow_edits import EDITED_WORKFLOW, edited_automation
 from bot.features.checklist.workflow_items import WorkflowItem, latest_dispatch
 from bot.features.commands.rules.command import Command
@@ -110,7 +110,7 @@ async def _start(visit: Visit, evaluation: Evaluation, command: Command, item: I
 
 
 def _waive(visit: Visit, item: Item) -> str:
-    return visit.line("waive", item.id, "REASON")
+    return visit.quote_command("waive", item.id, "REASON")
 
 
 async def _runs_untrusted_edit(visit: Visit, evaluation: Evaluation, workflow_item: WorkflowItem | None) -> bool:
@@ -129,7 +129,7 @@ async def _queue_dispatches(visit: Visit, command: Command, workflow_item: Workf
             await _queue_dispatch(visit, command, workflow_item, target)
 
 
-async def _queue_dispatch(visit: Visit, command: Command, workflow_item: WorkflowItem, target: Target) -> None:
+async def _queue_dispatch(visit: Visit, command: Command, workflow_item: WorkflowItem, target: NeededRun) -> None:
     pull, entry, author = visit.pull, workflow_item.entry, command.asking.author
     workflow = await workflow_that_runs(visit, workflow_item.change, entry.workflow or "")
     earlier = latest_dispatch(visit, target, pull.head_sha)
@@ -158,11 +158,10 @@ async def _ask_for_tag(visit: Visit, command: Command, item: Item, label: str) -
         return
     if not await visit.client.permits("contents"):
         raise Refusal("pushing its ciflow tag needs the App permission `contents: write`.")
-    tagged = visit.ledger.get(Tagged, label)
+    tagged = visit.ledger.get(CiflowTag, label)
     if tagged and tagged.commit == command.head_sha and item.status.url:
-        raise Refusal(
-            f"its tag has run on this commit already. To run it again, comment {visit.line('rerun', 'failed')}."
-        )
+        rerun = visit.quote_command("rerun", "failed")
+        raise Refusal(f"its tag has run on this commit already. To run it again, comment {rerun}.")
     if tagged and tagged.commit == command.head_sha:
         # Only a new tag starts anything.
         await remove_tag(visit, label)

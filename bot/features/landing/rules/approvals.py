@@ -14,7 +14,7 @@ RETARGETS = ("base_ref_changed", "automatic_base_change_succeeded")
 _REWRITES = ("head_ref_force_pushed", "base_ref_force_pushed", *RETARGETS)
 
 
-class Standing(Enum):
+class ReviewStanding(Enum):
     VALID = auto()
     CHANGES_REQUESTED = auto()
     # Valid only if the diff turns out to be the one that was approved.
@@ -27,12 +27,12 @@ class Standing(Enum):
 
 
 _WHY_VOID = {
-    Standing.UNCOMPARED: "is for another commit",
-    Standing.OTHER_DIFF: "is for a different diff",
-    Standing.OTHER_BASE: "was given for another base branch",
-    Standing.UNTRACEABLE: "came before a force-push or a change of base",
-    Standing.ASKED_AGAIN: "has been requested again",
-    Standing.BEFORE_REVERT: "came before the revert",
+    ReviewStanding.UNCOMPARED: "is for another commit",
+    ReviewStanding.OTHER_DIFF: "is for a different diff",
+    ReviewStanding.OTHER_BASE: "was given for another base branch",
+    ReviewStanding.UNTRACEABLE: "came before a force-push or a change of base",
+    ReviewStanding.ASKED_AGAIN: "has been requested again",
+    ReviewStanding.BEFORE_REVERT: "came before the revert",
 }
 
 
@@ -42,7 +42,7 @@ class Opinion:
 
     reviewer: Account
     writer: bool
-    standing: Standing
+    standing: ReviewStanding
 
 
 def latest_reviews(reviews: Iterable[Review], author: Account) -> list[Review]:
@@ -68,35 +68,35 @@ def standing_of(
     reverted_at: float | None = None,
     retargeted_at: float | None = None,
     base_rewritten: bool = False,
-) -> Standing:
+) -> ReviewStanding:
     """`stack_branches` are the bases that a stack member has had or can get as those below it land."""
     if review.state == "CHANGES_REQUESTED":
-        return Standing.CHANGES_REQUESTED
+        return ReviewStanding.CHANGES_REQUESTED
     if review.author.id in asked_again:
-        return Standing.ASKED_AGAIN
+        return ReviewStanding.ASKED_AGAIN
     if reverted_at is not None and review.at <= reverted_at:
-        return Standing.BEFORE_REVERT
+        return ReviewStanding.BEFORE_REVERT
     if seen is None:
-        return Standing.UNTRACEABLE
+        return ReviewStanding.UNTRACEABLE
     if seen.base != pull.base_ref and seen.base not in stack_branches:
-        return Standing.OTHER_BASE
+        return ReviewStanding.OTHER_BASE
     # A review's webhook is made after the review, and may already show the new base.
     if retargeted_at is not None and review.at <= retargeted_at and not stack_branches:
-        return Standing.UNTRACEABLE
+        return ReviewStanding.UNTRACEABLE
     # Rewriting the base changes the diff without touching the head, and the author controls a stack member's base.
     base_moved = base_rewritten or (
         bool(stack_branches) and (seen.base, seen.base_sha) != (pull.base_ref, pull.base_sha)
     )
-    return Standing.VALID if seen.commit == pull.head_sha and not base_moved else Standing.UNCOMPARED
+    return ReviewStanding.VALID if seen.commit == pull.head_sha and not base_moved else ReviewStanding.UNCOMPARED
 
 
 def approvers(opinions: Iterable[Opinion]) -> tuple[Opinion, ...]:
-    return tuple(opinion for opinion in opinions if opinion.standing is Standing.VALID)
+    return tuple(opinion for opinion in opinions if opinion.standing is ReviewStanding.VALID)
 
 
 def review_blockers(opinions: tuple[Opinion, ...], head: str) -> list[Blocker]:
     writers = [opinion for opinion in opinions if opinion.writer]
-    objectors = [opinion.reviewer.login for opinion in writers if opinion.standing is Standing.CHANGES_REQUESTED]
+    objectors = [opinion.reviewer.login for opinion in writers if opinion.standing is ReviewStanding.CHANGES_REQUESTED]
     if objectors:
         return [Blocker(f"{codes(objectors)} requested changes.", "Get their approval, or have that review dismissed.")]
     if approvers(writers):
@@ -104,7 +104,7 @@ def review_blockers(opinions: tuple[Opinion, ...], head: str) -> list[Blocker]:
     notes = [
         f" The approval of {md.code(opinion.reviewer.login)} {_why_void(opinion)}."
         for opinion in opinions
-        if opinion.standing is not Standing.CHANGES_REQUESTED
+        if opinion.standing is not ReviewStanding.CHANGES_REQUESTED
     ]
     cause = f"No writer other than the author has approved {md.commit(head)}.{''.join(notes[:3])}"
     return [Blocker(cause, "Ask a writer to review it.")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot import markdown as md
 from bot.config.merge import MergeConfig
 from bot.features.landing.rules.blocker import Blocker, codes
-from bot.features.landing.rules.merge_rules import Mandatory, Rule
+from bot.features.landing.rules.merge_rules import ApprovalRule, MandatoryCheck
 from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcome, Run
 
 _BAD = (Outcome.FAILED, Outcome.CANCELLED)
@@ -73,7 +73,7 @@ class CiGate:
     def blockers(self) -> list[Blocker]:
         if not self.ci.complete:
             return [_UNREAD]
-        mandatory = [blocker for pattern in self.config.checks for blocker in self._mandatory(Mandatory(pattern))]
+        mandatory = [blocker for pattern in self.config.checks for blocker in self._mandatory(MandatoryCheck(pattern))]
         if self.force:
             return [*self._cla_blockers(), *mandatory]
         results = self._failures() or self._unfinished() or self._absent() or self._outdated()
@@ -88,7 +88,7 @@ class CiGate:
             return [Blocker(f"The CLA check {_links(failed)} did not pass.", "Sign the CLA; no flag skips it.")]
         return [Blocker("the CLA check")] if any(job.outcome is Outcome.PENDING for job in jobs) else []
 
-    def rule_blockers(self, rule: Rule) -> list[Blocker]:
+    def rule_blockers(self, rule: ApprovalRule) -> list[Blocker]:
         blockers = [blocker for check in rule.checks for blocker in self._mandatory(check)]
         flaky = [job for job in self.excused if self.failure(job).kind is not FailureClass.UNSTABLE]
         flaky = [job for job in flaky if not self._is_ignored(job)]
@@ -129,7 +129,7 @@ class CiGate:
         return before_retarget or (bool(run.bases) and self.base not in run.bases)
 
     def _is_cla(self, job: Job) -> bool:
-        named = self.cla is not None and Mandatory(self.cla).matches(job.name, job.full_name)
+        named = self.cla is not None and MandatoryCheck(self.cla).matches(job.name, job.full_name)
         return named or _CLA.search(job.full_name) is not None
 
     def _is_excused(self, job: Job) -> bool:
@@ -139,7 +139,7 @@ class CiGate:
         return job.key in self.ignored or failure_token(job) in self.ignored
 
     def _cla_blockers(self) -> list[Blocker]:
-        return self.reported_cla_blockers() or (self._must_pass(Mandatory(self.cla)) if self.cla else [])
+        return self.reported_cla_blockers() or (self._must_pass(MandatoryCheck(self.cla)) if self.cla else [])
 
     def _failures(self) -> list[Blocker]:
         new = [job for job in self._failed if not self._is_excused(job) and not self._is_ignored(job)]
@@ -184,10 +184,10 @@ class CiGate:
             return [Blocker(f"CI ran more than {md.plural(hours, 'hour')} ago.", step)]
         return []
 
-    def _mandatory(self, check: Mandatory) -> list[Blocker]:
+    def _mandatory(self, check: MandatoryCheck) -> list[Blocker]:
         return [] if self.force and not _CLA.search(check.pattern) else self._must_pass(check)
 
-    def _must_pass(self, check: Mandatory) -> list[Blocker]:
+    def _must_pass(self, check: MandatoryCheck) -> list[Blocker]:
         jobs = [job for job in self.ci.jobs if check.matches(job.name, job.full_name)]
         jobs = [job for job in jobs if not (job.run and self._is_for_other_base(job.run))]
         name = f"mandatory check {md.code(check.pattern)}"

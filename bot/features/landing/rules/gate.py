@@ -8,7 +8,7 @@ from bot.features.checklist.rules.items import Item, ItemState, ProofKind
 from bot.features.landing.rules.approvals import Opinion, approvers, review_blockers
 from bot.features.landing.rules.blocker import Blocker, codes
 from bot.features.landing.rules.ci_gate import CiGate
-from bot.features.landing.rules.merge_rules import Rule, Teams, rule_blockers
+from bot.features.landing.rules.merge_rules import ApprovalRule, Teams, rule_blockers
 from bot.model.change import Change
 from bot.model.pull import PullRequest
 
@@ -25,7 +25,7 @@ class Candidate:
     items: tuple[Item, ...]
     opinions: tuple[Opinion, ...]
     ci: CiGate
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[ApprovalRule, ...] = ()
     teams: Teams = field(default_factory=dict)
     blocking_issues: tuple[int, ...] = ()
     # Commits of the base branch that it lacks; counted only when the config asks.

@@ -16,7 +16,7 @@ Teams = Mapping[str, frozenset[str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Mandatory:
+class MandatoryCheck:
     """CI jobs that must pass."""
 
     pattern: str
@@ -30,12 +30,12 @@ class Mandatory:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class ApprovalRule:
     name: str
     covers: Callable[[str], bool]
     # Logins and teams in lower case, without "@". None: any writer.
     approvers: tuple[str, ...] | None
-    checks: tuple[Mandatory, ...] = ()
+    checks: tuple[MandatoryCheck, ...] = ()
     excuses_flaky: bool = True
 
     @property
@@ -52,11 +52,13 @@ def _handles(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip().removeprefix("@").lower() for name in names))
 
 
-def own_rules(config: Config, backends_of_path: Callable[[str], tuple[str, ...]]) -> tuple[Rule, ...]:
+def own_rules(config: Config, backends_of_path: Callable[[str], tuple[str, ...]]) -> tuple[ApprovalRule, ...]:
     return tuple(_own_rule(rule, index, config, backends_of_path) for index, rule in enumerate(config.merge.rules, 1))
 
 
-def _own_rule(rule: MergeRule, index: int, config: Config, backends_of_path: Callable[[str], tuple[str, ...]]) -> Rule:
+def _own_rule(
+    rule: MergeRule, index: int, config: Config, backends_of_path: Callable[[str], tuple[str, ...]]
+) -> ApprovalRule:
     paths = PathFilter(rule.paths)
 
     # Paths alone decide: an author could put a backend's name into any file's text.
@@ -65,21 +67,21 @@ def _own_rule(rule: MergeRule, index: int, config: Config, backends_of_path: Cal
         return paths.matches(path) or (owned and not paths.excludes(path))
 
     owners = [owner for name in rule.backends if name in config.backends for owner in config.backends[name].owners]
-    return Rule(
+    return ApprovalRule(
         name=rule.name or ", ".join(rule.backends) or f"rule {index}",
         covers=covers,
         approvers=_handles(rule.approvers or owners) if rule.approvers or rule.backends else None,
-        checks=tuple(map(Mandatory, rule.checks)),
+        checks=tuple(map(MandatoryCheck, rule.checks)),
     )
 
 
-def pytorch_rules(rules: Iterable[PytorchRule]) -> tuple[Rule, ...]:
+def pytorch_rules(rules: Iterable[PytorchRule]) -> tuple[ApprovalRule, ...]:
     return tuple(
-        Rule(
+        ApprovalRule(
             name=rule.name,
             covers=PrefixPatterns(rule.patterns).matches,
             approvers=_handles(rule.approved_by) or None,
-            checks=tuple(Mandatory(name, substring=True) for name in rule.mandatory_checks_name),
+            checks=tuple(MandatoryCheck(name, substring=True) for name in rule.mandatory_checks_name),
             excuses_flaky=rule.ignore_flaky_failures,
         )
         for rule in rules
@@ -87,11 +89,11 @@ def pytorch_rules(rules: Iterable[PytorchRule]) -> tuple[Rule, ...]:
 
 
 def rule_blockers(
-    rules: tuple[Rule, ...],
+    rules: tuple[ApprovalRule, ...],
     paths: Iterable[str],
     logins: frozenset[str],
     teams: Teams,
-    check_blockers: Callable[[Rule], list[Blocker]],
+    check_blockers: Callable[[ApprovalRule], list[Blocker]],
 ) -> list[Blocker]:
     """`logins` have approved. `check_blockers` says what a rule's own checks still lack."""
     if not rules:
@@ -108,7 +110,7 @@ def rule_blockers(
     return [blocker for rule in dict.fromkeys(used.values()) if rule for blocker in approved[rule]]
 
 
-def _unknown_teams(rule: Rule, teams: Teams) -> list[Blocker]:
+def _unknown_teams(rule: ApprovalRule, teams: Teams) -> list[Blocker]:
     return [
         Blocker(f"The rule {md.code(rule.name)} names {md.code(team)}, an empty or unknown team.", "Correct the rule.")
         for team in rule.teams
@@ -116,7 +118,7 @@ def _unknown_teams(rule: Rule, teams: Teams) -> list[Blocker]:
     ]
 
 
-def _uncovered(paths: list[str], rules: tuple[Rule, ...], teams: Teams) -> Blocker:
+def _uncovered(paths: list[str], rules: tuple[ApprovalRule, ...], teams: Teams) -> Blocker:
     ruleless = [path for path in paths if not any(rule.covers(path) for rule in rules)]
     if ruleless:
         return Blocker(f"No merge rule covers {codes(ruleless)}.", "Add a rule on the default branch.")
@@ -125,7 +127,7 @@ def _uncovered(paths: list[str], rules: tuple[Rule, ...], teams: Teams) -> Block
     return Blocker(f"No owner of {codes(paths)} has approved.", f"Ask {'; or '.join(offers)}.")
 
 
-def _offer(rule: Rule, teams: Teams) -> str:
+def _offer(rule: ApprovalRule, teams: Teams) -> str:
     names = [
         md.code(name) + (" (an empty or unknown team)" if "/" in name and not teams.get(name) else "")
         for name in rule.approvers or ()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from bot import markdown as md
 from bot.features.landing.rules.blocker import Blocker
 from bot.features.landing.rules.message import EXCUSED, IGNORED
-from bot.features.landing.rules.records import Cancellation, Landing, Progress, Request
+from bot.features.landing.rules.records import Cancellation, Landing, LandingRequest, Progress
 from bot.model.pull import PullRequest
 
 MAX_BLOCKERS = 20
@@ -21,7 +21,7 @@ def commit_link(pull: PullRequest, sha: str) -> str:
     return md.link(sha[:7], f"{pull.repository_url}/commit/{sha}")
 
 
-def started(request: Request, awaited: Blockers, minutes: int) -> str:
+def started(request: LandingRequest, awaited: Blockers, minutes: int) -> str:
     options = request.options
     subject = md.commit(request.pins[-1].head)
     if len(request.pins) > 1:
@@ -38,30 +38,30 @@ def started(request: Request, awaited: Blockers, minutes: int) -> str:
     return "\n\n".join(lines)
 
 
-def restacked(request: Request, landed: Iterable[int], awaited: Blockers) -> str:
+def restacked(request: LandingRequest, landed: Iterable[int], awaited: Blockers) -> str:
     return (
         f"{numbers(landed)} landed, and GitHub moved the rest of the stack. Waiting for:\n{_bullets(request, awaited)}"
     )
 
 
-def failed(request: Request, progress: Progress, blockers: Blockers, heading: str = "failed") -> str:
+def failed(request: LandingRequest, progress: Progress, blockers: Blockers, heading: str = "failed") -> str:
     """Mentions the asker: a failure must not go unnoticed."""
     onto = f" onto {md.code(request.branch)}" if request.verb == "cherry-pick" else ""
     title = f"**{request.verb.capitalize()} {heading}**{onto}, {_asker(request)}."
     return _with_partial(f"{title}\n{_bullets(request, blockers)}", progress)
 
 
-def timed_out(request: Request, progress: Progress, awaited: Blockers, minutes: int, again: str) -> str:
+def timed_out(request: LandingRequest, progress: Progress, awaited: Blockers, minutes: int, again: str) -> str:
     title = f"**Merge timed out** after {md.plural(minutes, 'minute')}, {_asker(request)}. It still waited for:"
     return _with_partial(f"{title}\n{_bullets(request, awaited)}\n\nComment {again} to wait again.", progress)
 
 
-def cancelled(request: Request, progress: Progress, cancellation: Cancellation) -> str:
+def cancelled(request: LandingRequest, progress: Progress, cancellation: Cancellation) -> str:
     why = "a newer command replaces it" if cancellation.replaced else f"{md.code(cancellation.by)} asked"
     return _with_partial(f"**{request.verb.capitalize()} cancelled**: {why}.", progress)
 
 
-def unknown(request: Request, progress: Progress, again: str) -> str:
+def unknown(request: LandingRequest, progress: Progress, again: str) -> str:
     cause = f"GitHub has not confirmed it, so I cannot tell whether the {request.verb} went through."
     blocker = Blocker(cause, f"Look at {md.code(request.branch)}, and comment {again} if it did not.")
     return failed(request, progress, {request.number: [blocker]})
@@ -87,12 +87,12 @@ def by_hand(commands: Iterable[str]) -> str:
     return "Nothing was changed. To do it by hand:\n\n" + "\n".join(f"  {line}" for line in block(commands).split("\n"))
 
 
-def _asker(request: Request) -> str:
+def _asker(request: LandingRequest) -> str:
     """Mentioning an App could notify the person who has its name."""
     return md.code(request.asker.login) if request.asker.is_bot else f"@{request.asker.login}"
 
 
-def _bullets(request: Request, blockers: Blockers) -> str:
+def _bullets(request: LandingRequest, blockers: Blockers) -> str:
     lines = [
         f"- {f'#{number}: ' if len(request.pins) > 1 else ''}{blocker.cause} {blocker.step}".rstrip()
         for number, found in blockers.items()

@@ -28,7 +28,7 @@ class Pin(msgspec.Struct, frozen=True):
         return (self.head, self.base) == (pull.head_sha, pull.base_ref)
 
 
-class Request(Record, frozen=True, kw_only=True):
+class LandingRequest(Record, frozen=True, kw_only=True):
     """Written once by the command, in the pull request's scope."""
 
     KIND: ClassVar[str] = "landing.request"
@@ -48,10 +48,10 @@ class Request(Record, frozen=True, kw_only=True):
     stack: Literal["", "ghstack", "native"] = ""
 
     @property
-    def watch(self) -> "Watch":
+    def watch(self) -> "StackWatch":
         # A fork's branch is often called "main", and its rebase must not hold up merges into ours.
         branch = f"refs/pull/{self.number}" if self.verb == "rebase" else self.branch
-        return Watch(branch=branch, number=self.number, at=self.at)
+        return StackWatch(branch=branch, number=self.number, at=self.at)
 
 
 class Cancellation(Record, frozen=True, kw_only=True):
@@ -63,7 +63,7 @@ class Cancellation(Record, frozen=True, kw_only=True):
     replaced: bool = False
 
 
-class Watch(Record, frozen=True, kw_only=True):
+class StackWatch(Record, frozen=True, kw_only=True):
     """In the scope of a stack member that a request on a higher one would land."""
 
     KIND: ClassVar[str] = "landing.watch"
@@ -73,7 +73,7 @@ class Watch(Record, frozen=True, kw_only=True):
     at: float
 
 
-class Call(msgspec.Struct, frozen=True):
+class PendingWrite(msgspec.Struct, frozen=True):
     """A write that is about to be made, or whose result is not known yet."""
 
     kind: Literal["direct", "async", "queue", "push", "rebase"]
@@ -112,7 +112,7 @@ class Progress(Record, frozen=True, kw_only=True):
     moved_at: float | None = None
     # Pull request -> the workflows that ran on it before it was moved.
     workflows: dict[int, tuple[str, ...]] = msgspec.field(default_factory=dict)
-    call: Call | None = None
+    call: PendingWrite | None = None
     landed: dict[int, Landing] = msgspec.field(default_factory=dict)
     # For a revert or a cherry-pick: what was pushed to the new branch, and the pull requests that it reverts.
     pushed: str = ""
@@ -143,7 +143,7 @@ class Reverted(Record, frozen=True, kw_only=True):
     by_pull: int
 
 
-class Entry(Record, frozen=True, kw_only=True):
+class BranchQueueEntry(Record, frozen=True, kw_only=True):
     """A request in a branch's scope. A new stamp asks for another look."""
 
     KIND: ClassVar[str] = "landing.entry"
@@ -153,7 +153,7 @@ class Entry(Record, frozen=True, kw_only=True):
     stamp: str
 
 
-class Looked(Record, frozen=True, kw_only=True):
+class BranchQueueVisit(Record, frozen=True, kw_only=True):
     """The branch's work has looked at the entry with this stamp."""
 
     KIND: ClassVar[str] = "landing.looked"

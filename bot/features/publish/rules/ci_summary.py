@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from bot import markdown
-from bot.features.ci.rules.records import Entry, Group, Summary
+from bot.features.ci.rules.records import BackendGroup, Summary, SummaryLine
 from bot.model.ci import UNFINISHED, FailureClass, Outcome
 
 OPEN_FAILURES = 10
@@ -24,7 +24,7 @@ def render_summary(summary: Summary, checks_url: str, links: Mapping[str, str], 
 
 def _render(summary: Summary, checks_url: str, links: Mapping[str, str], room: int, limit: int) -> tuple[str, bool]:
     lines = [_headline(summary)]
-    folded: list[Entry] = []
+    folded: list[SummaryLine] = []
     failing = sum(1 for group in summary.groups if group.counts.get(FailureClass.NEW))
     share = max(OPEN_FAILURES // max(failing, 1), 1)
     for group in summary.groups:
@@ -70,7 +70,7 @@ def _headline(summary: Summary) -> str:
     return f"**CI: {verdict}** as of {markdown.commit(summary.sha)}{base}"
 
 
-def _group_line(group: Group, *, alone: bool) -> str:
+def _group_line(group: BackendGroup, *, alone: bool) -> str:
     counts = _counts(lambda kind: group.counts.get(kind, 0), (*_NOTABLE, Outcome.PASSED, Outcome.SKIPPED))
     name = markdown.text(group.name) or ("Jobs" if alone else "Other jobs")
     return f"- {name}: {', '.join(counts) or 'no job names it'}"
@@ -84,7 +84,7 @@ def _counts(count: Callable[[str], int], kinds: tuple[str, ...]) -> list[str]:
     ]
 
 
-def _line(entry: Entry, limit: int) -> str:
+def _line(entry: SummaryLine, limit: int) -> str:
     line = f"- **{entry.kind.capitalize()}** {markdown.link(entry.job, entry.url, 120)}"
     if entry.detail:
         line += f": {markdown.code(entry.detail, limit)}"

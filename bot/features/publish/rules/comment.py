@@ -4,7 +4,7 @@ from bot import markdown
 from bot.features.publish.rules.checklist import headline, item_lines
 from bot.features.publish.rules.evidence import backend_names, evidence_lines
 from bot.features.publish.rules.result import Result
-from bot.features.publish.rules.side_content import Extras
+from bot.features.publish.rules.side_content import SideContent
 
 MARKER = "<!-- backendbot -->"
 # GitHub allows 65,536 characters in a comment, and perhaps as few bytes in a check.
@@ -18,12 +18,12 @@ def has_news(result: Result) -> bool:
     return bool(result.items or result.doubts or result.notices)
 
 
-def render_comment(result: Result, extras: Extras) -> str:
-    sections = [checklist_section(result, boxes=True)] if has_news(result) or not extras.summary else []
-    context = "  \n".join(extras.lines)
-    if extras.summary:
+def render_comment(result: Result, side_content: SideContent) -> str:
+    sections = [checklist_section(result, boxes=True)] if has_news(result) or not side_content.summary else []
+    context = "  \n".join(side_content.lines)
+    if side_content.summary:
         used = len("".join([MARKER, *sections, context]).encode()) + 100
-        sections.append(extras.summary(max(0, MAX_BYTES - used)))
+        sections.append(side_content.summary(max(0, MAX_BYTES - used)))
     return f"{MARKER}\n" + "\n\n".join(filter(None, [*sections, context]))
 
 

@@ -8,7 +8,7 @@ from bot.model.pull import Label
 
 
 @dataclass(frozen=True, slots=True)
-class Extras:
+class SideContent:
     # Takes the number of bytes left for it, and gives Markdown.
     summary: Callable[[int], str] | None = None
     # One line of Markdown each, a few thousand characters in all.

@@ -3,7 +3,7 @@
 from bot import markdown
 
 
-def command_line(handle: str, *words: str) -> str:
+def quote_command(handle: str, *words: str) -> str:
     """A command to copy. Being code, it is never run and notifies nobody."""
     return markdown.code(" ".join(filter(None, (f"@{handle}", *words))), limit=1100)
 

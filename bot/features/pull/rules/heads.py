@@ -6,7 +6,7 @@ from typing import Literal
 from bot.model.observations import HeadSeen
 from bot.model.pull import IssueEvent, PullRequest
 
-Standing = Literal["same", "moved", "unknown"]
+HeadStanding = Literal["same", "moved", "unknown"]
 _RETARGETS = ("base_ref_changed", "automatic_base_change_succeeded")
 
 
@@ -16,7 +16,7 @@ class HeadHistory:
     sightings: tuple[HeadSeen, ...]
     events: tuple[IssueEvent, ...]
 
-    def standing(self, at: float) -> Standing:
+    def standing(self, at: float) -> HeadStanding:
         """Whether today's head and base were already in place at that time, and have been ever since.
 
         Timestamps hold whole seconds, so a push in the same second counts as later.

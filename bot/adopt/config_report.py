@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from bot.adopt.item_checks import Finding, check_item
+from bot.adopt.item_checks import ConfigFault, check_item
 from bot.adopt.setup import Setup
 from bot.config.labeler import LABELER_PATH, parse_labeler
 from bot.config.load import CONFIG_PATH, parse_config_with_lines
@@ -26,7 +26,7 @@ _READERS: dict[str, Callable[[bytes, str], object]] = {
 
 
 @dataclass(slots=True)
-class Verdict:
+class ConfigReport:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     # The other files that were read.
@@ -37,32 +37,32 @@ def is_foreign(stem: str) -> bool:
     return stem in _READERS
 
 
-def check_foreign(stem: str, data: bytes, name: str) -> Verdict:
+def check_foreign(stem: str, data: bytes, name: str) -> ConfigReport:
     try:
         _READERS[stem](data, name)
     except ConfigError as error:
-        return Verdict([Problem(name, problem.line, problem.message) for problem in error.problems])
-    return Verdict()
+        return ConfigReport([Problem(name, problem.line, problem.message) for problem in error.problems])
+    return ConfigReport()
 
 
-async def check_config(data: bytes, name: str, setup: Setup | None) -> Verdict:
+async def check_config(data: bytes, name: str, setup: Setup | None) -> ConfigReport:
     """Without `setup`, only the file itself is checked."""
     try:
         config, lines = parse_config_with_lines(data, name)
     except ConfigError as error:
-        return Verdict(list(error.problems))
+        return ConfigReport(list(error.problems))
     if setup is None:
-        return Verdict()
+        return ConfigReport()
 
     async def read(path: str) -> bytes | None:
         return setup.files.get(path)
 
     policy = await load_policy(read, config_data=data)
-    verdict = Verdict(also_checked=_files_read(policy, setup))
+    verdict = ConfigReport(also_checked=_files_read(policy, setup))
     findings = [*_missing_files(policy, setup), *_rivals(config, setup)]
     for index, item in enumerate(config.checklist):
         for found in dict.fromkeys(check_item(item, setup)):
-            findings.append(Finding(("checklist", index, *found.location), found.message, found.warning))
+            findings.append(ConfigFault(("checklist", index, *found.location), found.message, found.warning))
     for found in findings:
         (verdict.warnings if found.warning else verdict.errors).append(lines.problem(found.location, found.message))
     verdict.errors += policy.problems
@@ -80,7 +80,7 @@ def _files_read(policy: Policy, setup: Setup) -> list[str]:
     return [path for path in dict.fromkeys(paths) if path in setup.files and path != CONFIG_PATH]
 
 
-def _missing_files(policy: Policy, setup: Setup) -> Iterator[Finding]:
+def _missing_files(policy: Policy, setup: Setup) -> Iterator[ConfigFault]:
     config, probot = policy.config, policy.probot
     wanted = [
         (("labeler",), config.labeler and ((probot and probot.labeler_config) or LABELER_PATH)),
@@ -91,18 +91,18 @@ def _missing_files(policy: Policy, setup: Setup) -> Iterator[Finding]:
     ]
     for location, path in wanted:
         if path and path not in setup.files:
-            yield Finding(location, f"{quoted(location[-1])} reads {path}, which the repository lacks")
+            yield ConfigFault(location, f"{quoted(location[-1])} reads {path}, which the repository lacks")
 
 
-def _rivals(config: Config, setup: Setup) -> Iterator[Finding]:
+def _rivals(config: Config, setup: Setup) -> Iterator[ConfigFault]:
     for key, action in (("labeler", "labeler"), ("nitpicks", "nitpick")):
         if getattr(config, key) and (workflow := setup.runner_of(action)):
-            yield Finding((key,), f"{workflow} still does this job; remove it, or the two will fight", warning=True)
+            yield ConfigFault((key,), f"{workflow} still does this job; remove it, or the two will fight", warning=True)
     for index, item in enumerate(config.checklist):
         if item.ciflow and setup.has_pytorchbot and not config.pytorch_probot:
             message = "while pytorchbot is installed here, both bots push this tag, which can start CI twice"
-            yield Finding(("checklist", index, "ciflow"), message, warning=True)
+            yield ConfigFault(("checklist", index, "ciflow"), message, warning=True)
     for index, alias in enumerate(config.commands.aliases):
         if setup.has_pytorchbot and alias.lower() in _PYTORCHBOT_HANDLES:
             message = f"while {alias} is installed here, both bots obey each of its commands"
-            yield Finding(("commands", "aliases", index), message, warning=True)
+            yield ConfigFault(("commands", "aliases", index), message, warning=True)

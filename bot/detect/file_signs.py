@@ -25,7 +25,7 @@ class Strength(IntEnum):
 
 
 @dataclass(slots=True)
-class Finding:
+class FileSign:
     """One kind of sign of one backend in one file."""
 
     # The first place where it was seen.
@@ -42,10 +42,10 @@ class FileScan:
         self.exclusions: list[Exclusion] = []
         # Backends whose changed lines here are only those that a borrower compiles too.
         self.shared: set[str] = set()
-        self._findings: dict[tuple[Strength, str, str, str], Finding] = {}
+        self._findings: dict[tuple[Strength, str, str, str], FileSign] = {}
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[FileSign]:
         return list(self._findings.values())
 
     def note(
@@ -62,7 +62,7 @@ class FileScan:
         key = (strength, backend, kind, subject if kind == "arch" else "")
         if (finding := self._findings.get(key)) is None:
             evidence = Evidence(backend, kind, reason, subject, path or self.path, line.number if line else None)
-            finding = self._findings[key] = Finding(evidence, strength)
+            finding = self._findings[key] = FileSign(evidence, strength)
         finding.lines.add(0 if line is None else line.number if line.added else -line.number)
 
     def lines_by_backend(self, *strengths: Strength) -> Counter[str]:

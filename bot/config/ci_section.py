@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from bot.config.base import Many, NamePattern, Regex, Section, Text
+from bot.config.base import Id, Many, NamePattern, Regex, Section, Text
 from bot.config.globs import PatternError, compile_regex
 from bot.config.problems import quoted
 
@@ -37,9 +37,32 @@ class FlakyRule(Section):
     """Where the flake is tracked."""
 
 
+class StatedJob(Section):
+    name: Many[NamePattern] = Field(min_length=1)
+    """Patterns for the job's name, or for `workflow / job`."""
+    backends: Many[Id] = ()
+    """The backends that the job builds or tests."""
+    backend: Many[Id] = ()
+    """Another spelling of `backends`."""
+    level: Literal["tested", "built", "none"]
+    """What a pass of the job shows. none: it says nothing of any backend."""
+
+    @property
+    def backend_ids(self) -> tuple[str, ...]:
+        return (*self.backends, *self.backend)
+
+    @model_validator(mode="after")
+    def _names_a_backend(self) -> "StatedJob":
+        if self.level != "none" and not self.backend_ids:
+            raise ValueError(f'a job that is "{self.level}" needs "backends"')
+        return self
+
+
 class CiConfig(Section):
     summary: bool = True
     """False: no CI summary in the comment."""
+    jobs: Many[StatedJob] = Field(default=(), max_length=200)
+    """What jobs do, where the bot cannot read it or reads it wrongly. The first entry that matches wins."""
     unstable: Many[NamePattern] = ()
     """Patterns for jobs whose failures are expected."""
     flaky: Many[FlakyRule] = Field(default=(), max_length=100)

@@ -37,6 +37,9 @@ def cross_check(config: Config) -> Iterator[Fault]:
     for index, name in enumerate(config.builtin_items if isinstance(config.builtin_items, tuple) else ()):
         if name not in builtin:
             yield ("builtin_items", index), f"unknown built-in item {quoted(name)}{advice(name, builtin)}"
+    for index, job in enumerate(config.ci.jobs):
+        yield from _known_backends(job.backends, backends, ("ci", "jobs", index, "backends"))
+        yield from _known_backends(job.backend, backends, ("ci", "jobs", index, "backend"))
     yield from _merge_rules(config, backends)
     yield from _checklist(config, backends, builtin)
 

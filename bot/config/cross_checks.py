@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bot.config.checklist import ItemConfig
-from bot.config.ids import BUILTIN_BACKENDS, builtin_item_ids
+from bot.config.ids import BACKEND_BY_ALIAS, BUILTIN_BACKENDS, builtin_item_ids
 from bot.config.model import Config
 from bot.config.problems import advice, either, quoted
 from bot.config.reader import Location
@@ -15,8 +15,6 @@ TEXT_PLACEHOLDERS = ("arch", "backend")
 RUN_PLACEHOLDERS = ("arch", "sha", "pr", "key")
 # Code spans and shell variables hold braces of their own.
 _PLACEHOLDER = re.compile(r"`[^`]*`|(?<![$\{])\{([A-Za-z_][\w-]*)\}")
-_OTHER_NAMES = {"hip": "rocm", "amd": "rocm", "nvidia": "cuda", "sycl": "xpu", "metal": "mps", "cann": "npu"}
-_OTHER_NAMES |= {"xla": "tpu", "gaudi": "hpu", "ascend": "npu", "aarch64": "arm", "amd64": "x86"}
 
 
 def backend_ids(config: Config) -> tuple[str, ...]:
@@ -69,7 +67,7 @@ def _checklist(config: Config, backends: tuple[str, ...], builtin: tuple[str, ..
 
 
 def _unknown_backend(name: str, known: Iterable[str]) -> str:
-    return f"unknown backend {quoted(name)}{advice(_OTHER_NAMES.get(name, name), known)}"
+    return f"unknown backend {quoted(name)}{advice(BACKEND_BY_ALIAS.get(name, name), known)}"
 
 
 def _known_backends(names: tuple[str, ...], known: tuple[str, ...], location: Location) -> Iterator[Fault]:

@@ -2,7 +2,12 @@
 
 from collections.abc import Iterable
 
-BUILTIN_BACKENDS = ("cuda", "rocm", "xpu", "mps", "vulkan", "opencl", "webgpu", "npu", "hpu", "tpu", "x86", "arm")
+from bot.config.backends_file import read_backends_file
+
+BUILTIN_BACKENDS = tuple(read_backends_file().backends)
+BACKEND_BY_ALIAS = {
+    alias: backend for backend, entry in read_backends_file().backends.items() for alias in entry.aliases.split()
+}
 BUILTIN_ITEMS = ("tests", "release", "toolkit", "compiled-out", "parity")
 PER_BACKEND_ITEMS = ("tests", "toolkit", "compiled-out")
 

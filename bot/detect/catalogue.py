@@ -1,15 +1,13 @@
 """The backends that the bot knows: those in backends.toml, and a repository's own."""
 
 import re
-import tomllib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
-from importlib.resources import files
-from typing import Literal
+from functools import lru_cache
 
 import msgspec
 
+from bot.config.backends_file import BackendEntry, BackendsFile, read_backends_file
 from bot.config.globs import PathFilter
 from bot.detect.lexicon import Lexicon, Sign, SignRule
 from bot.model.detection import Backend, CustomSigns
@@ -18,35 +16,8 @@ _FAMILY = re.compile(r"gfx(?:[6-9]|1\d)\d?x?")
 _SOURCE = re.compile(r"\.(?:[ch](?:c|h|pp|xx)?|inc|inl|s|asm|py)(?:\.in)?$")
 
 
-class _BackendEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One backend in backends.toml, which describes the fields."""
-
-    name: str
-    color: str
-    kind: Literal["cpu", "device", "api"] = "device"
-    aliases: str = ""
-    words: str = ""
-    hints: str = ""
-    likely: str = ""
-    symbols: str = ""
-    namespaces: str = ""
-    places: str = ""
-    suffixes: str = ""
-    folders: str = ""
-    borrows: tuple[str, ...] = ()
-    archs: dict[str, str] = {}
-    arch_lists: dict[str, str] = {}
-    products: dict[str, str] = {}
-    versions: dict[str, tuple[int, int]] = {}
-
-
-class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    ignore: str
-    backends: dict[str, _BackendEntry]
-
-
 class Catalogue:
-    def __init__(self, data: _File, custom: tuple[CustomSigns, ...], ignored: tuple[str, ...] = ()) -> None:
+    def __init__(self, data: BackendsFile, custom: tuple[CustomSigns, ...], ignored: tuple[str, ...] = ()) -> None:
         self._custom = custom
         self._entries = _merge(data.backends, custom)
         custom = tuple(signs for signs in custom if signs.enabled)
@@ -153,24 +124,19 @@ class Catalogue:
 
 @lru_cache(32)
 def load_catalogue(custom: tuple[CustomSigns, ...] = ()) -> Catalogue:
-    return Catalogue(_built_in(), custom)
+    return Catalogue(read_backends_file(), custom)
 
 
 @lru_cache(32)
 def _ignoring(custom: tuple[CustomSigns, ...], names: tuple[str, ...]) -> Catalogue:
-    return Catalogue(_built_in(), custom, names)
+    return Catalogue(read_backends_file(), custom, names)
 
 
-@cache
-def _built_in() -> _File:
-    return msgspec.convert(tomllib.loads(files(__package__).joinpath("backends.toml").read_text("utf-8")), _File)
-
-
-def _merge(built_in: Mapping[str, _BackendEntry], custom: tuple[CustomSigns, ...]) -> dict[str, _BackendEntry]:
+def _merge(built_in: Mapping[str, BackendEntry], custom: tuple[CustomSigns, ...]) -> dict[str, BackendEntry]:
     entries = dict(built_in)
     for signs in custom:
         color = f"{zlib.crc32(signs.id.encode()) & 0xFFFFFF:06x}"
-        entry = entries.get(signs.id) or _BackendEntry(signs.id, color, words=_custom_pattern(signs.id))
+        entry = entries.get(signs.id) or BackendEntry(signs.id, color, words=_custom_pattern(signs.id))
         entries[signs.id] = msgspec.structs.replace(entry, name=signs.name or entry.name)
         if not signs.enabled:
             del entries[signs.id]
@@ -181,7 +147,7 @@ def _either(patterns: str) -> str:
     return "|".join(patterns.split())
 
 
-def _word_rules(entries: Mapping[str, _BackendEntry]) -> Iterator[SignRule]:
+def _word_rules(entries: Mapping[str, BackendEntry]) -> Iterator[SignRule]:
     for key, entry in entries.items():
         yield from (SignRule(pattern, Sign(key, arch=arch)) for pattern, arch in entry.archs.items())
         yield from (

@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from bot.errors import UserError
+from bot.spelling import nearest
 
 MAX_PROBLEMS = 20
 MAX_CHOICES_SHOWN = 16
@@ -46,16 +46,10 @@ def either(words: Iterable[str], last: str = "or") -> str:
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
-    by_fold = {fold(choice): choice for choice in choices}
-    found = get_close_matches(fold(word[:100]), by_fold, n=1, cutoff=0.6)
-    return by_fold[found[0]] if found else None
-
-
 def advice(word: str, choices: Iterable[str]) -> str:
     """The end of a message: the nearest valid word or, failing that, the valid ones."""
     choices = list(choices)
-    if close := nearest(word, choices):
+    if close := nearest(word[:100], choices, key=fold):
         return f'; did you mean "{close}"?'
     if len(choices) > MAX_CHOICES_SHOWN:
         choices = [*choices[:MAX_CHOICES_SHOWN], f"{len(choices) - MAX_CHOICES_SHOWN} others"]

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 
 from bot import markdown
-from bot.features.commands.rules.refusal import Refusal, nearest
+from bot.features.commands.rules.refusal import Refusal
 from bot.features.commands.rules.table import BY_NAME, VERBS, Verb
 from bot.features.commands.rules.words import split_words
 from bot.features.pull.rules.command_text import Quoted, join_words, quote_command
 from bot.features.pull.rules.heads import HeadHistory, HeadStanding
 from bot.model.pull import Account, Role
+from bot.spelling import nearest
 
 _COMMIT = re.compile(r"[0-9a-f]{7,40}", re.I)
 

@@ -9,11 +9,12 @@ from bot.features.checklist.rules.records import Tick, Waiver
 from bot.features.checklist.rules.requirements import MAX_TEXT, Requirement, id_for_text
 from bot.features.checklist.rules.ticks_and_waivers import fingerprint
 from bot.features.commands.rules.command import Command
-from bot.features.commands.rules.refusal import Refusal, nearest
+from bot.features.commands.rules.refusal import Refusal
 from bot.features.evaluation import Evaluation
 from bot.features.pull.rules.command_text import Quoted
 from bot.features.pull.visit import Visit
 from bot.github.access import is_among
+from bot.spelling import nearest
 
 MAX_REQUIREMENTS = 30
 

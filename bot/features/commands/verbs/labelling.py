@@ -6,7 +6,7 @@ from bot import markdown
 from bot.features.checklist.ciflow import allows_forks
 from bot.features.checklist.rules.records import LabelPermit
 from bot.features.commands.rules.command import Command
-from bot.features.commands.rules.refusal import Refusal, nearest
+from bot.features.commands.rules.refusal import Refusal
 from bot.features.evaluation import Evaluation
 from bot.features.labels.protected import leads_to_ci, lifts_a_gate, starts_ci
 from bot.features.labels.rules.choices import MAX_LABELS, LabelChoice
@@ -14,6 +14,7 @@ from bot.features.labels.writes import add_named_labels, remove_named_label, rep
 from bot.features.pull.rules.command_text import join_words
 from bot.features.pull.visit import Visit
 from bot.model.pull import Label
+from bot.spelling import nearest
 
 _LONGEST_NAME_IN_WORDS = 12
 

@@ -12,7 +12,7 @@ from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 from bot.errors import UserError
 from bot.logs import keep_secret
 from bot.store.database import Row, Statement, StoreUnavailable
-from bot.store.schema import READ_REVISION
+from bot.store.revisions import READ_REVISION
 
 CONNECTIONS = 8
 # A webhook must have its 503 inside GitHub's 10 seconds.

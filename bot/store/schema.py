@@ -1,4 +1,4 @@
-"""Which schema this release uses, and how a database gets there."""
+"""Brings a database to this release's schema."""
 
 import contextlib
 import os
@@ -8,10 +8,7 @@ import sys
 
 from bot.errors import UserError
 from bot.store.database import is_postgres, sqlite_path
-
-# Every revision under migrations/versions, oldest first.
-REVISIONS = ("0001",)
-READ_REVISION = "SELECT version_num FROM alembic_version"
+from bot.store.revisions import READ_REVISION, REVISIONS, refuse_newer
 
 
 def is_current(url: str) -> bool:
@@ -24,14 +21,6 @@ def is_current(url: str) -> bool:
         revision = _sqlite_revision(url)
     refuse_newer(revision)
     return revision == REVISIONS[-1]
-
-
-def refuse_newer(revision: str | None) -> None:
-    if revision is not None and revision not in REVISIONS:
-        raise UserError(
-            f"the database has schema {revision}, from a newer backendbot; this one knows up to {REVISIONS[-1]}. "
-            "Upgrade backendbot, or restore a backup made before the upgrade"
-        )
 
 
 def migrate(url: str) -> None:

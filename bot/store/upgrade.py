@@ -12,7 +12,7 @@ from alembic.runtime.migration import MigrationContext
 
 from bot.errors import UserError
 from bot.store.database import is_postgres, sqlite_path
-from bot.store.schema import refuse_newer
+from bot.store.revisions import refuse_newer
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 

@@ -15,7 +15,8 @@ from bot.model.observations import CommentSeen
 from bot.sandbox.clock import SimulatedClock
 from bot.store.ledger import Ledger
 from bot.store.opening import open_store
-from bot.store.schema import REVISIONS, is_current, migrate
+from bot.store.revisions import REVISIONS
+from bot.store.schema import is_current, migrate
 from bot.store.tables import metadata
 from bot.store.upgrade import MIGRATIONS, exclusive_transaction, upgrade
 from tests.support.payloads import HEAD

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
 
+from bot.decoding import decode_text
 from bot.errors import UserError
 
 MAX_FILE_BYTES = 1 << 20
@@ -43,13 +44,13 @@ def check_writable(path: Path) -> None:
 
 
 def read_text(path: Path, name: str) -> str:
-    """A small file as editors save it: UTF-8 or UTF-16, with or without a byte order mark."""
+    """Reads a small file of settings or secrets. Bad bytes are refused, since a guess would change a secret."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise UserError(f"{name} is over 1 MiB")
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return decode_text(data, "strict")
     except OSError as error:
         raise UserError(f"{name} cannot be read: {error.strerror}") from None
     except UnicodeError:

@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.cli.reports.report import Report
 from bot.config.load import parse_config
 from bot.config.policy import Policy, load_policy
+from bot.decoding import decode_text
 from bot.detect.analyse import analyse
 from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.profile import MAX_READS, Profile, learn_profile
@@ -122,9 +123,7 @@ def read_input(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    data = read_input(path, limit)
-    # PowerShell's ">" writes UTF-16.
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    return decode_text(read_input(path, limit), "replace")
 
 
 def at_most_one(options: dict[str, object]) -> None:

@@ -4,7 +4,6 @@ The result is plain data. A bare scalar becomes a bool or a number only when tha
 `on` and `no` stay text; the models turn text into what they need.
 """
 
-import codecs
 import re
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -13,18 +12,13 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from bot.config.problems import ConfigError, Problem, quoted
+from bot.decoding import decode_text
 
 MAX_YAML_BYTES = 256_000
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
 MAX_EXPANDED_CHARS = 2_000_000
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]{1,15})?")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -74,15 +68,11 @@ def decode(data: bytes) -> str:
 
 
 def _characters(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    if len(data) > 3 and data[:4].count(0) == 2 and data[0] != data[1]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
     try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+        return decode_text(data, "strict")
+    except UnicodeDecodeError as error:
+        # Older Windows editors save cp1252.
+        return error.object.decode("cp1252" if error.encoding == "utf-8" else error.encoding, "replace")
 
 
 def _syntax_problem(error: YAMLError, text: str, name: str) -> Problem:

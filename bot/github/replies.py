@@ -1,8 +1,7 @@
 """What a reply means: its data, or the error to raise."""
 
+import json
 from typing import Any
-
-from gidgethub import sansio
 
 from bot.github.errors import Forbidden, GitHubError, InstallationGone, NotFound, Unauthorized, Unprocessable
 from bot.github.transport import Reply
@@ -17,8 +16,7 @@ MAX_MESSAGE_LENGTH = 500
 
 def decode(reply: Reply) -> Any:
     """The data of a successful reply; None for an empty one. Raises ValueError when it is not JSON."""
-    data, _, _ = sansio.decipher_response(200, {"content-type": "application/json"}, reply.body)
-    return data
+    return json.loads(reply.body.decode()) if reply.body else None
 
 
 def message_of(reply: Reply) -> str:

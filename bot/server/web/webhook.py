@@ -2,11 +2,11 @@
 
 import asyncio
 import functools
-import hmac
 import re
 from urllib.parse import unquote_to_bytes
 
 from aiohttp import StreamReader, web
+from gidgethub import ValidationFailure, sansio
 
 from bot import metrics
 from bot.clock import Clock
@@ -23,7 +23,8 @@ LARGEST_BODY = 25 * 1024 * 1024
 LARGE_BODY = 1024 * 1024
 LARGE_BODIES_AT_ONCE = 4
 BODY_TIMEOUT_SECONDS = 30
-SIGNATURE = re.compile(r"sha256=([0-9a-fA-F]{64})")
+# Checked before gidgethub sees it, because gidgethub accepts SHA-1 and raises TypeError outside ASCII.
+SIGNATURE = re.compile(r"sha256=[0-9a-fA-F]{64}")
 HEADER_WORD = re.compile(r"[\w.:-]{1,100}", re.ASCII)
 FORM_FIELD = re.compile(rb"(?:\A|&)payload=([^&]*)")
 
@@ -41,7 +42,7 @@ class Refused(Exception):
 
 class Webhook:
     def __init__(self, secret: str, store: Store, clock: Clock, myself: Myself) -> None:
-        self._keyed = hmac.new(secret.encode(), digestmod="sha256")
+        self._validate = functools.partial(sansio.validate_event, secret=secret)
         self._store = store
         self._clock = clock
         self._myself = myself
@@ -86,13 +87,13 @@ class Webhook:
         if signature is None:
             raise Refused(401, "X-Hub-Signature-256 is missing or malformed")
         body = await self._read(request.content)
-        expected = self._keyed.copy()
-        if len(body) <= LARGE_BODY:
-            expected.update(body)
-        else:
-            await asyncio.to_thread(expected.update, body)
-        if not hmac.compare_digest(expected.digest(), bytes.fromhex(signature[1])):
-            raise Refused(401, "the signature does not match GITHUB_WEBHOOK_SECRET")
+        try:
+            if len(body) <= LARGE_BODY:
+                self._validate(body, signature=signature[0].lower())
+            else:
+                await asyncio.to_thread(self._validate, body, signature=signature[0].lower())
+        except ValidationFailure:
+            raise Refused(401, "the signature does not match GITHUB_WEBHOOK_SECRET") from None
         return body
 
     async def _read(self, stream: StreamReader) -> bytes:

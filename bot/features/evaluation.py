@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from bot.config.problems import Problem
-from bot.features.checklist.required_label import label_items
+from bot.features.checklist.proofs.label import label_items
 from bot.features.checklist.rules.assessment import assess
 from bot.features.checklist.rules.items import Item
 from bot.features.checklist.rules.requirements import Requirement, demanded_ids, text_items, with_required_backends
@@ -36,7 +36,7 @@ class Evaluation:
 
 
 async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
-    """Raises HeadMoved when a push came during the reads. A feature that failed is in `visit.failures`."""
+    """Raises HeadMoved when a push came during the reads. When a feature fails, `visit.saw_everything` is False."""
     pull, branch = visit.pull, visit.default_branch
     (change, detection), ci = await asyncio.gather(
         _detect(visit), visit.attempt(gather_ci(visit, fresh=fresh_ci), CiState(pull.head_sha, complete=False))

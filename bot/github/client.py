@@ -4,6 +4,7 @@ import contextlib
 import email.utils
 import functools
 import json
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from bot.clock import SystemClock
 from bot.github import paging
 from bot.github.auth import Credentials, grants
-from bot.github.errors import GitHubError, NotFound, OutcomeUnknown, TooLarge, Unavailable
+from bot.github.errors import DryRun, GitHubError, NotFound, OutcomeUnknown, TooLarge, Unavailable
 from bot.github.etags import EtagCache
 from bot.github.replies import decode, graphql_refusal
 from bot.github.sender import Sender
@@ -21,15 +22,19 @@ from bot.github.urls import Query, api_path
 __all__ = ["Client", "Query", "api_path", "open_client", "read_server_time"]
 
 MAX_RAW_BYTES = 4 << 20
+_CHECK_RUN_PATH = re.compile(r"/?repos/[^/]+/[^/]+/check-runs(?:/\d+)?")
 
 
 class Client:
     """A `path` is made with `api_path`. `cache=False` keeps what never changes, such as a blob, out of the cache."""
 
-    def __init__(self, sender: Sender) -> None:
+    def __init__(self, sender: Sender, etags: EtagCache | None = None) -> None:
         self._sender = sender
         self._endpoints = sender.endpoints
-        self._etags = EtagCache()
+        self._etags = EtagCache() if etags is None else etags
+
+    def for_dry_run(self) -> "Client":
+        return _DryRunClient(self._sender, self._etags)
 
     async def get(self, path: str, query: Query | None = None, *, cache: bool = True) -> Any:
         request = Request("GET", self._endpoints.rest(path, query))
@@ -117,7 +122,7 @@ class Client:
 
     async def permissions(self) -> Mapping[str, str]:
         """Name -> "read" or "write", as granted when the current token was made."""
-        await self.token()
+        await self._sender.credentials.token()
         return self._sender.credentials.permissions
 
     async def permits(self, permission: str, level: str = "write") -> bool:
@@ -150,6 +155,24 @@ class Client:
         body = None if data is None else json.dumps(data).encode()
         request = Request(method, self._endpoints.rest(path), body, write=True, idempotent=idempotent)
         return _data(request, await self._sender.send(request))
+
+
+class _DryRunClient(Client):
+    """Reads as usual, and raises DryRun for every write but the bot's check. This alone enforces `dry_run`."""
+
+    async def graphql(self, query: str, variables: Mapping[str, Any] | None = None, *, write: bool = False) -> Any:
+        if write:
+            raise DryRun
+        return await super().graphql(query, variables)
+
+    async def token(self) -> str:
+        """git could push with the token."""
+        raise DryRun
+
+    async def _write(self, method: str, path: str, data: Any, idempotent: bool) -> Any:
+        if not _CHECK_RUN_PATH.fullmatch(path):
+            raise DryRun
+        return await super()._write(method, path, data, idempotent)
 
 
 @contextlib.asynccontextmanager

@@ -33,8 +33,19 @@ class Unprocessable(GitHubError):
     """422, or a GraphQL operation that was refused."""
 
 
-class RateLimited(GitHubError):
-    """The request was not carried out, and may be made again at `retry_at`."""
+class NotCarriedOut(GitHubError):
+    """The request certainly had no effect, so a caller undoes what it stored in advance."""
+
+
+class DryRun(NotCarriedOut):
+    """The repository's config has `dry_run: true`, so the write was never sent."""
+
+    def __init__(self) -> None:
+        super().__init__(0, "a dry run writes nothing but the check")
+
+
+class RateLimited(NotCarriedOut):
+    """The request may be made again at `retry_at`."""
 
     def __init__(self, status: int, message: str, body: Any = None, *, retry_at: float) -> None:
         super().__init__(status, message, body)

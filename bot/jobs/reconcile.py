@@ -25,8 +25,7 @@ async def reconcile(services: Services, work: Work) -> float | None:
         await _run_stages(visit)
     except HeadMoved:
         return visit.now
-    if visit.failures:
-        raise visit.failures[0]
+    visit.raise_any_failure()
     return visit.wake_at
 
 

@@ -28,6 +28,8 @@ class Ledger:
         self._store = store
         self._place = (repository_id, scope)
         self._rows = rows
+        # How many times this object has changed a record.
+        self.writes = 0
 
     @classmethod
     async def open(cls, store: RecordStore, repository_id: int, scope: str) -> "Ledger":
@@ -49,6 +51,7 @@ class Ledger:
         if self._rows.get((record.KIND, key)) != value:
             await self._store.put_record(*self._place, record.KIND, key, value)
             self._rows[record.KIND, key] = value
+            self.writes += 1
 
     async def add(self, record: Record, key: str = "") -> None:
         """Store the record unless the key already has one."""
@@ -56,8 +59,10 @@ class Ledger:
             value = msgspec.json.encode(record).decode()
             await self._store.add_record(*self._place, record.KIND, key, value)
             self._rows[record.KIND, key] = value
+            self.writes += 1
 
     async def delete(self, record_type: type[Record], key: str = "") -> None:
         if (record_type.KIND, key) in self._rows:
             await self._store.delete_record(*self._place, record_type.KIND, key)
             del self._rows[record_type.KIND, key]
+            self.writes += 1

@@ -4,7 +4,7 @@ import pytest
 
 from bot.github.app import GitHubApp
 from bot.github.client import api_path
-from bot.github.errors import Forbidden, InstallationGone, NotFound, OutcomeUnknown, RateLimited
+from bot.github.errors import DryRun, Forbidden, InstallationGone, NotFound, OutcomeUnknown, RateLimited
 
 WIDGETS = api_path("repos", "acme", "widgets")
 
@@ -164,3 +164,20 @@ async def test_a_lost_installation_does_not_read_as_a_missing_file(widgets, clie
     with pytest.raises(InstallationGone) as caught:
         await client.raw(f"{WIDGETS}/contents/README.md")
     assert caught.value.status == status
+
+
+async def test_a_dry_run_client_refuses_every_write_but_the_check(sandbox, client, widgets):
+    dry = client.for_dry_run()
+    assert (await dry.get(WIDGETS))["name"] == "widgets"
+    assert await dry.permits("checks")
+    sandbox.requests.clear()
+    for refused in (
+        dry.post(f"{WIDGETS}/labels", {"name": "check-runs"}),
+        dry.delete(f"{WIDGETS}/git/refs/tags/check-runs"),
+        dry.graphql("mutation { x }", write=True),
+        dry.token(),
+    ):
+        with pytest.raises(DryRun):
+            await refused
+    await dry.post(f"{WIDGETS}/check-runs", {"name": "backendbot", "head_sha": widgets.sha()})
+    assert [write.path.rpartition("/")[2] for write in sandbox.writes] == ["check-runs"]

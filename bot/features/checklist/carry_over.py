@@ -12,10 +12,9 @@ from bot.features.checklist.rules.carry_over import (
     expired,
     question,
 )
-from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
+from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.records import Proved
 from bot.features.checklist.rules.workflow_edits import EDITED_WORKFLOW
-from bot.features.checklist.workflow_items import WorkflowItem
 from bot.features.pull.visit import Visit, cache_of
 from bot.github.errors import NotFound, Unprocessable
 from bot.memo import Memo
@@ -27,14 +26,15 @@ class TreeComparisons(Memo[bool]):
         super().__init__(2000)
 
 
-async def with_carried_proof(visit: Visit, change: Change, item: Item, status: Status) -> Status:
+async def with_carried_proof(
+    visit: Visit, change: Change, item: Item, status: Status, previous_run: Status | None
+) -> Status:
+    """`previous_run` is how a run stands that was started for an earlier commit."""
     pull = visit.pull
-    if item.kind is ProofKind.APPROVAL:
-        return await _approval(visit, item, status)
     if status.state is ItemState.PASSED:
         await visit.ledger.put(as_proved(item, status, pull.head_sha, pull.base_ref), item.id)
         return status
-    if status.state is ItemState.OPEN and (running := await _catch_up(visit, change, item)):
+    if previous_run and (running := await _catch_up(visit, change, item, previous_run)):
         return running
     proved = visit.ledger.get(Proved, item.id)
     if proved is None:
@@ -44,7 +44,7 @@ async def with_carried_proof(visit: Visit, change: Change, item: Item, status: S
         # This very commit's evidence no longer passes, as after a re-run.
         await visit.ledger.delete(Proved, item.id)
         return status
-    if same_question and await _only_documents_changed(visit, item, proved.commit):
+    if same_question and await only_documents_changed(visit, item, proved.commit):
         if status.state is not ItemState.FAILED:
             return carried_over(proved)
         # The same code has now failed, so the old pass must not return with the next push.
@@ -52,19 +52,9 @@ async def with_carried_proof(visit: Visit, change: Change, item: Item, status: S
     return expired(status, proved, pull.base_ref)
 
 
-async def _approval(visit: Visit, item: Item, status: Status) -> Status:
-    """Read from the reviews each time, so that a dismissed approval cannot carry over."""
-    if status.state is ItemState.STALE and status.commit and await _only_documents_changed(visit, item, status.commit):
-        note = f"{markdown.link('approved', status.url)} by {markdown.text(status.who or '')}"
-        return carried_over(as_proved(item, replace(status, note=note), status.commit, visit.pull.base_ref))
-    return status
-
-
-async def _catch_up(visit: Visit, change: Change, item: Item) -> Status | None:
-    """A run can outlast a push. Record how it ended; give its status while it still runs for this code."""
-    workflow_item = WorkflowItem.of(visit, change, item)
-    previous_run = await workflow_item.status_on_previous_commit() if workflow_item else None
-    if previous_run is None or previous_run.commit is None:
+async def _catch_up(visit: Visit, change: Change, item: Item, previous_run: Status) -> Status | None:
+    """A run can outlast a push. This records how it ended, or gives its status while it still runs for this code."""
+    if previous_run.commit is None:
         return None
     proved = visit.ledger.get(Proved, item.id)
     if previous_run.state is ItemState.PASSED:
@@ -78,7 +68,7 @@ async def _catch_up(visit: Visit, change: Change, item: Item) -> Status | None:
         and proved.url == previous_run.url
     ):
         await visit.ledger.delete(Proved, item.id)
-    elif previous_run.state is ItemState.RUNNING and await _only_documents_changed(visit, item, previous_run.commit):
+    elif previous_run.state is ItemState.RUNNING and await only_documents_changed(visit, item, previous_run.commit):
         return replace(
             previous_run,
             note=f"{previous_run.note} on {markdown.commit(previous_run.commit)}, which differs only in documents",
@@ -86,7 +76,7 @@ async def _catch_up(visit: Visit, change: Change, item: Item) -> Status | None:
     return None
 
 
-async def _only_documents_changed(visit: Visit, item: Item, commit: str) -> bool:
+async def only_documents_changed(visit: Visit, item: Item, commit: str) -> bool:
     """Whole trees are compared: the compare endpoint shows only one side's changes, and at most 300 files."""
     head = visit.pull.head_sha
 

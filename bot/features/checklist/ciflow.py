@@ -1,7 +1,6 @@
 """A label `ciflow/X` keeps the tag `ciflow/X/<number>` on the head, and the tag starts CI with secrets."""
 
 from bot import markdown
-from bot.features.checklist.rules.items import Item
 from bot.features.checklist.rules.records import CiflowTag, LabelPermit
 from bot.features.labels.rules.choices import (
     LabelChoice,
@@ -10,10 +9,7 @@ from bot.features.labels.writes import remove_named_label
 from bot.features.pull.visit import Visit
 from bot.github.errors import Forbidden, Unprocessable
 from bot.github.refs import delete_ref, point_ref
-
-
-def ciflow_label(item: Item) -> str | None:
-    return f"ciflow/{item.config.ciflow}" if item.config and item.config.ciflow else None
+from bot.model.pull import Account
 
 
 def tag_name(visit: Visit, label: str) -> str:
@@ -83,3 +79,8 @@ async def withdraw_expired_permits(visit: Visit) -> None:
             await remove_named_label(visit, key)
             await visit.ledger.delete(LabelChoice, key)
             await visit.ledger.delete(LabelPermit, key)
+
+
+async def permit_label(visit: Visit, writer: Account, label: str) -> None:
+    """Records that a writer lets this label start CI on the current head."""
+    await visit.ledger.put(LabelPermit(commit=visit.pull.head_sha, who=writer.login, who_id=writer.id), label.lower())

@@ -8,7 +8,7 @@ from bot.features.pull.replies import say_once
 from bot.features.pull.run_watch import await_any_run, is_watched, watch_run
 from bot.features.pull.visit import Visit
 from bot.github.actions import dispatch_workflow
-from bot.github.errors import Forbidden, NotFound, OutcomeUnknown, RateLimited, Unprocessable
+from bot.github.errors import Forbidden, NotCarriedOut, NotFound, OutcomeUnknown, Unprocessable
 from bot.github.runs import list_runs
 from bot.model.ci import Run
 
@@ -61,7 +61,7 @@ async def _send(visit: Visit, dispatch: Dispatch) -> Dispatch:
         run_id = await dispatch_workflow(
             visit.client, visit.repository, dispatch.workflow, dispatch.ref, dispatch.inputs
         )
-    except RateLimited:
+    except NotCarriedOut:
         await _save(visit, dispatch)
         raise
     except OutcomeUnknown:

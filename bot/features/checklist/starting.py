@@ -10,8 +10,6 @@ from bot.model.pull import Role
 
 async def start_proof(visit: Visit, change: Change) -> bool:
     """True when the checklist may have changed."""
-    if visit.config.dry_run:
-        return False
     await withdraw_expired_permits(visit)
     edits_tagged_ci = bool(managed_labels(visit) and edited_automation(change.paths))
     untrusted_edits = edits_tagged_ci and await visit.role(visit.pull.author) < Role.WRITE

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from bot.features.pull.visit import Visit
 from bot.github.actions import rerun
-from bot.github.errors import Forbidden, NotFound, OutcomeUnknown, RateLimited, Unprocessable
+from bot.github.errors import Forbidden, NotCarriedOut, NotFound, OutcomeUnknown, Unprocessable
 from bot.github.jobs import rerun_job
 from bot.logs import get_logger
 from bot.model.ci import CiState, FailureClass, Job, Outcome, Run
@@ -21,13 +21,7 @@ class Retried(Record, frozen=True, kw_only=True):
 
 async def retry_infrastructure(visit: Visit, ci: CiState) -> None:
     pull, config = visit.pull, visit.config
-    if (
-        not config.ci.retry_infrastructure
-        or config.dry_run
-        or not pull.open
-        or pull.draft
-        or visit.looks_like_bad_rebase
-    ):
+    if not config.ci.retry_infrastructure or not pull.open or pull.draft or visit.looks_like_bad_rebase:
         return
     # Any other run of a fork's code has secrets, and a dispatch runs again only when a person asks.
     events = ("pull_request",) if pull.from_fork else ("pull_request", "push")
@@ -51,7 +45,7 @@ async def _retry(visit: Visit, ci: CiState, run: Run) -> None:
             await rerun(visit.client, visit.repository, run.id, failed_only=True)
         else:
             await rerun_job(visit.client, visit.repository, chosen[0].id)
-    except RateLimited:
+    except NotCarriedOut:
         for job in chosen:
             await ledger.delete(Retried, str(job.id))
         raise

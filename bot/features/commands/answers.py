@@ -45,7 +45,7 @@ def _recent(visit: Visit, request: WaitingInput) -> int:
 async def acknowledge_commands(visit: Visit) -> None:
     owed = {key: answer for key, answer in visit.ledger.all(Answer).items() if not answer.given}
     for key, answer in sorted(owed.items(), key=lambda pair: pair[1].at):
-        if answer.react_to and not visit.config.dry_run:
+        if answer.react_to:
             await react(visit.client, visit.repository, answer.react_to, "+1")
         if answer.reply:
             await say_once(visit, key, answer.reply)

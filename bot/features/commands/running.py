@@ -55,10 +55,13 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: WaitingInp
     receipts = []
     for index, line in enumerate(request.lines[:MAX_COMMANDS_A_COMMENT]):
         key = f"{request.key}/{index}"
+        before = visit.revision
         receipt = visit.ledger.get(Receipt, key) or await _run_line(visit, evaluation, request, key, line, asking)
+        changed = visit.revision != before
         await visit.ledger.put(receipt, key)
         receipts.append(receipt)
-        evaluation = await evaluate(visit)
+        if changed:
+            evaluation = await evaluate(visit)
     if len(request.lines) > MAX_COMMANDS_A_COMMENT:
         reply = f"Only the first {MAX_COMMANDS_A_COMMENT} commands were read."
         receipts.append(Receipt(succeeded=False, reply=reply, limited=role < Role.WRITE))

@@ -1,12 +1,11 @@
 """Adds and removes single labels, and never replaces the set: a person may be changing it too."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-from bot.features.labels.rules.choices import MAX_LABELS
+from bot.features.labels.rules.choices import MAX_LABELS, LabelChoice
 from bot.features.pull.visit import Visit
 from bot.github import issues
-from bot.model.pull import Label
+from bot.model.pull import Account, Label
 
 
 async def repository_labels(visit: Visit) -> dict[str, Label]:
@@ -17,7 +16,7 @@ async def add_named_labels(visit: Visit, labels: Iterable[Label]) -> None:
     """In one call, after creating those that the repository lacks. An archived label is left out."""
     present = {name.lower() for name in visit.pull.labels}
     missing = [label for label in labels if label.name.lower() not in present][: max(0, MAX_LABELS - len(present))]
-    if not missing or visit.config.dry_run:
+    if not missing:
         return
     existing = await repository_labels(visit)
     for label in missing:
@@ -26,11 +25,20 @@ async def add_named_labels(visit: Visit, labels: Iterable[Label]) -> None:
             existing[label.name.lower()] = label
     if names := [known.name for label in missing if not (known := existing[label.name.lower()]).archived]:
         await issues.add_labels(visit.client, visit.repository, visit.pull.number, names)
-        visit.pull = replace(visit.pull, labels=(*visit.pull.labels, *names))
+        visit.note_labels((*visit.pull.labels, *names))
 
 
 async def remove_named_label(visit: Visit, name: str) -> None:
     present = next((each for each in visit.pull.labels if each.lower() == name.lower()), None)
-    if present and not visit.config.dry_run:
+    if present:
         await issues.remove_label(visit.client, visit.repository, visit.pull.number, present)
-        visit.pull = replace(visit.pull, labels=tuple(each for each in visit.pull.labels if each != present))
+        visit.note_labels(each for each in visit.pull.labels if each != present)
+
+
+async def choose_label(visit: Visit, who: Account, at: float, name: str, *, present: bool) -> bool:
+    """Records that a person asked to add or remove a label. False when a later request, which arrived first, stands."""
+    known = visit.ledger.get(LabelChoice, name.lower())
+    if known and known.at > at:
+        return False
+    await visit.ledger.put(LabelChoice(present=present, who=who.login, at=at), name.lower())
+    return True

@@ -124,6 +124,7 @@ async def _visit(services: Services, repository: Repository, request: LandingReq
 async def _steps(task: LandingTask) -> Wait | None:
     for _ in range(MAX_STEPS):
         if task.visit.config.dry_run:
+            # The client would refuse its writes, so the request waits until the dry run is turned off.
             return Wait(task.visit.now + DRY_RUN_SECONDS)
         task.used_git = False
         step = FinalReply(task.progress.outcome) if task.progress.outcome else await _step(task)

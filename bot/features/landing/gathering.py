@@ -8,20 +8,14 @@ from bot.config.merge_rules import MERGE_RULES_PATH, parse_merge_rules
 from bot.config.problems import ConfigError, Problem
 from bot.features.evaluation import evaluate
 from bot.features.landing.labels import REVERTED, last_added, reopened_after_landing
-from bot.features.landing.rules.approvals import (
-    RETARGETS,
-    Opinion,
-    ReviewStanding,
-    first_sighting,
-    latest_reviews,
-    standing_of,
-)
+from bot.features.landing.rules.approvals import RETARGETS, Opinion, ReviewStanding, first_sighting, standing_of
 from bot.features.landing.rules.blocker import Blocked
 from bot.features.landing.rules.ci_gate import CiGate
 from bot.features.landing.rules.gate import Candidate
 from bot.features.landing.rules.merge_rules import ApprovalRule, Teams, own_rules, pytorch_rules
 from bot.features.landing.rules.records import Comparison, Pin, Reverted
 from bot.features.landing.task import LandingTask
+from bot.features.pull.rules.reviews import standing_reviews
 from bot.features.pull.visit import Visit
 from bot.git.confined import LimitExceeded
 from bot.git.replay import same_change, span_of
@@ -43,8 +37,7 @@ CI_START_SECONDS = 300
 async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Stack | None) -> Candidate:
     require_valid_config(visit)
     evaluation = await evaluate(visit, fresh_ci=True)
-    if visit.failures:
-        raise visit.failures[0]
+    visit.raise_any_failure()
     reverted_at = await _reverted_at(visit)
     rules = await _rules(visit)
     labels = visit.config.merge.blocking_issue_labels
@@ -156,7 +149,7 @@ async def _opinions(
     task: LandingTask, visit: Visit, stack: Stack | None, reverted_at: float | None
 ) -> tuple[Opinion, ...]:
     pull, config = visit.pull, visit.config.merge
-    reviews = latest_reviews(await visit.reviews(), pull.author)
+    reviews = standing_reviews(await visit.reviews(), pull.author)
     asked_again = await read_awaited_reviewers(visit.client, visit.repository, pull.number) if reviews else frozenset()
     branches = _stack_branches(visit, stack)
     retargeted_at = max((event.at for event in visit.events if event.event in RETARGETS), default=None)

@@ -48,7 +48,7 @@ async def wake_branch(visit: Visit, key: str, watch: StackWatch) -> None:
 async def _clear_orphaned_label(visit: Visit) -> None:
     """After a lost database. Another bot's `merging` label is left alone."""
     added = last_added(visit, MERGING)
-    if visit.config.dry_run or not has_label(visit.pull, MERGING) or not added or not visit.app.is_self(added.actor):
+    if not has_label(visit.pull, MERGING) or not added or not visit.app.is_self(added.actor):
         return
     pull = await read_pull(visit.client, visit.repository, visit.pull.number)
     if pull is None or not has_label(pull, MERGING):

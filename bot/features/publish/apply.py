@@ -20,11 +20,10 @@ async def publish(visit: Visit, evaluation: Evaluation, side_content: SideConten
     labels = await visit.attempt(plan_label_changes(visit, evaluation, side_content.labels), LabelChanges())
     result = result_of(visit, replace(evaluation, items=side_content.as_shown(evaluation.items)), labels.notices)
     body = _comment(visit, result, side_content)
-    if not visit.config.dry_run:
-        # After a failure, having nothing to say may only mean not knowing it.
-        if body is not None or not visit.failures:
-            await visit.attempt(write_sticky(visit, body), None)
-        await visit.attempt(apply_label_changes(visit, labels), None)
+    # After a failure, the bot may have nothing to say only because it could not read it. The comment then stays.
+    if body is not None or visit.saw_everything:
+        await visit.attempt(write_sticky(visit, body), None)
+    await visit.attempt(apply_label_changes(visit, labels), None)
     if visit.pull.open:
         check = _check(visit, result, labels, would_comment=body is not None)
         await visit.attempt(publish_check(visit, check, headline_only=side_content.ci_under_way), None)

@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bot.features.checklist.rules.items import Item, ItemState, ProofKind
+from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
 from bot.features.ci.elsewhere import gather_merge_base
 from bot.features.ci.rules.identity import job_matches
 from bot.features.ci.rules.records import LastSeenCi, Mute, OutsideJobEnded, Summary, run_state_key
@@ -18,8 +18,6 @@ from bot.features.publish.rules.ci_summary import render_summary
 from bot.features.pull.visit import Visit
 from bot.model.ci import CiState, Outcome
 from bot.model.record import REPOSITORY_SCOPE
-
-_PROVED_BY_JOBS = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS, ProofKind.CIFLOW)
 
 
 async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str, ...]) -> Summary | None:
@@ -85,7 +83,7 @@ async def _note_look(visit: Visit, ci: CiState) -> None:
 
 
 def _lists_jobs(item: Item) -> bool:
-    return item.kind in _PROVED_BY_JOBS and item.status.state in (ItemState.RUNNING, ItemState.FAILED)
+    return item.kind.basis is ProofBasis.CI and item.status.state in (ItemState.RUNNING, ItemState.FAILED)
 
 
 def _fingerprint(evaluation: Evaluation, lines: tuple[str, ...]) -> str:

@@ -46,7 +46,7 @@ async def plan_label_changes(visit: Visit, evaluation: Evaluation, extra: Iterab
     wanted = {name: describe_label(name, visit.config, backends) for name in evaluation.labels}
     wanted |= {label.name: label for label in extra if label.name not in wanted}
     # What is missing from a partial picture may not be gone.
-    sure = evaluation.change.complete and not visit.default_branch.policy.problems and not visit.failures
+    sure = evaluation.change.complete and not visit.default_branch.policy.problems and visit.saw_everything
     plan = plan_labels(wanted, visit.pull.labels, evaluation.label_history, _withdrawable(visit) if sure else ())
     notices = [f"No room for {_names(plan.no_room)}: a pull request holds {MAX_LABELS} labels."] if plan.no_room else []
     plan, held = await _hold_ci_labels(visit, plan)

@@ -26,7 +26,7 @@ async def gather_cc_line(visit: Visit, evaluation: Evaluation, labels: tuple[str
 
 async def tell_owners(visit: Visit, evaluation: Evaluation, labels: tuple[str, ...]) -> None:
     # After a failure it is not known whether the comment, with its mentions, was written.
-    if visit.config.dry_run or visit.failures:
+    if not visit.saw_everything:
         return
     due = await _due(visit, evaluation, labels)
     if people := _unmentioned(visit, due):

@@ -1,6 +1,6 @@
 """The stages beside the checklist: the CI summary, people and context."""
 
-from bot.features.checklist.required_label import label_items
+from bot.features.checklist.proofs.label import label_items
 from bot.features.checklist.rules.items import ItemState
 from bot.features.ci.retry import retry_infrastructure
 from bot.features.ci.rules.records import Summary

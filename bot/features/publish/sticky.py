@@ -28,7 +28,7 @@ async def write_sticky(visit: Visit, body: str | None) -> None:
 
 async def _write(visit: Visit, sticky: Comment | None, body: str) -> None:
     if sticky is None:
-        visit.comments.append(await create_comment(visit.client, visit.repository, visit.pull.number, body))
+        visit.note_comment(await create_comment(visit.client, visit.repository, visit.pull.number, body))
         return
     try:
         await edit_comment(visit.client, visit.repository, sticky.id, body)

@@ -28,9 +28,7 @@ def was_said(visit: Visit, key: str) -> bool:
 
 
 async def say_once(visit: Visit, key: str, body: str) -> None:
-    if visit.config.dry_run:
-        return
     if not was_said(visit, key):
         text = f"{body[:MAX_REPLY]}\n\n{_marker(key)}"
-        visit.comments.append(await create_comment(visit.client, visit.repository, visit.pull.number, text))
+        visit.note_comment(await create_comment(visit.client, visit.repository, visit.pull.number, text))
     await visit.ledger.put(Said(), key)

@@ -1,9 +1,9 @@
-"""One look at a pull request: what was read from GitHub and the store, shared by every stage."""
+"""A visit is one pass over a pull request. It holds what was read from GitHub and the store, for every feature."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from dataclasses import replace
+from typing import Any, Final, TypeVar
 
 from bot.config.model import Config
 from bot.features.pull.default_branch import BranchCache, DefaultBranch, read_default_branch
@@ -12,7 +12,7 @@ from bot.features.pull.rules.heads import HeadHistory
 from bot.github.access import read_role
 from bot.github.client import Client
 from bot.github.contents import ApiSource, ContentCache
-from bot.github.errors import RateLimited
+from bot.github.errors import DryRun, RateLimited
 from bot.github.issues import read_comments, read_events
 from bot.github.pulls import read_pull, read_reviews
 from bot.memo import Memo
@@ -31,20 +31,56 @@ class HeadMoved(Exception):
     """A push came between two reads, so they describe different commits. Look again."""
 
 
-@dataclass(slots=True)
 class Visit:
-    services: Services
-    repository: Repository
-    client: Client
-    app: AppIdentity
-    pull: PullRequest
-    comments: list[Comment]
-    events: tuple[IssueEvent, ...]
-    ledger: Ledger
-    default_branch: DefaultBranch
-    wake_at: float | None = None
-    failures: list[Exception] = field(default_factory=list)
-    _reads: Memo[Any] = field(default_factory=lambda: Memo(10_000))
+    """Only its own methods change it."""
+
+    def __init__(
+        self,
+        services: Services,
+        client: Client,
+        app: AppIdentity,
+        pull: PullRequest,
+        comments: Iterable[Comment],
+        events: tuple[IssueEvent, ...],
+        ledger: Ledger,
+        default_branch: DefaultBranch,
+    ) -> None:
+        self.services: Final = services
+        self.repository: Final = default_branch.repository
+        self.client: Final = client.for_dry_run() if default_branch.policy.config.dry_run else client
+        self.app: Final = app
+        self.events: Final = events
+        self.ledger: Final = ledger
+        self.default_branch: Final = default_branch
+        self._pull = pull
+        self._comments = tuple(comments)
+        self._wake_at: float | None = None
+        self._failures: list[Exception] = []
+        self._reads: Memo[Any] = Memo(10_000)
+        self._forgotten = 0
+
+    @property
+    def pull(self) -> PullRequest:
+        return self._pull
+
+    @property
+    def comments(self) -> tuple[Comment, ...]:
+        return self._comments
+
+    @property
+    def wake_at(self) -> float | None:
+        """When a feature wants the next visit, if any does."""
+        return self._wake_at
+
+    @property
+    def saw_everything(self) -> bool:
+        """False once a feature has failed. What the visit did not find may then still exist."""
+        return not self._failures
+
+    @property
+    def revision(self) -> Hashable:
+        """Changes whenever the visit learns or stores something that an evaluation could depend on."""
+        return (self.ledger.writes, self._pull.labels, self._forgotten)
 
     @property
     def now(self) -> float:
@@ -69,7 +105,7 @@ class Visit:
 
     @property
     def just_merged(self) -> bool:
-        """A merge can come before the bot has shown the results that allowed it, even an outage before."""
+        """A merge can happen before the bot has shown the results that allowed it, so it keeps updating for a while."""
         return self.pull.merged and self.now - (self.pull.closed_at or 0) < JUST_MERGED_SECONDS
 
     def quote_command(self, *words: str) -> str:
@@ -79,15 +115,29 @@ class Visit:
         return self.app.is_self(comment.author)
 
     def wake(self, at: float) -> None:
-        self.wake_at = at if self.wake_at is None else min(self.wake_at, at)
+        self._wake_at = at if self._wake_at is None else min(self._wake_at, at)
+
+    def note_labels(self, labels: Iterable[str]) -> None:
+        """The bot has just changed the labels to these."""
+        self._pull = replace(self._pull, labels=tuple(labels))
+
+    def note_comment(self, comment: Comment) -> None:
+        """The bot has just posted this."""
+        self._comments += (comment,)
+
+    def raise_any_failure(self) -> None:
+        """Raises the first error that `attempt` caught, so that the work is retried."""
+        if self._failures:
+            raise self._failures[0]
 
     async def once(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
-        """Read something once a visit, however many stages ask."""
+        """Read something once a visit, however many features ask."""
         value: T = await self._reads.get(key, read)
         return value
 
     def forget(self, key: Hashable) -> None:
         self._reads.forget(key)
+        self._forgotten += 1
 
     async def role(self, account: Account) -> Role:
         return await self.once(("role", account.id), lambda: read_role(self.client, self.repository, account))
@@ -104,8 +154,10 @@ class Visit:
             return await feature
         except (RateLimited, HeadMoved):
             raise
+        except DryRun:
+            return fallback
         except Exception as error:
-            self.failures.append(error)
+            self._failures.append(error)
             return fallback
 
 
@@ -119,7 +171,7 @@ def cache_of(services: Services, kind: type[T], make: Callable[[], T] | None = N
 async def open_visit(services: Services, repository: Repository, number: int) -> Visit | None:
     """None when the pull request does not exist."""
     client = services.github.installation(repository.installation_id)
-    # The store comes first: whatever it holds, a command above all, is then older than what GitHub says.
+    # The store is read first, so that every stored command is older than the state that GitHub reports.
     ledger = await Ledger.open(services.store, repository.id, pull_scope(number))
     app, pull = await asyncio.gather(services.github.identity(), read_pull(client, repository, number))
     if pull is None:
@@ -131,7 +183,7 @@ async def open_visit(services: Services, repository: Repository, number: int) ->
         read_events(client, repository, number),
         read_default_branch(client, repository, pull.default_branch, source, branches),
     )
-    visit = Visit(services, repository, client, app, pull, list(comments), events, ledger, default_branch)
+    visit = Visit(services, client, app, pull, comments, events, ledger, default_branch)
     if sighting := visit.heads.sighting():
         await ledger.add(sighting, sighting.key)
     return visit

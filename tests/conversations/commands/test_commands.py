@@ -1,5 +1,6 @@
 import pytest
 
+from bot.features.evaluation import evaluate
 from tests.support.code import DOCUMENT, HIP_KERNEL, KERNEL, skipping, with_item, with_release_item
 
 LABEL_GATED_CI = """\
@@ -350,3 +351,20 @@ async def test_access_is_what_github_grants_that_very_account(world, repo, pr):
     assert "it needs: write" in pr.reply()
     await pr.comment("@backendbot waive cuda-tests fine", by=repo.user("private-member", role="maintain"))
     assert pr.item("cuda-tests").state == "waived"
+
+
+async def test_only_a_command_that_changed_something_causes_a_new_evaluation(repo, monkeypatch):
+    evaluations = []
+
+    async def counted(visit):
+        evaluations.append(visit.pull.number)
+        return await evaluate(visit)
+
+    monkeypatch.setattr("bot.features.commands.running.evaluate", counted)
+    pr = await repo.open_pr(KERNEL)
+    await pr.comment("@backendbot refresh\n@backendbot help\n@backendbot nonsense")
+    assert "is not a command" in pr.reply()
+    assert evaluations == []
+    await pr.comment("@backendbot require rocm\n@backendbot waive cuda no such card")
+    assert (pr.item("rocm-tests").state, pr.item("cuda-tests").state) == ("open", "waived")
+    assert len(evaluations) == 2

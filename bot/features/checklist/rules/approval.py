@@ -9,13 +9,6 @@ from bot.model.observations import ReviewSeen
 from bot.model.pull import Review
 
 
-def standing_approvals(reviews: Iterable[Review], author_id: int) -> list[Review]:
-    """Each reviewer's last decisive review, where that is an approval. Newest first."""
-    decisive = {review.author.id: review for review in reviews if review.state != "COMMENTED"}
-    approvals = [review for review in decisive.values() if review.state == "APPROVED" and review.author.id != author_id]
-    return sorted(approvals, key=lambda review: review.id, reverse=True)
-
-
 def judge_approval(
     approvals: list[Review],
     seen: Mapping[str, ReviewSeen],

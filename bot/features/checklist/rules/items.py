@@ -1,8 +1,8 @@
 """The checklist: what would prove each backend still works, and how far that has come."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import TYPE_CHECKING
+from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING, Literal, Self
 
 from bot.model.detection import VersionGuard
 
@@ -19,16 +19,34 @@ class ItemState(StrEnum):
     WAIVED = "waived"
 
 
+class ProofBasis(Enum):
+    CI = auto()  # the jobs that ran on the head
+    DISPATCH = auto()  # a workflow run that was started for the item
+    PERSON = auto()  # somebody's word
+    PAPERWORK = auto()  # the pull request's own text or labels, which say nothing about a backend
+
+
 class ProofKind(StrEnum):
-    JOBS = "jobs"  # CI jobs matched to the backend by name
-    TOOLKIT = "toolkit"  # a CI job on each side of a version guard
-    CHECKS = "checks"
-    WORKFLOW = "workflow"
-    CIFLOW = "ciflow"
-    APPROVAL = "approval"
-    DESCRIPTION = "description"
-    LABEL = "label"
-    MANUAL = "manual"
+    """Each kind has a module in `checklist/proofs/`. Other features ask only for its basis and its verb."""
+
+    basis: ProofBasis
+    # The command that asks for this proof. Without one, the proof is read afresh each time and nobody has to ask.
+    verb: Literal["verify", "check"] | None
+
+    def __new__(cls, name: str, basis: ProofBasis, verb: Literal["verify", "check"] | None) -> Self:
+        kind = str.__new__(cls, name)
+        kind._value_, kind.basis, kind.verb = name, basis, verb
+        return kind
+
+    JOBS = "jobs", ProofBasis.CI, None
+    TOOLKIT = "toolkit", ProofBasis.CI, None
+    CHECKS = "checks", ProofBasis.CI, None
+    CIFLOW = "ciflow", ProofBasis.CI, "verify"
+    WORKFLOW = "workflow", ProofBasis.DISPATCH, "verify"
+    APPROVAL = "approval", ProofBasis.PERSON, None
+    MANUAL = "manual", ProofBasis.PERSON, "check"
+    DESCRIPTION = "description", ProofBasis.PAPERWORK, None
+    LABEL = "label", ProofBasis.PAPERWORK, None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +83,16 @@ class Item:
     guards: tuple[VersionGuard, ...] = ()
     config: "ItemConfig | None" = None
     status: Status = field(default_factory=Status)
+
+    @property
+    def entry(self) -> "ItemConfig":
+        """The item's config, for the kinds of proof that only a config can ask for."""
+        assert self.config is not None
+        return self.config
+
+    @property
+    def is_ticked_by_hand(self) -> bool:
+        return self.kind.verb == "check"
 
     @property
     def done(self) -> bool:

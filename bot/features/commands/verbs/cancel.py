@@ -9,11 +9,10 @@ from bot.features.checklist.rules.records import Cancelling, CiflowTag, Dispatch
 from bot.features.checklist.run_chains import read_watched_run, started_by
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal
-from bot.features.commands.verbs.labelling import choose
 from bot.features.commands.verbs.landing import cancel_landing
 from bot.features.commands.verbs.rerun import require_ci
 from bot.features.evaluation import Evaluation
-from bot.features.labels.writes import remove_named_label
+from bot.features.labels.writes import choose_label, remove_named_label
 from bot.features.pull.visit import Visit
 from bot.github.actions import cancel_run
 from bot.model.ci import UNFINISHED, Run
@@ -54,7 +53,7 @@ async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, la
     if not await _cancel_runs(visit, f"{command.key} {label}", runs):
         return False
     # The label would start it again on the next push.
-    await choose(visit, command, label, present=False)
+    await choose_label(visit, command.asking.author, command.asking.at, label, present=False)
     await remove_named_label(visit, label)
     return True
 

@@ -89,7 +89,7 @@ async def check(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     for item in items:
         for doubt in item.status.unconfirmed:
             await confirm(visit, item, doubt, command.asking.author.login)
-        if item.kind is ProofKind.MANUAL:
+        if item.is_ticked_by_hand:
             await _tick(visit, evaluation, command, item, ticked=True)
 
 
@@ -102,7 +102,7 @@ async def uncheck(visit: Visit, evaluation: Evaluation, command: Command) -> Non
 
 
 def _require_manual(visit: Visit, item: Item) -> None:
-    if item.kind is not ProofKind.MANUAL:
+    if not item.is_ticked_by_hand:
         start = f"comment {visit.quote_command('verify', item.id)}, or " if item.status.startable else ""
         raise Refusal(
             f"{markdown.code(item.id)} ticks itself on proof, and not by hand: "

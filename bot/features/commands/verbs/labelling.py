@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from bot import markdown
-from bot.features.checklist.ciflow import allows_forks
+from bot.features.checklist.ciflow import allows_forks, permit_label
 from bot.features.checklist.rules.records import LabelPermit
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal
 from bot.features.evaluation import Evaluation
 from bot.features.labels.protected import leads_to_ci, lifts_a_gate, starts_ci
-from bot.features.labels.rules.choices import MAX_LABELS, LabelChoice
-from bot.features.labels.writes import add_named_labels, remove_named_label, repository_labels
+from bot.features.labels.rules.choices import MAX_LABELS
+from bot.features.labels.writes import add_named_labels, choose_label, remove_named_label, repository_labels
 from bot.features.pull.rules.command_text import join_words
 from bot.features.pull.visit import Visit
 from bot.model.pull import Label
@@ -33,8 +33,15 @@ async def label(visit: Visit, evaluation: Evaluation, command: Command) -> None:
         unlabel_line = visit.quote_command("unlabel", "NAME")
         raise Refusal(f"A pull request holds at most {MAX_LABELS} labels. Remove one with {unlabel_line}.")
     for name in starting:
-        await permit(visit, command, name)
-    await add_named_labels(visit, [each for each in labels if await choose(visit, command, each.name, present=True)])
+        await permit_label(visit, command.asking.author, name)
+    await add_named_labels(
+        visit,
+        [
+            each
+            for each in labels
+            if await choose_label(visit, command.asking.author, command.asking.at, each.name, present=True)
+        ],
+    )
 
 
 async def unlabel(visit: Visit, evaluation: Evaluation, command: Command) -> None:
@@ -43,7 +50,7 @@ async def unlabel(visit: Visit, evaluation: Evaluation, command: Command) -> Non
         if await starts_ci(visit, each.name) or lifts_a_gate(visit, each.name, removing=True):
             _require_writer(command, each)
     for each in labels:
-        if await choose(visit, command, each.name, present=False):
+        if await choose_label(visit, command.asking.author, command.asking.at, each.name, present=False):
             await remove_named_label(visit, each.name)
             await visit.ledger.delete(LabelPermit, each.name.lower())
 
@@ -60,21 +67,6 @@ def require_trust_to_start(visit: Visit, command: Command, name: str) -> None:
         raise Refusal(
             f"{markdown.code(name)} runs this fork's code. Read it, then name the commit: {command.line_with_commit}"
         )
-
-
-async def permit(visit: Visit, command: Command, name: str) -> None:
-    author = command.asking.author
-    await visit.ledger.put(LabelPermit(commit=command.head_sha, who=author.login, who_id=author.id), name.lower())
-
-
-async def choose(visit: Visit, command: Command, name: str, *, present: bool) -> bool:
-    """Record a person's choice. False when a later one, which arrived first, stands."""
-    earlier = visit.ledger.get(LabelChoice, name.lower())
-    if earlier and earlier.at > command.asking.at:
-        return False
-    choice = LabelChoice(present=present, who=command.asking.author.login, at=command.asking.at)
-    await visit.ledger.put(choice, name.lower())
-    return True
 
 
 def _require_writer(command: Command, each: Label) -> None:

@@ -52,8 +52,5 @@ def _plan(visit: Visit, evaluation: Evaluation, *, failed_only: bool) -> Rerun:
 def require_ci(visit: Visit, evaluation: Evaluation) -> None:
     """For a command that acts on what CI is doing. A passing fault puts the command off; a lasting one refuses it."""
     if not evaluation.ci.complete:
-        raise (
-            visit.failures[0]
-            if visit.failures
-            else Refusal("I cannot read this commit's CI in full. Please ask again.")
-        )
+        visit.raise_any_failure()
+        raise Refusal("I cannot read this commit's CI in full. Please ask again.")

@@ -9,7 +9,6 @@ from bot.features.landing.rules.blocker import Blocker, codes
 from bot.model.observations import ReviewSeen
 from bot.model.pull import Account, IssueEvent, PullRequest, Review
 
-_DECISIVE = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 RETARGETS = ("base_ref_changed", "automatic_base_change_succeeded")
 _REWRITES = ("head_ref_force_pushed", "base_ref_force_pushed", *RETARGETS)
 
@@ -43,12 +42,6 @@ class Opinion:
     reviewer: Account
     writer: bool
     standing: ReviewStanding
-
-
-def latest_reviews(reviews: Iterable[Review], author: Account) -> list[Review]:
-    """Each reviewer's approval or change request, unless a later review replaced it or it was dismissed."""
-    latest = {review.author.id: review for review in reviews if review.state in _DECISIVE}
-    return [review for who, review in latest.items() if who not in (author.id, 0) and review.state != "DISMISSED"]
 
 
 def first_sighting(review: Review, pull: PullRequest, events: Iterable[IssueEvent]) -> ReviewSeen | None:

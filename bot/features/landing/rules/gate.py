@@ -4,16 +4,13 @@ from dataclasses import dataclass, field
 
 from bot import markdown as md
 from bot.config.globs import name_matches
-from bot.features.checklist.rules.items import Item, ItemState, ProofKind
+from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
 from bot.features.landing.rules.approvals import Opinion, approvers, review_blockers
 from bot.features.landing.rules.blocker import Blocker, codes
 from bot.features.landing.rules.ci_gate import CiGate
 from bot.features.landing.rules.merge_rules import ApprovalRule, Teams, rule_blockers
 from bot.model.change import Change
 from bot.model.pull import PullRequest
-
-_PROVED_BY_CI = (ProofKind.JOBS, ProofKind.TOOLKIT, ProofKind.CHECKS)
-_READ_AFRESH = (*_PROVED_BY_CI, ProofKind.APPROVAL, ProofKind.DESCRIPTION, ProofKind.LABEL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,15 +91,12 @@ def _checklist(candidate: Candidate) -> list[Blocker]:
 
 def _open_item(item: Item, candidate: Candidate) -> Blocker:
     state, name, handle = item.status.state, md.code(item.id), candidate.ci.handle
-    ci_may_prove = item.kind in (*_PROVED_BY_CI, ProofKind.CIFLOW) and candidate.ci.may_grow
+    ci_may_prove = item.kind.basis is ProofBasis.CI and candidate.ci.may_grow
     if state is ItemState.RUNNING or (state is not ItemState.FAILED and ci_may_prove):
         return Blocker(f"the checklist item {name}")
-    action = {
-        ProofKind.WORKFLOW: f"comment {md.code(f'@{handle} verify {item.id}')}",
-        ProofKind.CIFLOW: f"comment {md.code(f'@{handle} verify {item.id}')}",
-        ProofKind.MANUAL: f"comment {md.code(f'@{handle} check {item.id}')}",
-        ProofKind.APPROVAL: "get that approval",
-    }.get(item.kind)
+    action = "get that approval" if item.kind.basis is ProofBasis.PERSON else None
+    if item.kind.verb:
+        action = f"comment {md.code(f'@{handle} {item.kind.verb} {item.id}')}"
     if action and candidate.rebased and state is not ItemState.FAILED:
         return Blocker(f"the checklist item {name} ({action})")
     waive = md.code(f"@{handle} waive {item.id} REASON")
@@ -117,7 +111,7 @@ def _proof_before_revert(candidate: Candidate) -> list[Blocker]:
         for item in candidate.items
         if item.required and item.done and item.status.commit in candidate.reverted_heads
         if item.status.state is ItemState.WAIVED
-        or item.kind not in _READ_AFRESH
+        or item.kind.verb is not None
         or item.status.commit != candidate.pull.head_sha
     ]
     if not old:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from bot import markdown as md
-from bot.features.checklist.rules.items import Item, ItemState, ProofKind
+from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
 from bot.features.landing.rules.approvals import approvers
 from bot.features.landing.rules.description import clean_description, clean_line
 from bot.features.landing.rules.gate import Candidate
@@ -18,7 +18,6 @@ EXCUSED = "Excused failures"
 IGNORED = "Ignored failures"
 _CO_AUTHOR = re.compile(r"^co-authored-by:([^<\n]{1,200})<([^<>\s]{1,200})>", re.IGNORECASE | re.MULTILINE)
 _EMAIL = re.compile(r"[\w.+\[\]'-]+@[\w.-]+")
-_PAPERWORK = (ProofKind.DESCRIPTION, ProofKind.LABEL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +81,7 @@ def _verified(items: tuple[Item, ...], backend_names: Mapping[str, str]) -> list
     """A backend is proved when something passed for it, nothing failed, and nothing required is open or waived."""
     lines = []
     for backend, name in backend_names.items():
-        own = [item for item in items if backend in item.backends and item.kind not in _PAPERWORK]
+        own = [item for item in items if backend in item.backends and item.kind.basis is not ProofBasis.PAPERWORK]
         passed = [item for item in own if item.status.state is ItemState.PASSED]
         if passed and all(item in passed for item in own if item.required or item.status.state is ItemState.FAILED):
             lines.append(clean_line(f"{name} by {', '.join(map(_proof, passed))}"))
@@ -90,7 +89,7 @@ def _verified(items: tuple[Item, ...], backend_names: Mapping[str, str]) -> list
 
 
 def _proof(item: Item) -> str:
-    if item.kind in (ProofKind.MANUAL, ProofKind.APPROVAL):
+    if item.kind.basis is ProofBasis.PERSON:
         return f"{item.id} (on a person's word)"
     return f"{item.id} (built, not tested on hardware)" if item.status.built_only else item.id
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from bot import markdown
-from bot.features.checklist.rules.items import Item, ItemState, ProofKind
+from bot.features.checklist.rules.items import Item, ItemState
 from bot.features.publish.rules.result import Result
 
 _ICONS = {
@@ -55,7 +55,7 @@ def item_lines(items: Iterable[Item], *, boxes: bool, budget: int) -> str:
 
 def _item_line(item: Item, *, boxes: bool, note: bool, text: bool) -> str:
     status = item.status
-    has_box = boxes and item.kind is ProofKind.MANUAL and status.state is not ItemState.WAIVED
+    has_box = boxes and item.is_ticked_by_hand and status.state is not ItemState.WAIVED
     mark = ("[x]" if item.done else "[ ]") if has_box else _ICONS[status.state]
     words = item.text if text else markdown.code(item.id)
     built_only = status.built_only and status.state is ItemState.PASSED

@@ -1,8 +1,15 @@
-"""The label that a pull request must have, as a checklist item."""
+"""Proof that the pull request has one of the labels that the repository requires."""
 
+from bot.features.checklist.proofs.interface import Proof
 from bot.features.checklist.rules.builtin import required_label_item
-from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.items import Item, Status
 from bot.features.pull.visit import Visit
+
+
+class LabelProof(Proof):
+    async def judge(self) -> Status:
+        """`label_items` has judged it already."""
+        return self.item.status
 
 
 def label_items(visit: Visit) -> tuple[Item, ...]:

@@ -1,20 +1,30 @@
-"""The status of an item that a workflow run proves."""
+"""Proof by a run of the workflow that the item names, which `verify` dispatches or a person links."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bot import markdown
 from bot.config.checklist import ItemConfig
-from bot.features.checklist.confirmations import edits_workflows, is_confirmed, judged_commit, workflow_that_runs
+from bot.features.checklist.confirmations import edits_workflows, is_confirmed, untrusted_edit, workflow_that_runs
 from bot.features.checklist.linked_runs import LinkedRuns
-from bot.features.checklist.rules.dispatch_plan import NeededRun, Plan, placeholders, plan_runs, why_not_dispatch
-from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.checklist.proofs.by_runs import RunProof
+from bot.features.checklist.proofs.interface import CannotStart, StartRequest
+from bot.features.checklist.rules.dispatch_plan import (
+    NeededRun,
+    Plan,
+    digest,
+    inputs_to_send,
+    key_in_title,
+    placeholders,
+    plan_runs,
+    why_not_dispatch,
+)
+from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.judging import all_of
 from bot.features.checklist.rules.records import Dispatch
 from bot.features.checklist.rules.runs import RunChain, judge_run_chain
 from bot.features.checklist.rules.workflow_edits import RAN_ON_BASE, awaiting_confirmation
 from bot.features.checklist.run_chains import read_run_chain, read_watched_run
 from bot.features.pull.visit import Visit
-from bot.model.change import Change
 
 _BEST_FIRST = (ItemState.PASSED, ItemState.RUNNING, ItemState.FAILED, ItemState.OPEN)
 
@@ -31,16 +41,10 @@ def latest_dispatch(visit: Visit, target: NeededRun, commit: str | None) -> Disp
     return max(dispatches, key=lambda dispatch: (dispatch.at, dispatch.phase != "abandoned"), default=None)
 
 
-@dataclass(frozen=True, slots=True)
-class WorkflowItem:
-    visit: Visit
-    change: Change
-    item: Item
-    entry: ItemConfig
-
-    @classmethod
-    def of(cls, visit: Visit, change: Change, item: Item) -> "WorkflowItem | None":
-        return cls(visit, change, item, item.config) if item.config and item.config.workflow else None
+class WorkflowProof(RunProof):
+    @property
+    def entry(self) -> ItemConfig:
+        return self.item.entry
 
     @property
     def plan(self) -> Plan:
@@ -51,8 +55,8 @@ class WorkflowItem:
         workflow = await workflow_that_runs(self.visit, self.change, self.entry.workflow or "")
         return self.plan.problem or why_not_dispatch(self.entry, self.plan, workflow, self.visit.pull)
 
-    async def status(self) -> Status:
-        judged = judged_commit(self.visit)
+    async def on_this_commit(self) -> Status:
+        judged = self.judged
         obstacle = await self.obstacle()
         blocked = Status(note=f"{obstacle}; a writer can {judged.waive_line(self.item)}")
         if self.plan.problem:
@@ -73,7 +77,7 @@ class WorkflowItem:
             statuses += await (linked or await self._linked_runs()).statuses(target)
         return min(statuses, key=lambda status: (_BEST_FIRST.index(status.state), not status.unconfirmed), default=None)
 
-    async def status_on_previous_commit(self) -> Status | None:
+    async def on_previous_commit(self) -> Status | None:
         """How the last dispatches ended, when they were all for one earlier commit."""
         latest = [(latest_dispatch(self.visit, target, None), target) for target in self.plan.targets]
         commits = {dispatch.commit if dispatch else None for dispatch, _ in latest}
@@ -88,6 +92,43 @@ class WorkflowItem:
         ]
         run_chains = [await self._run_chain(dispatch, target) for dispatch, target in latest if dispatch]
         return [chain for chain in run_chains if isinstance(chain, RunChain)]
+
+    async def start(self, request: StartRequest) -> None:
+        visit, entry = self.visit, self.entry
+        self.require_forks_allowed()
+        if obstacle := await self.obstacle():
+            raise CannotStart(f"{obstacle}. A writer can {self.judged.waive_line(self.item)}.")
+        used = (entry.workflow or "", *([entry.then.workflow] if entry.then else []))
+        # A fork's code runs from the base branch's workflow file, so its edits to that file have no effect.
+        untrusted = not visit.pull.from_fork and await untrusted_edit(visit, self.change, used)
+        await self.require_code_was_read(request, runs_untrusted_edit=untrusted)
+        for target in self.plan.targets:
+            status = await self.target_status(target)
+            if status is None or status.state not in (ItemState.PASSED, ItemState.RUNNING):
+                await self._queue_dispatch(request, target)
+
+    async def _queue_dispatch(self, request: StartRequest, target: NeededRun) -> None:
+        visit, pull, entry = self.visit, self.visit.pull, self.entry
+        workflow = await workflow_that_runs(visit, self.change, entry.workflow or "")
+        last = latest_dispatch(visit, target, pull.head_sha)
+        if workflow is None:
+            return
+        key = f"bb{digest(visit.repository.id, pull.number, pull.head_sha, target.signature, request.key)[:12]}"
+        dispatch = Dispatch(
+            key=key,
+            signature=target.signature,
+            workflow=workflow.filename,
+            ref=pull.base_ref if pull.from_fork else pull.head_ref,
+            inputs=inputs_to_send(entry, workflow, placeholders(target, pull.head_sha, pull.number, key)),
+            commit=pull.head_sha,
+            base=pull.base_ref,
+            on_base=pull.from_fork,
+            key_in_title=key_in_title(entry, workflow),
+            who=request.who.login,
+            who_id=request.who.id,
+            at=max(visit.now, visit.heads.retargeted_at, last.at + 1 if last else 0),
+        )
+        await visit.ledger.add(dispatch, key)
 
     async def _linked_runs(self) -> LinkedRuns:
         workflow = await workflow_that_runs(self.visit, self.change, self.entry.workflow or "")
@@ -124,6 +165,6 @@ class WorkflowItem:
                 self.visit, self.change, status.workflows
             ):
                 why = "it ran the base branch's workflow file, which proves none of this pull request's edits to it"
-                return awaiting_confirmation(status, self.item, RAN_ON_BASE, why, judged_commit(self.visit))
+                return awaiting_confirmation(status, self.item, RAN_ON_BASE, why, self.judged)
             status = replace(status, workflows=())
         return replace(status, note=f"{status.note}, started by {markdown.text(dispatch.who)}")

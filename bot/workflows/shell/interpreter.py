@@ -1,0 +1,243 @@
+"""Lists a step's commands, following the functions, scripts and Makefiles that they call."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+
+from bot.config.problems import Problem
+from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
+from bot.workflows.shell.builtins import BUILTINS, within
+from bot.workflows.shell.command import CommandKind, ShellCommand, program_name
+from bot.workflows.shell.dialects import dockerfile_as_bash, windows_as_bash
+from bot.workflows.shell.flow import Truth
+from bot.workflows.shell.launchers import ASSIGNMENT, read_launch
+from bot.workflows.shell.makefiles import recipes
+from bot.workflows.shell.parser import parse_script
+from bot.workflows.shell.python_drivers import driver_commands
+from bot.workflows.shell.scripts import SHELL_SUFFIXES, ScriptFinder
+from bot.workflows.shell.state import ShellState
+from bot.workflows.shell.statements import StatementReader
+from bot.workflows.shell.syntax import ScriptError
+
+MAX_SCRIPT_DEPTH = 5
+MAX_CALL_DEPTH = 14
+MAX_SCRIPTS = 60
+_SHELLS = ("bash", "sh", "zsh", "dash", "powershell", "pwsh", "sbatch")
+
+
+class Interpreter(StatementReader):
+    def __init__(self, scripts: ScriptFinder) -> None:
+        super().__init__(ShellState({}))
+        self.step = PlannedStep("")
+        self.commands: list[ShellCommand] = []
+        self.files: set[str] = set()
+        self.problems: list[Problem] = []
+        self._scripts = scripts
+        self._open_scripts: list[str] = []
+        self._calls = 0
+
+    def run_text(self, text: str, file: str, line_offset: int) -> Truth:
+        try:
+            block = parse_script(text)
+        except ScriptError as error:
+            self.give_up(Problem(file, error.line + line_offset, str(error)))
+            return None
+        return self._at(file, line_offset, lambda: self.block(block))
+
+    def give_up(self, problem: Problem, words: Sequence[str] = (UNKNOWN_TEXT,)) -> None:
+        self.problems.append(problem)
+        self._note(words, "unread")
+
+    def command(self, words: Sequence[str]) -> Truth:
+        # A variable such as $CONDA_RUN may hold a launcher, and its options follow.
+        while len(words) > 1 and (words[0][:1] in ("", "-") or (words[0] == UNKNOWN_TEXT and words[1][:1] == "-" * (words[1] != "-m"))):
+            words = words[1:]
+        if not words:
+            return True
+        if words[0] in self.state.functions:
+            return self._function(words)
+        if launch := read_launch(words):
+            self._note(launch.own, "launcher")
+            return self._deeper(words, lambda: self.with_variables(launch.variables, launch.inner))
+        if words[0] in BUILTINS or words[0] in ("[", "test"):
+            return self.builtin(words)
+        self.output.append(UNKNOWN_TEXT)
+        return self._external(words)
+
+    def _external(self, words: Sequence[str]) -> Truth:
+        program = program_name(words[0])
+        if words[0] == UNKNOWN_TEXT and len(words) > 1:
+            self._note(words, "unread")
+            self._deeper(words, lambda: self.command(("python", *words[1:]) if words[1] == "-m" else words[1:]))
+        elif program == "eval":
+            self._inline(words, " ".join(words[1:]))
+        elif words[0] in ("source", ".") and len(words) > 1:
+            self._script(words[1:], sourced=True)
+        elif program in _SHELLS:
+            self._shell(words)
+        elif program == "python":
+            self._python(words)
+        elif program in ("make", "gmake"):
+            self._make(words)
+        elif program in ("docker", "podman") and "build" in words[1:3]:
+            self._image(words)
+        elif "/" in words[0] or program.endswith(SHELL_SUFFIXES):
+            self._script(words)
+        else:
+            self._note(words, "unread" if UNKNOWN_TEXT in program else "program")
+        return None
+
+    def _note(self, words: Sequence[str], kind: CommandKind, *, surely: bool = True) -> None:
+        self.commands.append(
+            ShellCommand(
+                tuple(words), kind, self.state.exported, surely and self.is_sure, self.tolerated, self.step, self.file, self.line
+            )
+        )
+
+    def _at(self, file: str, line_offset: int, run: Callable[[], Truth]) -> Truth:
+        before = self.file, self.line_offset, self.line
+        self.file, self.line_offset = file, line_offset
+        try:
+            return run()
+        finally:
+            self.file, self.line_offset, self.line = before
+
+    def _deeper(self, words: Sequence[str], run: Callable[[], Truth]) -> Truth:
+        if self._calls >= MAX_CALL_DEPTH:
+            self.give_up(Problem(self.file, self.line, f"calls nest more than {MAX_CALL_DEPTH} deep"), words)
+            return None
+        self._calls += 1
+        try:
+            return run()
+        finally:
+            self._calls -= 1
+
+    def _function(self, words: Sequence[str]) -> Truth:
+        body, file, line_offset = self.state.functions[words[0]]
+        self._note(words, "function")
+        outer = self.state.arguments, self.hidden
+        self.state.arguments, self.hidden = tuple(words[1:]), {}
+        try:
+            status = self._deeper(
+                words, lambda: self._at(file, line_offset, lambda: self.scope(lambda: self.statement(body), "return"))
+            )
+        finally:
+            for name, value in self.hidden.items():
+                self.state.unset(name) if value is None else self.state.set(name, value)
+            self.state.arguments, self.hidden = outer
+        # A path that may have returned a failure is not followed, so success is never sure.
+        return status and None
+
+    def _inline(self, words: Sequence[str], text: str) -> Truth:
+        return self._deeper(words, lambda: self.run_text(text, self.file, self.line - 1))
+
+    def _child(self, arguments: Sequence[str]) -> ShellState:
+        state = self.state
+        return ShellState(state.exported, {}, tuple(arguments), state.folder, cautious=state.cautious)
+
+    def _shell(self, words: Sequence[str]) -> None:
+        windows = program_name(words[0]) in ("powershell", "pwsh")
+        if program_name(words[0]) == "sbatch":
+            self._note(words, "launcher")
+        for at, word in enumerate(words[1:], 1):
+            if word.lower() in ("-command", "--wrap") or (word[:1] == "-" and word[1:].islower() and len(word) < 7 and "c" in word):
+                text = windows_as_bash(" ".join(words[at + 1 :]), cmd=False) if windows else "".join(words[at + 1 : at + 2])
+                self.subshell(lambda: self._inline(words, text), self._child(words[at + 3 :]))  # noqa: B023
+                return
+            if word[:1] not in "-+" and (word.endswith(SHELL_SUFFIXES) or not (windows or words[at - 1][-1:] == "o")):
+                self._script(words[at:], shell=True)
+                return
+        text = self.expander.text(self.stdin) or UNKNOWN_TEXT
+        self.subshell(lambda: self._inline(words, text), self._child(()))
+
+    def _open_file(self, words: Sequence[str], path: str) -> str | None:
+        """The file's text. Where it cannot be had, the command is noted as unread."""
+        if len(self._open_scripts) >= MAX_SCRIPT_DEPTH:
+            reason = f"scripts call each other more than {MAX_SCRIPT_DEPTH} deep"
+        elif len(self.files) >= MAX_SCRIPTS and path not in self.files:
+            reason = f"the job calls more than {MAX_SCRIPTS} scripts"
+        elif (text := self._scripts.read(path)) is None:
+            reason = f"{path} is too large or is not text"
+        else:
+            self.files.add(path)
+            return text
+        self.give_up(Problem(self.file, self.line, reason), words)
+        return None
+
+    def _script(self, words: Sequence[str], *, sourced: bool = False, shell: bool = False) -> None:
+        is_shell = sourced or shell or words[0].endswith(SHELL_SUFFIXES)
+        path = self._scripts.find(words[0], self.state.folder, self.file)
+        if path is None or path in self._open_scripts:
+            self._note(words, "unread" if is_shell or words[0][-1:] == UNKNOWN_TEXT else "program")
+        elif (text := self._open_file(words, path)) is None:
+            return
+        elif path.endswith(".py") or "python" in text[:80].partition("\n")[0]:
+            self._driver(("python", *words), path, text)
+        elif is_shell or text[:80].partition("\n")[0].rstrip().endswith("sh"):
+            self._note(words, "script")
+            if path.endswith((".ps1", ".bat", ".cmd")):
+                text = windows_as_bash(text, cmd=not path.endswith(".ps1"))
+            self._follow(words, path, text, sourced=sourced)
+        else:
+            self._note(words, "program")
+
+    def _follow(self, words: Sequence[str], path: str, text: str, *, sourced: bool = False) -> None:
+        def run() -> Truth:
+            return self._deeper(words, lambda: self.run_text(text, path, 0))
+
+        location = f"{UNKNOWN_TEXT}/{path}"
+        self._open_scripts.append(path)
+        outer = self.state.arguments, self.state.private.get("BASH_SOURCE", UNKNOWN_TEXT)
+        try:
+            if sourced:
+                self.state.arguments, self.state.private["BASH_SOURCE"] = tuple(words[1:]) or outer[0], location
+                self.scope(run, "return")
+            else:
+                child = self._child(words[1:])
+                child.private |= {"0": location, "BASH_SOURCE": location, "PSScriptRoot": posixpath.dirname(location)}
+                self.subshell(run, child)
+        finally:
+            self._open_scripts.pop()
+            if sourced:
+                self.state.arguments, self.state.private["BASH_SOURCE"] = outer
+
+    def _python(self, words: Sequence[str]) -> None:
+        script = next((word for word in words[1:] if word[:1] != "-" or word in ("-m", "-c", "-")), "")
+        name = posixpath.basename(script)
+        # A test or a setup.py is known by its name, and reading it would only cost a request.
+        is_driver = name.endswith(".py") and name != "setup.py" and not name.startswith("test_")
+        if not is_driver or not (path := self._scripts.find(script, self.state.folder, self.file)):
+            self._note(words, "program")
+        elif (text := self._open_file(words, path)) is not None:
+            self._driver(words, path, text)
+
+    def _driver(self, words: Sequence[str], path: str, text: str) -> None:
+        started = driver_commands(text)
+        self._note(words, "unread" if started is None else "script")
+        for line, inner in started or ():
+            self._note(inner, "program", surely=False)
+            self.commands[-1] = self.commands[-1]._replace(file=path, line=line)
+
+    def _make(self, words: Sequence[str]) -> None:
+        options = dict(zip(words, words[1:], strict=False))
+        folder = within(self.state.folder, options.get("-C", ""))
+        path = within(folder, options.get("-f", "Makefile"))
+        given = {found[1]: found.string[found.end() :] for found in map(ASSIGNMENT.match, words) if found}
+        values = [options.get(option) for option in ("-C", "-f", "-j") if option != "-j" or not options.get("-j", "").isalpha()]
+        targets = [word for word in words[1:] if word[:1].isalpha() and "=" not in word and word not in values]
+        text = self._scripts.read(path) if targets and self._scripts.exists(path) and "-n" not in words else None
+        lines = recipes(text, targets, {**self.state.exported, **given}) if text else None
+        self._note(words, "function" if lines else "program")
+        for line, recipe in lines or ():
+            self.files.add(path)
+            child = ShellState({**self.state.exported, **given}, folder=folder, cautious=self.state.cautious)
+            self.subshell(lambda: self._deeper(words, lambda: self.run_text(recipe, path, line - 1)), child)  # noqa: B023
+
+    def _image(self, words: Sequence[str]) -> None:
+        self._note(words, "program")
+        pairs = list(zip(words, words[1:], strict=False))
+        written = next((value for option, value in pairs if option in ("-f", "--file")), "Dockerfile")
+        path = self._scripts.find(written, self.state.folder)
+        if path and (text := dockerfile_as_bash(self._scripts.read(path) or "")):
+            self.files.add(path)
+            given = dict(value.partition("=")[::2] for option, value in pairs if option == "--build-arg")
+            self.subshell(lambda: self._deeper(words, lambda: self.run_text(text, path, 0)), ShellState(given))

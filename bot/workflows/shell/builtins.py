@@ -104,6 +104,8 @@ BUILTINS: Mapping[str, _Builtin] = {
     "unset": _unset,
     "echo": _printing(_echo),
     "uname": _printing(_uname),
-    "dirname": _printing(lambda _, words: posixpath.dirname(words[-1]) or (UNKNOWN_TEXT if UNKNOWN_TEXT in words[-1] else ".")),
+    "dirname": _printing(
+        lambda _, words: posixpath.dirname(words[-1]) or (UNKNOWN_TEXT if UNKNOWN_TEXT in words[-1] else ".")
+    ),
     "basename": _printing(lambda _, words: posixpath.basename(words[-1]) if len(words) == 2 else UNKNOWN_TEXT),
 }

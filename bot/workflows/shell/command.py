@@ -8,9 +8,11 @@ from typing import Literal, NamedTuple
 from bot.config.problems import Problem
 from bot.workflows.planned import PlannedStep
 
-# program: anything else. script: a file of the repository that was read; the commands in it come next.
-# function: likewise, for a shell function or a Makefile's target. unread: a script that is missing, does not parse or is
-# past a limit, or a command whose name is unknown. launcher: it starts the next command, as `docker run` does.
+# script: a file of the repository that was read. The commands in it come next.
+# function: likewise, for a shell function or a Makefile's target.
+# launcher: it starts the next command, as `docker run` does.
+# unread: a script that is missing, does not parse or is past a limit, or a command whose name is unknown.
+# program: anything else.
 CommandKind = Literal["program", "script", "function", "unread", "launcher"]
 
 

@@ -138,8 +138,8 @@ class ScriptWalker(ABC):
                 self.scope(lambda: self._for(statement), "break")
             case WhileLoop():
                 self.scope(lambda: self._while(statement), "break")
-            case FunctionDefinition(name, body):
-                self.state.functions[name] = (body, self.file, self.line_offset)
+            case FunctionDefinition():
+                self.state.functions[statement.name] = (statement.body, self.file, self.line_offset)
         return None
 
     def _tolerating(self, run: Callable[[], Truth], tolerated: bool) -> Truth:
@@ -193,7 +193,9 @@ class ScriptWalker(ABC):
         return status
 
     def _joined(self, status: Truth, sign: str, statement: Statement) -> Truth:
-        return self._branch(status if sign == "&&" else negate(status), lambda: self.statement(statement), lambda: status)
+        return self._branch(
+            status if sign == "&&" else negate(status), lambda: self.statement(statement), lambda: status
+        )
 
     def _pipeline(self, pipeline: Pipeline) -> Truth:
         if len(pipeline.stages) == 1:

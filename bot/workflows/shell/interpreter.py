@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from bot.config.problems import Problem
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
@@ -49,7 +50,9 @@ class Interpreter(StatementReader):
 
     def command(self, words: Sequence[str]) -> Truth:
         # A variable such as $CONDA_RUN may hold a launcher, and its options follow.
-        while len(words) > 1 and (words[0][:1] in ("", "-") or (words[0] == UNKNOWN_TEXT and words[1][:1] == "-" * (words[1] != "-m"))):
+        while len(words) > 1 and (
+            words[0][:1] in ("", "-") or (words[0] == UNKNOWN_TEXT and words[1][:1] == "-" * (words[1] != "-m"))
+        ):
             words = words[1:]
         if not words:
             return True
@@ -89,7 +92,14 @@ class Interpreter(StatementReader):
     def _note(self, words: Sequence[str], kind: CommandKind, *, surely: bool = True) -> None:
         self.commands.append(
             ShellCommand(
-                tuple(words), kind, self.state.exported, surely and self.is_sure, self.tolerated, self.step, self.file, self.line
+                tuple(words),
+                kind,
+                self.state.exported,
+                surely and self.is_sure,
+                self.tolerated,
+                self.step,
+                self.file,
+                self.line,
             )
         )
 
@@ -139,8 +149,14 @@ class Interpreter(StatementReader):
         if program_name(words[0]) == "sbatch":
             self._note(words, "launcher")
         for at, word in enumerate(words[1:], 1):
-            if word.lower() in ("-command", "--wrap") or (word[:1] == "-" and word[1:].islower() and len(word) < 7 and "c" in word):
-                text = windows_as_bash(" ".join(words[at + 1 :]), cmd=False) if windows else "".join(words[at + 1 : at + 2])
+            if word.lower() in ("-command", "--wrap") or (
+                word[:1] == "-" and word[1:].islower() and len(word) < 7 and "c" in word
+            ):
+                text = (
+                    windows_as_bash(" ".join(words[at + 1 :]), cmd=False)
+                    if windows
+                    else "".join(words[at + 1 : at + 2])
+                )
                 self.subshell(lambda: self._inline(words, text), self._child(words[at + 3 :]))  # noqa: B023
                 return
             if word[:1] not in "-+" and (word.endswith(SHELL_SUFFIXES) or not (windows or words[at - 1][-1:] == "o")):
@@ -168,7 +184,7 @@ class Interpreter(StatementReader):
         path = self._scripts.find(words[0], self.state.folder, self.file)
         if path is None or path in self._open_scripts:
             self._note(words, "unread" if is_shell or words[0][-1:] == UNKNOWN_TEXT else "program")
-        elif (text := self._open_file(words, path)) is None:
+        elif (sourced and (path, *words[1:]) in self.state.sourced) or (text := self._open_file(words, path)) is None:
             return
         elif path.endswith(".py") or "python" in text[:80].partition("\n")[0]:
             self._driver(("python", *words), path, text)
@@ -190,6 +206,7 @@ class Interpreter(StatementReader):
         try:
             if sourced:
                 self.state.arguments, self.state.private["BASH_SOURCE"] = tuple(words[1:]) or outer[0], location
+                self.state.sourced |= {(path, *words[1:])}
                 self.scope(run, "return")
             else:
                 child = self._child(words[1:])
@@ -218,11 +235,15 @@ class Interpreter(StatementReader):
             self.commands[-1] = self.commands[-1]._replace(file=path, line=line)
 
     def _make(self, words: Sequence[str]) -> None:
-        options = dict(zip(words, words[1:], strict=False))
+        options = dict(pairwise(words))
         folder = within(self.state.folder, options.get("-C", ""))
         path = within(folder, options.get("-f", "Makefile"))
         given = {found[1]: found.string[found.end() :] for found in map(ASSIGNMENT.match, words) if found}
-        values = [options.get(option) for option in ("-C", "-f", "-j") if option != "-j" or not options.get("-j", "").isalpha()]
+        values = [
+            options.get(option)
+            for option in ("-C", "-f", "-j")
+            if option != "-j" or not options.get("-j", "").isalpha()
+        ]
         targets = [word for word in words[1:] if word[:1].isalpha() and "=" not in word and word not in values]
         text = self._scripts.read(path) if targets and self._scripts.exists(path) and "-n" not in words else None
         lines = recipes(text, targets, {**self.state.exported, **given}) if text else None
@@ -234,7 +255,7 @@ class Interpreter(StatementReader):
 
     def _image(self, words: Sequence[str]) -> None:
         self._note(words, "program")
-        pairs = list(zip(words, words[1:], strict=False))
+        pairs = list(pairwise(words))
         written = next((value for option, value in pairs if option in ("-f", "--file")), "Dockerfile")
         path = self._scripts.find(written, self.state.folder)
         if path and (text := dockerfile_as_bash(self._scripts.read(path) or "")):

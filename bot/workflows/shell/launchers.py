@@ -8,7 +8,9 @@ from bot.workflows.shell.command import program_name
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=")
 
-_CONTAINER_SWITCHES = "--rm --init --privileged --tty --interactive --detach --read-only --nv --rocm --cleanenv --no-deps"
+_CONTAINER_SWITCHES = (
+    "--rm --init --privileged --tty --interactive --detach --read-only --nv --rocm --cleanenv --no-deps"
+)
 # The launcher -> its options that take a value.
 _LAUNCHERS = {
     "sudo": "-u -g",

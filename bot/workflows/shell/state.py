@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from os.path import commonprefix
+from itertools import takewhile
 
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.shell.syntax import Statement
@@ -28,6 +28,8 @@ class ShellState:
     earlier_folders: tuple[str, ...] = ()
     # Name -> the body and the file that holds it, with the line before that file's first.
     functions: dict[str, tuple[Statement, str, int]] = field(default_factory=dict)
+    # The files that this shell has sourced, each with its arguments. Libraries that source each other are read once.
+    sourced: frozenset[tuple[str, ...]] = frozenset()
     # Whether a variable that nothing was seen to set is unknown, and not empty.
     cautious: bool = False
 
@@ -69,7 +71,9 @@ class ShellState:
                 self.private[name] = _shared(self.get(name) or "", other.get(name) or "")
         if self.exported is not other.exported:
             names = dict.fromkeys([*self.exported, *other.exported])
-            self.exported = {name: _shared_text(*(one.exported.get(name, "") for one in (self, other))) for name in names}
+            self.exported = {
+                name: _shared_text(*(one.exported.get(name, "") for one in (self, other))) for name in names
+            }
         if self.arguments != other.arguments:
             self.arguments = (UNKNOWN_TEXT,)
 
@@ -84,7 +88,8 @@ def _shared_text(one: str, other: str) -> str:
     """Keeps the start that both have, so that a list of flags survives an addition that may not happen."""
     if one == other:
         return one
-    start = commonprefix([one + " ", other + " "])
-    if start.strip() in (one.strip(), other.strip()) and start.strip() and not start.endswith(" "):
-        return f"{start}{UNKNOWN_TEXT}"
-    return start[: start.rfind(" ") + 1].lstrip() + UNKNOWN_TEXT
+    shorter, longer = sorted((one.rstrip(UNKNOWN_TEXT), other.rstrip(UNKNOWN_TEXT)), key=len)
+    if longer.startswith(shorter) and not longer.startswith(" ", len(shorter)):
+        return shorter + UNKNOWN_TEXT
+    same = takewhile(lambda pair: pair[0] == pair[1] != UNKNOWN_TEXT, zip(one.split(), other.split(), strict=False))
+    return " ".join([*(word for word, _ in same), UNKNOWN_TEXT])

@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --constraint requirements.txt --editable
 
-.PHONY: demo serve test lint bench
+.PHONY: demo sandbox serve test lint bench
 
 demo: .venv/runtime
 	@$(BIN)/backendbot demo
+
+sandbox: .venv/runtime
+	@exec $(BIN)/python -m bot.sandbox --with-bot $(ARGS)
 
 serve: .venv/runtime
 	@exec $(BIN)/backendbot serve

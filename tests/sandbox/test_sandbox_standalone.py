@@ -1,9 +1,11 @@
-"""The sandbox and the bot as two processes on the real clock."""
+"""The sandbox and the bot on the real clock, started from the command line."""
 
 import asyncio
 import contextlib
 import os
+import re
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -51,3 +53,18 @@ async def test_a_pull_request_opened_on_its_page_is_labelled_by_a_bot_in_another
                 await session.post(opened.url, data={"body": "@backendbot help"})
                 await page_with(session, opened.url, "waive")
     assert sandbox.returncode == 0
+
+
+async def test_with_bot_one_command_labels_a_pull_request_and_leaves_nothing_behind(tmp_path):
+    (tmp_path / ".env").write_text("the bot would refuse this line\n")
+    variables = {"TMPDIR": str(tmp_path), "DATABASE_URL": "sqlite:///real.sqlite3"}
+    with running("bot.sandbox", "--with-bot", "--port", "0", cwd=tmp_path, **variables) as process:
+        link = next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line.decode())))
+        async with aiohttp.ClientSession() as session:
+            await page_with(session, link, "is installed")
+            form = {"title": "Add a kernel", "path": "add.hip", "content": "__global__ void add() {}\n"}
+            async with session.post(f"{link}acme/widgets/compare", data=form) as opened:
+                await page_with(session, opened.url, "backend: rocm")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 0
+    assert [path.name for path in tmp_path.iterdir()] == [".env"]

@@ -31,6 +31,8 @@ class Event:
     fork: bool | None = False
     # A dispatch's inputs, over the defaults. None means that someone chose them and we do not know how.
     inputs: tuple[tuple[str, str], ...] | None = ()
+    # For workflow_run: the event that started the earlier run.
+    started_by: str | None = None
 
     @property
     def is_pull_request(self) -> bool:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 # Stands in text for a part that cannot be known. YAML files cannot hold this character.
 UNKNOWN_TEXT = "\uffff"
+# What github.workspace gives. An action's own folder is below it, as if the repository were checked out there.
+WORKSPACE = "/github/workspace"
 
 ObstacleKind = Literal["paths", "label", "branch", "event", "draft", "fork", "condition", "needs"]
 
@@ -43,8 +45,6 @@ class PlannedStep:
     line: int = 1
     # The secrets that its script, its `with` and its `env` name.
     secrets: frozenset[str] = frozenset()
-    # It runs only after a failure or a cancellation, so `runs` is False although the step can be reached.
-    on_failure: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,6 @@ class PlannedJob:
     # As GitHub shows it, before it is cut, with UNKNOWN_TEXT for the unknown parts.
     name: str
     runs: bool | None = True
-    obstacle: Obstacle | None = None
     # The labels and the group of `runs-on`.
     runner: tuple[str, ...] = ()
     container_image: str = ""
@@ -95,13 +94,17 @@ class PlannedJob:
     # What its token may write, such as "contents" and "id-token", where the files say so.
     writes: frozenset[str] = frozenset()
     continue_on_error: bool | None = False
-    # It runs only after a failure or a cancellation, so `runs` is False although the job can be reached.
-    on_failure: bool = False
     # Where the innermost job is defined.
     file: str = ""
     line: int = 1
     workflow_files: frozenset[str] = frozenset()
     load_body: Callable[[], JobBody] = field(default=JobBody, repr=False)
+    find_obstacle: Callable[[], Obstacle | None] = field(default=lambda: None, repr=False)
+
+    @cached_property
+    def obstacle(self) -> Obstacle | None:
+        """It is set exactly when `runs` is False."""
+        return self.find_obstacle()
 
     @cached_property
     def body(self) -> JobBody:

@@ -1,0 +1,1 @@
+"""GitHub's ${{ expressions }}, with one more kind of value: unknown."""

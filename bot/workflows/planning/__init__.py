@@ -1,0 +1,1 @@
+"""The parts of the Planner: triggers, matrices, jobs, steps, obstacles and shown names."""

@@ -12,7 +12,7 @@ from functools import partialmethod
 import msgspec
 
 REDACTED = "[redacted]"
-# Each shape of secret, after text that it must contain: looking for that first is several times quicker.
+# Maps a fixed piece of text to the secret's pattern. Searching for the text first is several times quicker.
 SECRET_SHAPES = {
     "-----BEGIN": r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
     "gh": r"gh[opsur]_[\w.-]{8,}",
@@ -31,7 +31,7 @@ _context: ContextVar[Mapping[str, object] | None] = ContextVar("log_context", de
 
 
 def keep_secret(secrets: Iterable[str]) -> None:
-    """Also remove these exact values, which have no shape to be known by."""
+    """Registers exact values to redact, for secrets that no pattern would recognise."""
     _known_secrets.update(secret for secret in secrets if len(secret) >= SHORTEST_SECRET)
 
 
@@ -73,7 +73,8 @@ class Logger:
     def _log(self, level: int, event: str, /, exc_info: BaseException | None = None, **fields: object) -> None:
         if self._logger.isEnabledFor(level):
             error = (type(exc_info), exc_info, exc_info.__traceback__) if exc_info else None
-            # Made here, because the standard methods spend most of their time finding the caller's line.
+            # We build the record ourselves, because the standard methods spend most of their time finding the caller's
+            # line.
             line = _Line({"event": event, **fields})
             self._logger.handle(logging.LogRecord(self._logger.name, level, "", 0, line, (), error))
 

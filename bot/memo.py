@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
-    """Callers that ask for one key together share one computation. A failure is not kept."""
+    """Concurrent callers with the same key share one computation. A failure is not cached."""
 
     def __init__(self, capacity: int, size: Callable[[T], int] | None = None) -> None:
         self._values: LRUCache[Hashable, T] = LRUCache(capacity, size)

@@ -83,7 +83,7 @@ class Settings(ServerSettings):
     @model_validator(mode="before")
     @classmethod
     def _lock_unused_webhook(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Polling needs no secret. One that nobody knows makes every webhook fail its signature."""
+        """Polling needs no webhook secret. We set a random one, so that every webhook fails its signature check."""
         polling = str(values.get("webhooks")).lower() in ("0", "off", "f", "false", "n", "no")
         if polling and not values.get("webhook_secret"):
             return {**values, "webhook_secret": secrets.token_hex(32)}
@@ -117,7 +117,7 @@ def read_variables(env_file: Path = ENV_FILE) -> dict[str, str]:
 
 
 def has_credentials(variables: Mapping[str, str]) -> bool:
-    """Whether any is set. Half a set is a mistake to report, not a reason to create another App."""
+    """Whether any credential is set. An incomplete set is reported as an error, and does not start set-up mode."""
     return any(name in variables for name in CREDENTIAL_VARIABLES)
 
 

@@ -117,7 +117,7 @@ async def _as_pull_request(source: GitSource, base: Branch, tip: Branch) -> Chan
     fork = await merge_base(source, base.commit, head)
     if fork is None:
         raise UserError(f"{base.commit.id[:10]} and {head.id[:10]} share no history; is this a shallow clone?")
-    # As on GitHub, a lone commit lends its message to the pull request.
+    # As on GitHub, a pull request of one commit takes its title and description from that commit.
     words = (head.title, head.body) if head.parent == fork else ()
     return ChangeToReview(
         await read_change(source, fork, head.id, *words), head.id, head.committed_at, base.name, tip.name

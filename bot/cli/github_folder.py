@@ -12,7 +12,7 @@ _SUFFIXES = (".yml", ".yaml")
 
 
 def read_start(path: Path) -> bytes:
-    """Enough of a file for its reader to use it, or to refuse it as too large."""
+    """Reads only as much of a file as its parser needs to use it, or to refuse it as too large."""
     try:
         with path.open("rb") as file:
             return file.read(MAX_FILE_BYTES)
@@ -33,6 +33,6 @@ async def setup_of(source: GitSource) -> Setup:
     files = {}
     for path, entry in (await source.tree(branch.commit.id)).files.items() if branch else ():
         if path.startswith(".github/") and path.endswith(_SUFFIXES):
-            # A blob too large to read stands as that many blanks, which every reader refuses.
+            # A blob that is too large to read is replaced by spaces, so that its parser refuses it for its size.
             files[path] = await source.blob(entry.blob) or b" " * min(entry.size, MAX_FILE_BYTES)
     return Setup(files)

@@ -82,7 +82,7 @@ async def _prepare(
 async def _listed_commits(source: GitSource, listing: Path) -> list[Commit]:
     commits = []
     for number, line in enumerate(read_text(listing, MAX_LIST_BYTES).splitlines(), 1):
-        # What follows the id is passed over, so the output of `git log --oneline` works.
+        # Text after the commit id is ignored, so the output of `git log --oneline` works.
         words = line.split(maxsplit=1)
         if not words or words[0].startswith("#"):
             continue
@@ -97,7 +97,7 @@ async def _listed_commits(source: GitSource, listing: Path) -> list[Commit]:
 
 async def _newest_parent(source: GitSource, commits: Sequence[Commit]) -> str | None:
     parents = [parent for commit in commits if commit.parent and (parent := await find_commit(source, commit.parent))]
-    # Of parents with the same date, max() keeps the first, and histories come newest first.
+    # On equal dates max() keeps the first parent, which is the newest because the history comes newest first.
     return max(parents, key=lambda parent: parent.committed_at).id if parents else None
 
 
@@ -105,7 +105,7 @@ def _progress(printing: bool) -> Progress:
     """A bar on standard error. Away from a terminal it is drawn once, at the end."""
     console = Console(stderr=True)
     columns = ("Replaying", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
-    # Rows for the same screen go through the bar's console, which keeps the bar below them.
+    # On a terminal, rows are printed through the bar's console, so that the bar stays below them.
     shared_screen = printing and sys.stdout.isatty()
     return Progress(*columns, console=console, transient=console.is_terminal, redirect_stdout=shared_screen)
 

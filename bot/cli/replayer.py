@@ -69,7 +69,7 @@ async def _change(source: GitSource, commit: Commit) -> Change:
     try:
         return await read_change(source, commit.parent, commit.id, commit.title, commit.body)
     except UserError as error:
-        # Such as the oldest commit of a shallow clone: no reason to lose the others.
+        # One unreadable commit, such as the oldest of a shallow clone, must not stop the replay.
         warn(f"{commit.id[:10]} is judged by its message alone: {error}")
         return Change((), commit.title, commit.body, complete=False)
 
@@ -79,7 +79,7 @@ def _cores() -> int:
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
+    """Makes a worker process ignore Ctrl-C, and end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def exit_with_parent() -> None:

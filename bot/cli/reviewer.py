@@ -48,7 +48,7 @@ class Reviewer:
     async def learn(
         cls, policy: Policy, source: Source | None, commit: str | None, max_reads: int = MAX_READS
     ) -> "Reviewer":
-        """Learn the repository from `commit`. Without one, nothing is indirect."""
+        """Learns the repository's profile at `commit`. Without a commit, no indirect impact is reported."""
         catalogue = load_catalogue(policy.config.custom_signs)
         if source is None or commit is None:
             return cls(policy, catalogue, source, None)

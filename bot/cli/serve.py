@@ -32,7 +32,7 @@ async def _serve() -> None:
 
 
 async def _set_up(settings: ServerSettings) -> RunningBot | None:
-    """None when a signal comes first."""
+    """Runs set-up mode and returns the started bot, or None if a signal stops set-up."""
     from bot.server.web.setup.server import set_up
 
     setting_up = asyncio.create_task(set_up(settings, _start))
@@ -46,7 +46,7 @@ async def _start(settings: Settings, sock: socket.socket | None = None) -> Runni
     configure_logging(settings.log_level)
     await asyncio.to_thread(prepare_database, settings.database_url)
     bot = await start_bot(settings, SystemClock(), sock)
-    # What was imported lives for ever: the collector need not look at it again.
+    # Imported objects are never freed, so the garbage collector can skip them from now on.
     gc.collect()
     gc.freeze()
     log.info("listening", url=bot.url, workers=settings.workers)

@@ -32,7 +32,7 @@ class ForeignSection(BaseModel):
 
 @dataclass(slots=True)
 class PatternBudget:
-    """Bounds the work of compiling one file's patterns, which braces and repeats can multiply."""
+    """Limits the work of compiling one file's patterns, because braces and repeats can expand enormously."""
 
     left: int = MAX_PATTERN_SIZE_IN_A_FILE
 

@@ -10,7 +10,7 @@ from bot.config.problems import quoted
 
 
 def _ciflow_name(value: str) -> str:
-    """It becomes part of a label and of a tag."""
+    """Checks that the name is safe in a label and in a git tag."""
     name = value.strip().removeprefix("ciflow/")
     if len(name) > 43 or not re.fullmatch(r"\w+(?:[./-]\w+|--\w+)*", name, re.ASCII) or ".lock/" in f"{name}/":
         raise ValueError(f'{quoted(value)} cannot name a ciflow label and tag; write it like "rocm-mi300"')

@@ -1,4 +1,4 @@
-"""Faults of a config that no single value shows."""
+"""Finds config errors that show only when several values are compared."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ Fault = tuple[Location, str]
 
 TEXT_PLACEHOLDERS = ("arch", "backend")
 RUN_PLACEHOLDERS = ("arch", "sha", "pr", "key")
-# Code spans and shell variables hold braces of their own.
+# Braces inside a code span or a shell variable are not placeholders.
 _PLACEHOLDER = re.compile(r"`[^`]*`|(?<![$\{])\{([A-Za-z_][\w-]*)\}")
 
 

@@ -73,7 +73,7 @@ def _plain(token: str) -> str:
 
 
 def _segment(segment: str, spelled_out: bool) -> str:
-    """RE2 has no lookahead, so `!(a|b)` is either any text or, when spelled out, the text that it rules out."""
+    """RE2 has no lookahead, so `!(a|b)` compiles in two ways: as any text, and as the text that it excludes."""
     tokens = _TOKEN.findall(segment)
     groups = _groups(tokens)
     parts: list[str] = []
@@ -130,7 +130,7 @@ class GlobMatcher:
             raise PatternError(f"its braces give more than {MAX_EXPANDED_CHARS:,} characters")
         if sum(alternative.count("!(") for alternative in alternatives) > MAX_NEGATED_GROUPS:
             raise PatternError(f"it has more than {MAX_NEGATED_GROUPS} !(...) groups")
-        # Most paths are ruled out by their start, far faster than by the expression.
+        # Comparing a path's prefix rules out most paths, and is far faster than the regular expression.
         self._starts = tuple(_SPECIAL.split(alternative, maxsplit=1)[0] for alternative in alternatives)
         plain = []
         self._rules: list[tuple[Any, Any]] = []

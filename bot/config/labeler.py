@@ -26,7 +26,7 @@ def _selected(patterns: Iterable[str], paths: Paths) -> Paths:
 
 
 def _selected_by_each(patterns: Sequence[str], paths: Paths) -> Iterator[Paths]:
-    """In an any-of list a negated glob narrows the others. As an alternative it would match nearly everything."""
+    """A negated glob in an any-of list filters the others' matches. Alone, it would match nearly every path."""
     excludes = [pattern for pattern in patterns if pattern.startswith("!")]
     includes = [pattern for pattern in patterns if not pattern.startswith("!")]
     candidates = _selected(excludes, paths) if includes else paths
@@ -79,7 +79,7 @@ class _LabelEntry(_Condition):
     # Globs in v4, conditions since v5.
     any: Many[Glob | _Condition] = ()
     all: Many[Glob | _Condition] = ()
-    # pytorchbot's.
+    # Only pytorchbot's format has this key.
     globs: Many[Glob] = ()
     draft: bool | None = None
 

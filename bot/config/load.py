@@ -27,7 +27,7 @@ def parse_config_with_lines(data: bytes, name: str = CONFIG_PATH) -> tuple[Confi
 
 
 def _with_ids_as_defined(config: Config) -> Config:
-    """`compiled_out` means `compiled-out`, and `my-npu` the backend defined as `my_npu`."""
+    """Respells ids as they were defined: `compiled_out` becomes `compiled-out`, and `my-npu` becomes `my_npu`."""
     backends = {fold(name): name for name in backend_ids(config)}
     builtin = {fold(name): name for name in builtin_item_ids(backends.values())}
     checklist = []

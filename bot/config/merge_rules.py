@@ -38,7 +38,7 @@ def _translate(pattern: str, word_starts: bool) -> bytes:
     parts = ["(?s)"]
     for token in _TOKEN.findall(pattern):
         if token.startswith("**"):
-            # `**hip**` gives ROCm's owners "hipify", and must not give them "membership".
+            # `**hip**` must match "hipify" but not "membership", so it matches only at the start of a word.
             starts_word = word_starts and token[2:3].islower()
             parts.append(("(?:.*[^a-z])?" if starts_word else ".*") + token[2:])
         elif token == "*":

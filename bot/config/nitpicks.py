@@ -25,7 +25,7 @@ class _Nitpick(ForeignSection):
 
 
 def parse_nitpicks(data: bytes, name: str = NITPICKS_PATH) -> tuple[ItemConfig, ...]:
-    """Ids come from the text, never the position, so that a tick outlasts a reordering. Raises ConfigError."""
+    """An item's id comes from its text, so its tick survives a reordering of the file. Raises ConfigError."""
     entries, _ = read_file(Many[_Nitpick], data, name)
     paths = {entry: entry.path_filter for entry in entries if entry.path_filter}
     uses = Counter(map(_slug, paths))

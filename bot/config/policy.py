@@ -19,7 +19,7 @@ from bot.config.yaml_file import MAX_YAML_BYTES, decode, load_yaml
 T = TypeVar("T")
 Read = Callable[[str], Awaitable[bytes | None]]
 
-# What each switch means when the file has it but its value cannot be read.
+# The safest value of each switch, used when the file sets the switch to something unreadable.
 _CAUTIOUS = {"gate": "required", "dry_run": True, "labels": False, "comment": False}
 _SWITCH_LINE = re.compile(r"""(?im)^["']?(gate|dry[-_ ]?run|labels|comment)["']?[ \t]*:(.*)""")
 
@@ -63,7 +63,7 @@ class _Broken:
 
 @lru_cache(maxsize=128)
 def _parsed(parse: Callable[[bytes, str], Any], data: bytes, name: str) -> Any:
-    """The same few files are read for every event, and what is parsed from them never changes."""
+    """Parsing is cached, because every event reads the same few files."""
     try:
         return parse(data, name)
     except ConfigError as error:
@@ -104,7 +104,7 @@ async def _with_companions(config: Config, files: _Companions, inherited: bool) 
 
 
 def _switches(data: bytes) -> Config:
-    """A typo elsewhere in the file must not open the gate, or turn on writes that were off."""
+    """Rescues the switches from a broken config, so that a typo cannot open the gate or turn writes on."""
     kept: dict[str, Any] = {}
     for key, value in _written_switches(data):
         name = "dry_run" if fold(key).startswith("dry") else fold(key)
@@ -120,7 +120,7 @@ def _switches(data: bytes) -> Config:
 
 
 def _written_switches(data: bytes) -> list[tuple[str, Any]]:
-    """Their values; or, from a file that is not valid YAML, the rest of each one's line as bytes."""
+    """Returns each switch and its value. If the YAML is invalid, the value is the rest of the line, as bytes."""
     try:
         document = load_yaml(data, CONFIG_PATH)
     except ConfigError:

@@ -21,19 +21,19 @@ Location = tuple[str | int, ...]
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _KINDS: dict[Any, str] = {str: "text", int: "a whole number", float: "a number", tuple: "a list", list: "a list"}
-# Stands for a value that is left out, because it is empty or has been reported.
+# Marks a value to leave out of the model, because it is empty or its problem has been reported.
 _NOTHING: Any = object()
 
 
 @dataclass(frozen=True, slots=True)
 class Lines:
-    """Where each value of a file stands, by the keys and indexes that lead to it in the model."""
+    """The line of each value in a file, looked up by the keys and indexes that lead to the value."""
 
     file: str
     by_location: dict[Location, int]
 
     def known(self, location: Location) -> Location:
-        """The parts of a location that the file holds; pydantic adds others for unions and missing keys."""
+        """Returns the parts of a location that exist in the file. Pydantic adds parts for unions and missing keys."""
         found: Location = ()
         for part in location:
             if (*found, part) in self.by_location:
@@ -219,7 +219,7 @@ class _Reader:
         return result
 
     def explain(self, error: ValidationError) -> Iterator[Problem]:
-        """One problem for each value. A union gives an error for every member: the project's own words win."""
+        """Reports one problem for each value. Pydantic gives several for a union, and our validators' messages win."""
         told: set[Location] = set()
         details = sorted(error.errors(), key=lambda detail: detail["type"] != "value_error")
         for detail in details:

@@ -11,7 +11,7 @@ _ANNOTATIONS = ("description", "default")
 
 
 class _AsPeopleWrite(GenerateJsonSchema):
-    """Also allows one value for a list, a number for text, and a key left empty. Keys keep one spelling."""
+    """Loosens the schema to allow one value for a list, a number for text, and an empty key."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -78,7 +78,7 @@ def _characters(data: bytes) -> str:
 def _syntax_problem(error: YAMLError, text: str, name: str) -> Problem:
     reason = " ".join(str(getattr(error, "problem", None) or error).split())
     context = getattr(error, "context", None) or ""
-    # An unclosed quote or bracket is noticed far below where it opens.
+    # The parser notices an unclosed quote or bracket far below it, so we report the line where it opens.
     unclosed = any(word in context for word in ("quoted", "flow", "simple key"))
     mark = getattr(error, "context_mark" if unclosed else "problem_mark", None)
     lines = text.rstrip("\n").split("\n")

@@ -51,7 +51,7 @@ class Catalogue:
         self._path = lru_cache(1 << 12)(self._read_path)
 
     def ignoring(self, names: tuple[str, ...]) -> "Catalogue":
-        """The same backends, for a repository in which these names are no signs."""
+        """Returns a catalogue that does not treat these names as signs of any backend."""
         return _ignoring(self._custom, names) if names else self
 
     def resolve(self, word: str) -> str | None:
@@ -68,7 +68,7 @@ class Catalogue:
         return self.in_order({sign.backend for sign in signs})
 
     def as_machine_names(self, signs: list[tuple[str, Sign]]) -> list[tuple[str, Sign]]:
-        """In a job's or runner's name, "arm" and "amd" have one meaning. "x64" is only the usual host."""
+        """Turns hints such as "arm" and "amd" into firm signs, for a runner's name. "x64" stays a hint."""
         return [(name, Sign(sign.backend) if name.isalpha() and self.resolve(name) else sign) for name, sign in signs]
 
     def archs_in(self, text: str) -> Mapping[str, str]:
@@ -81,7 +81,10 @@ class Catalogue:
         return any(named == wanted or _in_family(wanted, named) for named in self.archs_in(text))
 
     def backends_of_path(self, path: str, *, faint: bool = True) -> tuple[str, ...]:
-        """Whose file this is. The innermost name decides, but hip/Blas.cu is ROCm's and vulkan/amd.cpp Vulkan's."""
+        """Returns the backends that own a file. The innermost name in the path usually decides.
+
+        There are two exceptions: hip/Blas.cu belongs to ROCm, and vulkan/amd.cpp belongs to Vulkan.
+        """
         return self._path(path, faint)
 
     def _read_path(self, path: str, faint: bool) -> tuple[str, ...]:
@@ -100,7 +103,7 @@ class Catalogue:
             return self.in_order(self._folders[name] for name in components if name in self._folders)
         wanted = named & self.portable or named - self.borrowed_by(named)
         innermost = next((level & wanted for level in reversed(levels) if level & wanted), frozenset())
-        # nvidia/sycl_stream.cpp is both backends'.
+        # An API's file in a vendor's folder, such as nvidia/sycl_stream.cpp, belongs to both backends.
         outermost = next((level for level in levels[:-2] if level), frozenset())
         host = outermost - self.processors if innermost & self.portable and not outermost & self.portable else ()
         return self.in_order(innermost.union(host))
@@ -110,11 +113,11 @@ class Catalogue:
         return self.in_order(key for key, paths in self._filters.items() if paths.matches(path))
 
     def borrowed_by(self, backends: Iterable[str]) -> frozenset[str]:
-        """The backends whose names and files these reuse."""
+        """Returns the lenders of these backends. ROCm reuses CUDA's names and files: it borrows, and CUDA lends."""
         return frozenset(lender for key in backends for lender in self._entries[key].borrows if lender in self._entries)
 
     def version_scale(self, backend: str, macro: str) -> tuple[int, int] | None:
-        """What major and minor are multiplied by in the value of a version macro."""
+        """Returns the multipliers of major and minor in a version macro, such as (1000, 10) for CUDA_VERSION."""
         versions = self._entries[backend].versions.items()
         return next((scale for pattern, scale in versions if re.search(f"(?:{pattern})_*$", macro, re.I)), None)
 

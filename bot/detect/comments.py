@@ -4,14 +4,14 @@ import re
 
 from bot.detect.filekinds import Language
 
-# Every closing mark is optional: an unclosed string or comment is then read once, not again from each later position.
+# Closing marks are optional, so that an unclosed string or comment is scanned once and the time stays linear.
 _DOUBLE = r'"(?:[^"\\\n]++|\\.)*+"?'
 _SINGLE = r"'(?:[^'\\\n]++|\\.)*+'?"
 _TRIPLE = r'"""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?' + r"|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?"
 
 
 def _pattern(code: str, comment: str) -> re.Pattern[str]:
-    """A run of code, whose strings may hold comment marks, then the comment that ends it."""
+    """Matches a stretch of code and the comment after it. Comment marks inside strings count as code."""
     return re.compile(f"((?:{code})*+)({comment}|\\Z)", re.S)
 
 
@@ -45,6 +45,6 @@ def _blank(found: re.Match[str]) -> str:
 
 
 def _is_docstring(found: re.Match[str]) -> bool:
-    """A string that is a statement of its own. Others may hold kernels."""
+    """Whether the string is a whole statement. Other strings are kept, because they may hold kernel source."""
     before = found.string[max(0, found.start(2) - 200) : found.start(2)].removesuffix("r").rstrip(" \t")
     return not before or (before.endswith("\n") and not before.rstrip().endswith(("(", ",", "=", "\\", "[", "+")))

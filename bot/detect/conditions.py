@@ -32,7 +32,7 @@ _SWITCH_ENDING = re.compile(
 class Scope(NamedTuple):
     """Which backends some code is for."""
 
-    # When not empty, the code is for these alone.
+    # If this is not empty, the code is only for these backends.
     only: frozenset[str] = frozenset()
     excluded: frozenset[str] = frozenset()
     # The name in the condition that set `only`.
@@ -46,7 +46,7 @@ ANYWHERE = Scope()
 class Condition:
     when_true: Scope = ANYWHERE
     when_false: Scope = ANYWHERE
-    # Every backend that it tests, and a name that does so.
+    # The backends that the condition tests, whether for presence or absence.
     tested: Scope = ANYWHERE
 
     def negated(self) -> "Condition":
@@ -66,7 +66,7 @@ def narrow(outer: Scope, inner: Scope, catalogue: Catalogue) -> Scope:
         return Scope(inside & outer.only, excluded, inner.subject)
     if inside - catalogue.borrowed_by(outer.only):
         return Scope(inside, excluded, inner.subject)
-    # 32-bit Arm is still Arm: code for a processor may leave out one of its variants.
+    # Excluding one variant of a processor, such as 32-bit Arm, does not exclude the processor.
     if not outer.only - excluded and (kept := (inner.only or outer.only) & catalogue.processors):
         return Scope(kept, excluded - kept, inner.subject or outer.subject)
     return Scope(outer.only - excluded, excluded, outer.subject)
@@ -139,7 +139,8 @@ def _read_test(text: str, catalogue: Catalogue) -> Condition:
     name = next(name for name, sign in reversed(signs) if sign.backend in backends)
     scope = Scope(backends, subject=name)
     if _ORDERING.search(text) and not _ABOVE_ZERO.search(text):
-        # Both sides of a version test are usually the backend's, but an undefined macro also counts as 0.
+        # Both branches of a version test usually belong to the backend. But an undefined macro counts as 0, so the
+        # false branch can run anywhere.
         return Condition(scope, ANYWHERE, scope)
     parts = parts_of(name)
     whole = [index for index in range(len(parts)) if _switches(parts[index:], catalogue)]
@@ -158,7 +159,7 @@ def _is_joined_no(part: str, catalogue: Catalogue) -> bool:
 
 
 def _switches(parts: list[str], catalogue: Catalogue) -> bool:
-    """Whether a name that ends so stands for a whole backend, not for one of its features."""
+    """Whether these last parts of a name switch a whole backend, and not just one of its features."""
     return any(
         catalogue.resolve("".join(parts[:length])) and all(map(_SWITCH_ENDING.fullmatch, parts[length:]))
         for length in (1, 2)

@@ -44,7 +44,7 @@ async def detect_direct(
 
 
 def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileChange]:
-    """Files whose patch may hide an enclosing condition, likeliest first. An added file's patch is all of it."""
+    """Returns the files to read in full, likeliest first, because a condition outside the patch may enclose it."""
 
     def unlikeliness(file: FileChange) -> tuple[bool, bool, int]:
         settled = bool(set(catalogue.backends_of_path(file.path)) - catalogue.lenders)
@@ -70,55 +70,50 @@ async def _read(files: list[FileChange], source: Source | None) -> dict[str, byt
 def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Catalogue) -> Detection:
     raised = direct_backends(scans, catalogue)
     named, named_archs = mentions(change, raised, catalogue)
-    # The title overrules the guess that a backend is only touched in passing.
+    # A backend that the title names stays direct, however slightly the diff touches it.
     titled = {mention.backend for mention in named}
     passing = {key: why for key, why in demoted(scans, raised, catalogue).items() if key not in titled}
     direct = tuple(backend for backend in raised if backend not in passing)
     indirect = catalogue.in_order(passing)
-    findings = {backend: _findings_of(backend, scans) for backend in (*direct, *indirect)}
+    signs = {backend: _signs_of(backend, scans) for backend in (*direct, *indirect)}
     archs = {
-        finding.evidence.subject: backend
-        for backend in direct
-        for finding in findings[backend]
-        if finding.evidence.kind == "arch"
+        sign.evidence.subject: backend for backend in direct for sign in signs[backend] if sign.evidence.kind == "arch"
     }
     archs |= {arch: backend for arch, backend in named_archs.items() if backend not in archs.values()}
-    evidence = [item for backend in direct for item in _shown(findings[backend], catalogue)]
-    evidence += (item for backend in indirect for item in _in_passing(findings[backend], passing[backend]))
+    evidence = [item for backend in direct for item in _evidence_to_show(signs[backend], catalogue)]
+    evidence += (item for backend in indirect for item in _indirect_evidence(signs[backend], passing[backend]))
     return Detection(
         direct=direct,
         indirect=indirect,
         mentioned=tuple(mention.backend for mention in named if mention.backend not in direct),
         archs=dict(sorted(archs.items())),
         evidence=(*evidence, *named),
-        paths={backend: _paths(finding.evidence for finding in own) for backend, own in findings.items()},
-        build_paths={backend: paths for backend in direct if (paths := _build_paths(findings[backend]))},
+        paths={backend: _paths(sign.evidence for sign in own) for backend, own in signs.items()},
+        build_paths={backend: paths for backend in direct if (paths := _build_paths(signs[backend]))},
         version_guards=tuple(guard for scan in scans for guard in scan.version_guards if guard.backend in direct),
         exclusions=tuple(exclusion for scan in scans for exclusion in scan.exclusions if exclusion.backend in direct),
         unread=unread,
     )
 
 
-def _findings_of(backend: str, scans: list[FileScan]) -> list[FileSign]:
+def _signs_of(backend: str, scans: list[FileScan]) -> list[FileSign]:
     """Strongest first. Weak ones are shown only when there are no others."""
-    findings = [finding for scan in scans for finding in scan.findings if finding.evidence.backend == backend]
-    strong = [finding for finding in findings if finding.strength >= Strength.NAMED]
-    return sorted(
-        strong or findings, key=lambda finding: (_STRONGEST_KINDS.index(finding.evidence.kind), -len(finding.lines))
-    )
+    signs = [sign for scan in scans for sign in scan.signs if sign.evidence.backend == backend]
+    strong = [sign for sign in signs if sign.strength >= Strength.NAMED]
+    return sorted(strong or signs, key=lambda sign: (_STRONGEST_KINDS.index(sign.evidence.kind), -len(sign.lines)))
 
 
-def _shown(findings: list[FileSign], catalogue: Catalogue) -> list[Evidence]:
-    """When an architecture was added or removed, those that only share its line would mislead."""
-    evidence = [finding.evidence for finding in findings]
+def _evidence_to_show(signs: list[FileSign], catalogue: Catalogue) -> list[Evidence]:
+    """Picks the evidence to show. If an architecture was added or removed, unchanged ones are left out."""
+    evidence = [sign.evidence for sign in signs]
     if any(item.kind == "arch" for item in evidence):
         evidence = [item for item in evidence if item.kind != "token" or not catalogue.archs_in(item.subject)]
     return evidence[:MAX_EVIDENCE_PER_BACKEND]
 
 
-def _in_passing(findings: list[FileSign], reason: str) -> list[Evidence]:
-    """One piece of evidence for each file."""
-    first = {finding.evidence.path: finding.evidence for finding in reversed(findings)}
+def _indirect_evidence(signs: list[FileSign], reason: str) -> list[Evidence]:
+    """Returns one piece of evidence for each file, for a backend that was demoted to indirect."""
+    first = {sign.evidence.path: sign.evidence for sign in reversed(signs)}
     shown = [replace(item, kind="shared", reason=reason, subject="") for item in reversed(first.values())]
     return shown[:MAX_EVIDENCE_PER_BACKEND]
 
@@ -127,12 +122,12 @@ def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:
     return tuple(sorted({item.path for item in evidence if item.path}))
 
 
-def _build_paths(findings: list[FileSign]) -> tuple[str, ...]:
-    evidence = (finding.evidence for finding in findings if finding.strength >= Strength.NAMED)
+def _build_paths(signs: list[FileSign]) -> tuple[str, ...]:
+    evidence = (sign.evidence for sign in signs if sign.strength >= Strength.NAMED)
     return _paths(item for item in evidence if item.path and (is_build(item.path) or _lists_archs(item)))
 
 
 def _lists_archs(evidence: Evidence) -> bool:
-    """An architecture added to or removed from a script or a setting, rather than a kernel or a test."""
+    """Whether the sign is an architecture added to or removed from a script or a setting, not a kernel or a test."""
     path = evidence.path or ""
     return evidence.kind == "arch" and language_of(path) != "c" and not is_test(path)

@@ -26,7 +26,7 @@ class ConditionalBranch(NamedTuple):
     first: int
     last: int
     text: str
-    # What its own conditional adds to the scope around it.
+    # The scope that this branch's own #if chain sets, without the enclosing ones.
     scope: Scope
 
 
@@ -37,7 +37,7 @@ class Conditional:
     outer: Scope
     branches: list[ConditionalBranch] = field(default_factory=list)
     end: int | None = None
-    # Where no branch so far was taken.
+    # The scope that is left when none of the branches so far is taken.
     remaining: Scope = ANYWHERE
     # The backends that the latest condition tests, and whether any condition tested one.
     tested: Scope = ANYWHERE
@@ -46,7 +46,7 @@ class Conditional:
 
 
 class Directives:
-    """The scope of each line. Unbalanced directives do no harm: a stray one is skipped, an open one never ends."""
+    """Works out the scope of each line. A stray #endif is skipped, and an unclosed #if runs to the end."""
 
     def __init__(self, lines: list[str], language: str, catalogue: Catalogue) -> None:
         self.conditionals: list[Conditional] = []
@@ -92,7 +92,7 @@ class Directives:
             inside = conditional.outer
         else:
             inside = narrow(conditional.outer, self._branch(conditional, keyword, text, first, last), self._catalogue)
-        # A directive belongs to the backends that it tests, whichever way it tests them.
+        # A directive's own line belongs to the backends that it tests, even when the test is negated.
         tested = conditional.tested
         self._starts += (first, last + 1)
         self._scopes += (tested if tested.only else conditional.outer, inside)

@@ -1,4 +1,4 @@
-"""Which files are documentation, and so ask for nothing."""
+"""Tells which files are documentation. A change to those affects no backend."""
 
 import re
 

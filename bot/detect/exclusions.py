@@ -30,7 +30,7 @@ def exclusions(path: str, lines: list[ChangedLine]) -> list[Exclusion]:
 
 
 def _left_out(conditional: Conditional, passage: Passage) -> Iterator[tuple[int, str]]:
-    """Directive lines that take code from a backend and give it none in its place."""
+    """Yields the line and the backend when every branch that holds code excludes that backend."""
     ends = [*(branch.first for branch in conditional.branches[1:]), conditional.end or len(passage.code)]
     filled = [
         branch

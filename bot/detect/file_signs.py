@@ -1,4 +1,4 @@
-"""What scanning one file gives."""
+"""The signs of backends that were found in one file, and how strong each is."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -9,16 +9,16 @@ from bot.model.detection import Evidence, Exclusion, VersionGuard
 
 
 class Strength(IntEnum):
-    # Never raises a backend.
+    # This sign never makes a backend count as affected.
     WEAK = 0
-    # Raises only a backend that borrows the file.
+    # A comment names the backend. This counts only for a borrower in its lender's file, as for ROCm in a .cu file.
     COMMENT = 1
-    # Raises one only when nothing else in the change raises any.
+    # This sign counts only when no stronger sign in the change points to any backend.
     LAST_RESORT = 2
-    # Shared code that changed names the backend.
+    # A changed line of shared code names the backend.
     NAMED = 3
-    # The backend's own code changed, unless a borrower did it: a ROCm edit shifts the CUDA lines around it, and
-    # where sources are hipified, `if x.is_cuda` holds on ROCm too.
+    # The backend's own code changed, but perhaps only for a borrower's sake: a ROCm edit shifts the CUDA lines
+    # around it, and in hipified sources `if x.is_cuda` is true on ROCm too.
     BORROWABLE = 4
     # Code that only this backend runs changed.
     OWN = 5
@@ -40,13 +40,13 @@ class FileScan:
         self.path = path
         self.version_guards: list[VersionGuard] = []
         self.exclusions: list[Exclusion] = []
-        # Backends whose changed lines here are only those that a borrower compiles too.
+        # The lenders whose changed lines in this file are all compiled by a borrower too.
         self.shared: set[str] = set()
-        self._findings: dict[tuple[Strength, str, str, str], FileSign] = {}
+        self._signs: dict[tuple[Strength, str, str, str], FileSign] = {}
 
     @property
-    def findings(self) -> list[FileSign]:
-        return list(self._findings.values())
+    def signs(self) -> list[FileSign]:
+        return list(self._signs.values())
 
     def note(
         self,
@@ -60,14 +60,14 @@ class FileScan:
         path: str | None = None,
     ) -> None:
         key = (strength, backend, kind, subject if kind == "arch" else "")
-        if (finding := self._findings.get(key)) is None:
+        if (sign := self._signs.get(key)) is None:
             evidence = Evidence(backend, kind, reason, subject, path or self.path, line.number if line else None)
-            finding = self._findings[key] = FileSign(evidence, strength)
-        finding.lines.add(0 if line is None else line.number if line.added else -line.number)
+            sign = self._signs[key] = FileSign(evidence, strength)
+        sign.lines.add(0 if line is None else line.number if line.added else -line.number)
 
     def lines_by_backend(self, *strengths: Strength) -> Counter[str]:
         lines: defaultdict[str, set[int]] = defaultdict(set)
-        for finding in self._findings.values():
-            if finding.strength in strengths:
-                lines[finding.evidence.backend] |= finding.lines
+        for sign in self._signs.values():
+            if sign.strength in strengths:
+                lines[sign.evidence.backend] |= sign.lines
         return Counter({backend: len(numbers) for backend, numbers in lines.items()})

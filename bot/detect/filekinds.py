@@ -45,7 +45,7 @@ def language_of(path: str) -> Language:
     for pattern, language in _NAMED:
         if pattern.match(name):
             return language
-    # From the right, so that a template (kernel.cu.in) is read as what it makes.
+    # Suffixes are tried from the right, so the template kernel.cu.in gets the language of kernel.cu.
     suffixes = reversed(name.split(".")[1:])
     return next((_LANGUAGES[suffix] for suffix in suffixes if suffix in _LANGUAGES), "other")
 
@@ -63,7 +63,7 @@ def is_build(path: str) -> bool:
 
 
 def is_for_other_processor(path: str) -> bool:
-    """Whether the path names a processor that is no built-in backend. Ports to those reuse x86's and Arm's names."""
+    """Whether the path names a processor that is not a built-in backend. Such ports reuse x86's and Arm's names."""
     return bool(_OTHER_PROCESSOR.search(path.lower()))
 
 

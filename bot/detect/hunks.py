@@ -66,5 +66,5 @@ def rebuild_old(new_lines: list[str], hunks: list[Hunk]) -> list[str] | None:
 
 
 def _ascii(lines: list[str]) -> bytes:
-    # A patch and a blob may have been decoded differently.
+    # Only ASCII is compared, because the patch and the blob may have been decoded differently.
     return "\n".join(lines).encode("ascii", "ignore")

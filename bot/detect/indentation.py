@@ -20,8 +20,8 @@ _MAX_ATTRIBUTES = 4
 _EXITS = ("return", "raise", "throw", "continue", "exit", "GTEST_SKIP", "pytest.skip", "self.skipTest")
 _EXIT = re.compile(rf"(?:{'|'.join(_EXITS)})\b")
 _EXIT_AT_ONCE = re.compile(r"if\b.*\) (?:return|continue)\b")
-# Lines that decide where the lines after them run: a CI job's or step's condition, and an image's base.
-_PREMISES = {"yaml": "if:", "script": "FROM "}
+# These lines set the scope of the lines after them: a CI job's or step's `if:`, and a Dockerfile's FROM.
+_SCOPE_SETTERS = {"yaml": "if:", "script": "FROM "}
 _DECORATOR = re.compile(r"@([\w.]+)\s*(.*)", re.S)
 _FIRST_ARGUMENT = re.compile(r"""\(\s*(?:condition\s*=)?(.*?)(?:,\s*(?:reason\b|f?["'])|\)\s*$)""", re.S)
 _SKIPS = re.compile(r"skip|xfail|expected_?failure", re.I)
@@ -31,9 +31,9 @@ _ONLY = re.compile(r"only|requires?|mark|runs?_on", re.I)
 
 
 class Enclosure(NamedTuple):
-    # From conditions and decorators.
+    # The scope that enclosing conditions and decorators set.
     scope: Scope = ANYWHERE
-    # From the names of enclosing functions, classes and jobs.
+    # The scope that the names of enclosing functions, classes and jobs suggest.
     named: Scope = ANYWHERE
 
 
@@ -43,14 +43,14 @@ class _Statement:
     indent: int
     parent: "_Statement | None"
     previous: "_Statement | None"
-    # Whether its last line leaves the block around it.
+    # Whether its last line exits the enclosing block, as `return` does.
     exits: bool = False
-    # The nearest earlier statement of its block that may keep it from running.
+    # The nearest earlier statement in the same block that may stop this one from running.
     gate: "_Statement | None" = None
     inside: Enclosure | None = None
-    # For a branch: where neither it nor an earlier one was taken.
+    # For a branch: the scope that is left when neither it nor an earlier branch is taken.
     remaining: Scope | None = None
-    # For a gate: where the statements after it run.
+    # For a gate: the scope of the statements after it.
     after: Scope | None = None
 
 
@@ -108,7 +108,7 @@ class Indentation:
         self._read_to = index + 1
 
     def _past_gates(self, statement: _Statement, outer: Enclosure) -> Enclosure:
-        """What follows `if not is_hip: return` is ROCm's."""
+        """Narrows the scope by earlier gates. For example, the code after `if not is_hip: return` is for ROCm."""
         gate, unread = statement.gate, []
         while gate and gate.after is None:
             unread.append(gate)
@@ -195,7 +195,7 @@ class Indentation:
         return Scope(backends, subject=next(word for word, sign in signs if sign.backend in backends))
 
     def _header(self, index: int) -> str:
-        """The statement that starts on a line, as far as its brackets and backslashes carry it."""
+        """Returns the statement that starts on a line, with its continuation lines."""
         text = self._lines[index][:MAX_CONDITION_LENGTH].strip()
         for line in self._lines[index + 1 : index + _MAX_HEADER_LINES]:
             if not text.endswith("\\") and text.count("(") <= text.count(")"):
@@ -215,26 +215,31 @@ def _advance(current: _Statement | None, lines: list[str], index: int, language:
         return current
     indent = (
         len(lines[index]) - len(code) + (language == "yaml" and code[0] == "-")
-    )  # A list may be level with its key.
+    )  # In YAML, a list's entries may have the same indentation as its key.
     previous = None
     while current and current.indent >= indent:
         previous, current = current, current.parent
-    if previous and code[0] in "{})]" and previous.indent == indent and _carries_on(code.rstrip(), lines[index - 1]):
+    if (
+        previous
+        and code[0] in "{})]"
+        and previous.indent == indent
+        and _continues_statement(code.rstrip(), lines[index - 1])
+    ):
         return previous
     if current:
         current.exits = code.startswith(_EXITS) and bool(_EXIT.match(code))
     exits = code.startswith("if") and bool(_EXIT_AT_ONCE.match(code[:MAX_CONDITION_LENGTH]))
     gate = previous.gate if previous else None
-    if previous and (previous.exits or language in _PREMISES):
+    if previous and (previous.exits or language in _SCOPE_SETTERS):
         gate = None if code.startswith("FROM ") else _gate_after(previous, lines, language)
     return _Statement(index, indent, current, previous, exits, gate)
 
 
-def _carries_on(code: str, before: str) -> bool:
-    """A line of brackets belongs to the statement above it."""
+def _continues_statement(code: str, before: str) -> bool:
+    """Whether the line starts with a bracket that belongs to the statement above it."""
     return code[0] in ")]" or code == "}" or (code == "{" and not before.rstrip().endswith(("}", ";", ",")))
 
 
 def _gate_after(statement: _Statement, lines: list[str], language: Language) -> _Statement | None:
-    opening = ("if ", "if(") if statement.exits else _PREMISES.get(language)
+    opening = ("if ", "if(") if statement.exits else _SCOPE_SETTERS.get(language)
     return statement if opening and lines[statement.index].lstrip().startswith(opening) else statement.gate

@@ -41,7 +41,10 @@ class _IndirectFinder:
         self._open, self._profile, self._reading, self._catalogue = open_, profile, reading, catalogue
 
     def candidates(self, path: str) -> frozenset[str]:
-        """One backend's file can only reach a backend that borrows from it, or from one processor to another."""
+        """Returns the backends that a file could affect indirectly.
+
+        A backend's own file can affect only its borrowers or, if it is a processor's, other processors.
+        """
         owners = set(self._catalogue.backends_of_path(path))
         if not owners:
             return self._open
@@ -77,7 +80,7 @@ class _IndirectFinder:
         return {backend: links[backend] for backend in sorted(links.keys() & self.candidates(file.path))}
 
     def _known_links(self, path: str) -> Iterator[tuple[str, Link]]:
-        """What the profile says, most exact first."""
+        """Yields the profile's links from the file to backends, most specific first."""
         profile = self._profile
         yield from profile.shared_files.get(path, {}).items()
         if owners := self._catalogue.backends_of_path(path):
@@ -103,7 +106,7 @@ class _IndirectFinder:
         return Link(self._profile.translated[backend], f"shows that it is built from {what.format(lenders)}, such as")
 
     def _reaches(self, line: ChangedLine, backend: str, build: bool, compiled: bool) -> bool:
-        # A compiler sees both sides of a test that is made at run time.
+        # A run-time test does not narrow the scope of compiled code, because the compiler builds both branches.
         scope = line.guard if compiled else narrow(line.guard, line.enclosure.scope, self._catalogue)
         if backend in scope.excluded or (scope.only and backend not in scope.only):
             return False

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 MAX_NAME_LENGTH = 200
-_LONGEST_SIGN = 4  # In parts.
+_LONGEST_SIGN = 4  # The most parts of a name that one sign can span.
 _CACHE_SIZE = 1 << 15
 
 IDENTIFIER = re.compile(rf"\b\w{{2,{MAX_NAME_LENGTH}}}+\b")
@@ -18,14 +18,14 @@ _SWITCH_WORDS = frozenset(
     {"use", "with", "has", "have", "enable", "enabled", "build", "is", "on", "target", "arch", "vendor", "runtime"}
 )
 _NAMESPACE = re.compile(r"\b(\w++)::")
-# Text in a string that names a vendor and says nothing about the code.
+# Copyright notices and links to issues name vendors, but say nothing about the code.
 _ASIDE = re.compile(r"Copyright\b.*|https?://[\w./-]{1,200}/(?:issues|pull)/\d+")
 
 
 @dataclass(frozen=True, slots=True)
 class Sign:
     backend: str
-    # A hint has other meanings too.
+    # A hint is a word that also has other meanings, such as "arm".
     hint: bool = False
     arch: str | None = None
     # A hint that usually means the backend.
@@ -35,7 +35,7 @@ class Sign:
 @dataclass(frozen=True, slots=True)
 class SignRule:
     pattern: str
-    # None for a word that only hides the signs inside it. An arch may refer to the pattern's groups.
+    # None marks a word to ignore, such as "armchair". The sign's arch may refer to the pattern's groups.
     sign: Sign | None
     # Matches only from one separator to another.
     standalone: bool = False
@@ -56,14 +56,14 @@ def parts_of(name: str) -> list[str]:
 def _split(text: str) -> Iterator[_Part]:
     for chunk in _CHUNK.findall(text):
         parts = parts_of(chunk) if len(chunk) <= MAX_NAME_LENGTH else []
-        if not parts or (len(chunk) > 24 and len(chunk) < 2.6 * len(parts)):  # A hash or base64.
+        if not parts or (len(chunk) > 24 and len(chunk) < 2.6 * len(parts)):  # Such short parts mean a hash or base64.
             parts = ["?"]
         for index, part in enumerate(parts):
             yield _Part(part, index == 0, index == len(parts) - 1)
 
 
 class _Rules:
-    """The first rule that matches a whole string."""
+    """Finds the first rule that matches a whole string."""
 
     def __init__(self, rules: Iterable[SignRule]) -> None:
         self._rules = list(rules)

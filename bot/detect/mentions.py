@@ -7,7 +7,7 @@ from bot.model.change import Change
 from bot.model.detection import Evidence
 
 MAX_TITLE_LENGTH = 1000
-# A description that names more is listing them.
+# A description that names more backends than this is only listing them.
 _MAX_DESCRIBED_BACKENDS = 3
 
 

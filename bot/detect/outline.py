@@ -15,7 +15,7 @@ from bot.model.change import FileChange
 
 # The rest of a longer line is not read: it is data or minified code.
 MAX_LINE_LENGTH = 2000
-# Enough for the rest of a statement that the last changed line starts.
+# Reading this far past the last changed line finishes the statement that it starts.
 _LINES_PAST_THE_CHANGE = 40
 _NO_ENCLOSURE = Enclosure()
 
@@ -26,7 +26,7 @@ class Passage:
     def __init__(
         self, lines: list[str], start: int, language: Language, catalogue: Catalogue, known: Sequence[str] = ()
     ) -> None:
-        """`known` is the first lines without their comments, where the other side has found them already."""
+        """`known` holds the first lines with comments already removed, reused from the other side of the diff."""
         self.start = start
         self.code = [*known, *without_comments(lines[len(known) :], language)]
         self.directives = Directives(self.code, language, catalogue)
@@ -48,7 +48,7 @@ class ChangedLine(NamedTuple):
     text: str
     # Without comments, so it may be empty.
     code: str
-    # The same for the removed and added lines that replace each other.
+    # Identifies the edit. Removed lines share it with the added lines that replace them.
     edit: tuple[int, int]
     guard: Scope
     is_directive: bool
@@ -83,7 +83,7 @@ def changed_lines(file: FileChange, content: bytes | None, catalogue: Catalogue)
 
 
 def _common_top(new: Passage, old: list[str], first: Hunk) -> list[str]:
-    """The code above the first hunk, down to a statement that is in no comment."""
+    """Returns the code above the first hunk that both sides share. It ends at a statement outside any comment."""
     for index in reversed(range(min(first.old.start - 1, len(new.code)) if new.start == 1 else 0)):
         if new.code[index] == old[index] and old[index].endswith((";", "}")):
             return new.code[: index + 1]
@@ -103,7 +103,7 @@ def _read_side(
     if last is None:
         return
     language = language_of(path)
-    # No block takes a line from the backend whose file it is in, unless another backend borrows the file.
+    # In a backend's own file, enclosing blocks cannot change a line's owner, unless another backend borrows the file.
     blocks = home_of(path, catalogue) <= catalogue.lenders
     file = _from_top(whole, last, language, catalogue, known) if whole else None
     for position, excerpt in enumerate(excerpts):
@@ -123,7 +123,7 @@ def _read_side(
 def _from_top(
     lines: list[str], last: int, language: Language, catalogue: Catalogue, known: Sequence[str]
 ) -> Passage | None:
-    """The file as far as it matters. None when a missing #endif would give the rest of it to a backend."""
+    """Parses the file from its top to just past the change. Returns None if an #endif is missing."""
     for end in sorted({min(last + _LINES_PAST_THE_CHANGE, len(lines)), len(lines)}):
         passage = Passage(lines[:end], 1, language, catalogue, known)
         if not passage.directives.ends_in_backend_guard:

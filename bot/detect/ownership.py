@@ -1,4 +1,4 @@
-"""Whose code a file or a changed line is."""
+"""Decides which backends own a file or a changed line."""
 
 import re
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ _HEADER_LENGTH = 400
 
 @dataclass(frozen=True, slots=True)
 class Owner:
-    # path, guard (decided when compiling), condition (when running) or block
+    # What decided the owner: "path", "guard" (at compile time), "condition" (at run time) or "block".
     kind: str
     scope: Scope
-    # A backend of another sort that the line is also for, as with an Arm guard in a CUDA file.
+    # A second backend of another kind that the line is also for, such as Arm for an Arm guard in a CUDA file.
     guest: Scope = ANYWHERE
 
 
 def is_derived(file: FileChange, content: bytes | None, catalogue: Catalogue) -> bool:
-    """Whether a file is generated, or copied from a project that is not itself one backend's."""
+    """Whether a file is generated or vendored. A vendored package that is named after a backend does not count."""
     if catalogue.configured_for(file.path):
         return False
     package = vendored_package(file.path)
@@ -37,7 +37,7 @@ def is_derived(file: FileChange, content: bytes | None, catalogue: Catalogue) ->
 
 
 def home_of(path: str, catalogue: Catalogue) -> frozenset[str]:
-    """The backends whose file this is. In a workflow's name, a processor is the host of whatever it builds."""
+    """Returns the backends that own a file. A processor in the path of a workflow or script is only its host."""
     backends = frozenset(catalogue.backends_of_path(path, faint=False))
     if language_of(path) in ("yaml", "script") and not catalogue.configured_for(path):
         return backends - catalogue.processors
@@ -50,7 +50,7 @@ def owner_of(guard: Scope, enclosure: Enclosure, home: frozenset[str], catalogue
         outer, guest = owner.scope, owner.guest
         if kind != "guard":
             inner = Scope(inner.only, inner.excluded - outer.only, inner.subject)
-        if outer.only and inner.only and not _can_take(inner.only, outer.only, kind, catalogue):
+        if outer.only and inner.only and not _changes_owner(inner.only, outer.only, kind, catalogue):
             guest = inner if kind == "guard" and not outer.only & catalogue.portable else guest
             inner = Scope(excluded=inner.excluded)
         scope = narrow(outer, inner, catalogue)
@@ -58,8 +58,8 @@ def owner_of(guard: Scope, enclosure: Enclosure, home: frozenset[str], catalogue
     return owner
 
 
-def _can_take(inner: frozenset[str], outer: frozenset[str], kind: str, catalogue: Catalogue) -> bool:
-    """Whether a condition inside one backend's code hands the code over, rather than picking a host or a vendor."""
+def _changes_owner(inner: frozenset[str], outer: frozenset[str], kind: str, catalogue: Catalogue) -> bool:
+    """Whether an inner condition changes who owns the code, and does not just pick a host or a vendor."""
     if inner & outer or catalogue.borrowed_by(inner) & outer:
         return True
     if kind != "guard" or outer & catalogue.portable:

@@ -31,13 +31,13 @@ from bot.model.detection import Sibling
 # Files read for one change, besides those read already: changed ones, and their possible counterparts.
 MAX_EDITED_READS = 5
 MAX_CANDIDATE_READS = 10
-# A change to more files than this is a sweep, not an edit that somebody forgot to port.
+# A change to more files than this is a bulk edit, so we do not look for counterparts.
 MAX_EDITED_FILES = 30
 MAX_SIBLINGS = 20
-# A file this short does one thing, whatever its functions are called.
+# A file this short is treated as one unit, whatever its functions are called.
 _SHORT_FILE_LINES = 120
 _RELATED_FILES = 3
-# Every backend has these, and they have nothing else in common.
+# Every backend has files and functions with these names, so sharing one does not make them counterparts.
 _GENERIC = frozenset({"common", "util", "utils", "helper", "helpers", "init", "main", "api", "backend", "ops", "op"})
 
 
@@ -46,14 +46,14 @@ class _Edit:
     member: Member
     # The changed lines of each function; under None, those outside any.
     touched: dict[Function | None, list[ChangedLine]]
-    # Those with a change that another backend could copy.
+    # The functions whose change another backend could copy.
     portable: list[Function | None]
 
 
 async def find_siblings(
     files: Sequence[FileChange], profile: Profile, reading: Reading, catalogue: Catalogue
 ) -> tuple[Sibling, ...]:
-    """Those left alone come first."""
+    """Returns the counterparts of the changed code, with the unchanged ones first."""
     files = [file for file in files if is_implementation(file.path)]
     if len(files) > MAX_EDITED_FILES:
         return ()
@@ -64,13 +64,13 @@ async def find_siblings(
         edits += finder.edit_of(file)
         await asyncio.sleep(0)
     candidates = [finder.candidates(edit) for edit in edits]
-    # Each edit's likeliest candidate, then each one's second.
+    # The budget goes to every edit's likeliest candidate first, then to every edit's second, and so on.
     in_turn = sorted(((rank, other) for others in candidates for rank, other in enumerate(others)), key=lambda p: p[0])
     await reading.fetch((other.blob for _, other in in_turn), MAX_CANDIDATE_READS)
     siblings: dict[object, Sibling] = {}
     for edit, others in zip(edits, candidates, strict=True):
         for sibling in finder.siblings(edit, edits, others):
-            # Two files that changed together are each other's counterpart: say so once.
+            # Two files that changed together are each other's counterpart, so the pair is reported once.
             pair = frozenset((sibling.changed_path, sibling.path))
             siblings.setdefault(pair if sibling.also_changed else (sibling.path, sibling.function), sibling)
         await asyncio.sleep(0)
@@ -122,7 +122,7 @@ class _CounterpartFinder:
         return [other for other in others if _are_namesakes(own, other)] + related
 
     def siblings(self, edit: _Edit, edits: list[_Edit], candidates: list[Member]) -> Iterator[Sibling]:
-        """A backend whose counterpart changed is not asked, even if another of its files has the same name."""
+        """Yields an edit's counterparts. Once one of a backend's has changed, its unchanged ones are not reported."""
         settled: dict[str, set[Function | None]] = defaultdict(set)
         for sibling, function in self._changed_together(edit, edits):
             settled[sibling.backend].add(function)
@@ -167,8 +167,8 @@ class _CounterpartFinder:
     def _twins(
         self, own: Member, functions: Iterable[Function | None], other: Member
     ) -> Iterator[tuple[Function, str, Function]]:
-        """For each function, those of the other file that do the same for another backend, and that backend."""
-        # A file that names no backend holds the portable code only when it is compiled beside its namesake.
+        """Yields each function with the other backend and that backend's version of it in the other file."""
+        # A file that names no backend counts as the CPU's only if it is C or C++ and has the same name.
         unnamed = CPU if _are_namesakes(own, other) and language_of(other.path) == "c" else None
         for function in filter(None, functions):
             key, variant = self._key(function), self._variant(own, function)

@@ -8,10 +8,10 @@ from bot.detect.functions import Function
 from bot.detect.lexicon import IDENTIFIER
 from bot.detect.outline import ChangedLine
 
-# A function this short is one idea, so any edit to it alters what it does.
+# Any edit to a function this short is likely to change what it does.
 _SHORT_FUNCTION_LINES = 12
 _MIN_TELLING_WORDS = 3
-# How work is spread over one kind of hardware.
+# These words mark launch and tuning code, which is specific to one kind of hardware.
 _TUNING = re.compile(
     r"grid|block_?(?:idx|dim|size)|thread|warp|wave|s(?:ub|imd)_?group|work_?group|dim3|launch|unroll", re.I
 )
@@ -19,7 +19,7 @@ _PREAMBLE = ("#", "using ", "import ", "from ")
 
 
 def is_portable(lines: Sequence[ChangedLine], catalogue: Catalogue) -> bool:
-    """Work under a backend's guard, with its own calls, or on its launch sizes is nothing that another could copy."""
+    """Whether another backend could copy the edit. Guarded code, vendor calls and launch sizes cannot be copied."""
     if any(line.guard.only or line.guard.excluded for line in lines):
         return False
     if all(line.code.startswith(_PREAMBLE) and not line.code.startswith("#define") for line in lines):
@@ -32,7 +32,7 @@ def is_portable(lines: Sequence[ChangedLine], catalogue: Catalogue) -> bool:
 
 
 def concerns(lines: Sequence[ChangedLine], own: Function, twin: Function) -> bool:
-    """Whether the twin still has what the edit replaced, or both functions are short."""
+    """Whether the edit applies to the twin too: it still has the replaced code, or both functions are short."""
     if all(function.last - function.first < _SHORT_FUNCTION_LINES for function in (own, twin)):
         return True
     if any(line.added and line.number <= own.opens for line in lines):
@@ -52,5 +52,5 @@ def _words(lines: Iterable[str]) -> set[str]:
 
 
 def _statements(lines: Iterable[str]) -> set[str]:
-    """Without spaces, and without lines too plain to mean anything."""
+    """Returns the lines with spaces removed, leaving out those with too few words to compare."""
     return {"".join(line.split()) for line in lines if len(IDENTIFIER.findall(line)) >= _MIN_TELLING_WORDS}

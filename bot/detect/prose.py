@@ -7,15 +7,15 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-# The rest of a longer description is logs, and parsing it would hold up the server.
+# Text past this length is usually pasted logs, and parsing it would hold up the server.
 MAX_DESCRIPTION_LENGTH = 16_000
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(details|pre)\b.*?(?:</\1>|\Z)", re.S | re.I)
 _ADDRESS = re.compile(r"(?<!\S)\S*?(?:://|www\.|@)\S*+")
 _NOT_PROSE = re.compile(
-    r"\s*+(?:\[ \]"  # An option of a template that was not chosen.
-    r"|[^:]{0,60}:\s*+(?:n/?a|no|none|-)\W*+$"  # A field of one that does not apply.
+    r"\s*+(?:\[ \]"  # An unticked box of a template.
+    r"|[^:]{0,60}:\s*+(?:n/?a|no|none|-)\W*+$"  # A template's field that is answered with "n/a" or "no".
     r"|/?cc\b|(?:[\w-]++-by|reviewed by|reviewers|subscribers|tags|differential revision|ghstack[\w-]*+):"
     r"|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|\$ |Traceback |File \"|\S++:\d++:|\w+(?:Error|Exception):"
     r"|\[?(?:(?-i:INFO|WARNING|DEBUG|ERROR|FAILED|PASSED))\b"

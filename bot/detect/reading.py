@@ -1,4 +1,4 @@
-"""What the later steps of one analysis read and parse, each once and within a budget."""
+"""Reads and parses files for the later steps of one analysis, once each and within a budget."""
 
 import asyncio
 from collections.abc import Iterable

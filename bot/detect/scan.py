@@ -17,17 +17,17 @@ from bot.detect.sharing import is_shared
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
 
-# This many backends on one line are a list of backends, not a change to each.
+# A line that names this many backends is a list of them, not a change to each.
 _LIST_ON_A_LINE = 3
-# So are this many in one file, when each takes only a few lines.
+# A file that names this many backends, each on only a few lines, is also a list.
 _LIST_IN_A_FILE = 4
 _LINES_OF_A_LIST_ENTRY = 3
-# A longer line is data, so a name that it merely keeps says nothing about the edit.
+# A longer line is data, so a name on it counts only if the edit adds or removes that name.
 _LONGEST_STATEMENT = 160
 _LINES_OF_INCLUDES = 120
 
 _REASONS = {"path": "its own code changed in", "guard": "guards the change in", "block": "encloses the change in"}
-# Lines that only serve other lines.
+# Includes, imports, `else` and brackets do no work of their own, so a change to them counts for less.
 _SCAFFOLDING = re.compile(
     r"(?:#\s*(?:include|else|endif)|c?import|from\s+\S+\s+c?import|using)\b.*|\W*+(?:else|fi)?\W*+"
 )
@@ -73,14 +73,17 @@ def _really_changed(code: list[ChangedLine]) -> list[ChangedLine]:
 
 
 def _identity(line: ChangedLine) -> object:
-    """A new branch in a chain turns its neighbour's #if into an #elif, or moves its #endif, and changes neither."""
+    """Returns a key for comparing lines.
+
+    #if and #elif compare equal, since adding a branch turns one into the other.
+    """
     if line.is_directive and (found := _CHAIN_LINK.fullmatch(line.code)):
         return line.edit, _DEFINED.sub(r"\1\2", f"defined {found[1]}" if found[1] else found[2] or "")
     return line.edit, line.code, line.guard, line.enclosure.scope
 
 
 def _read_paths(scan: FileScan, file: FileChange, catalogue: Catalogue, strength: Strength) -> None:
-    """The path alone speaks for a file that came, went or moved, or whose lines cannot be read."""
+    """Notes the signs in the path. They decide for a file that was added, removed or moved, or has no patch."""
     for path in file.paths:
         reason = _REASONS["path"] if path == file.path else "its own code moved from"
         home = home_of(path, catalogue)
@@ -92,13 +95,13 @@ def _read_exclusions(scan: FileScan, code: list[ChangedLine]) -> None:
     scan.exclusions = exclusions(scan.path, code)
     added = {line.number: line for line in code if line.added} if scan.exclusions else {}
     for exclusion in scan.exclusions:
-        # Taking away code that a backend had is a change to that backend; withholding new code is less.
+        # Excluding existing code from a backend is a change to that backend. Excluding new code is not.
         if exclusion.line + 1 not in added:
             scan.note(Strength.OWN, exclusion.backend, "guard", "it is newly left out in", line=added[exclusion.line])
 
 
 def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogue) -> None:
-    """Comments that are written together with code may say whom the code is for."""
+    """Notes the backends named in comments that were added together with code."""
     edits = {line.edit for line in lines if line.code}
     for line in lines:
         if line.added and line.text != line.code and line.edit in edits and not line.is_directive:
@@ -125,9 +128,9 @@ def _weaken_lists(scan: FileScan) -> None:
     named = scan.lines_by_backend(Strength.NAMED)
     entries = {backend for backend, count in named.items() if count <= _LINES_OF_A_LIST_ENTRY}
     if len(entries) >= _LIST_IN_A_FILE:
-        for finding in scan.findings:
-            if finding.strength == Strength.NAMED and finding.evidence.backend in entries:
-                finding.strength = Strength.WEAK
+        for sign in scan.signs:
+            if sign.strength == Strength.NAMED and sign.evidence.backend in entries:
+                sign.strength = Strength.WEAK
 
 
 def _signs_of(line: ChangedLine, foreign: frozenset[str], catalogue: Catalogue) -> list[tuple[str, Sign]]:
@@ -145,7 +148,7 @@ class _LineReader:
         self._owners: dict[tuple[Scope, Enclosure], Owner] = {}
         foreign = catalogue.processors - self._home if is_for_other_processor(scan.path) else frozenset()
         self._lines = [(line, _signs_of(line, foreign, catalogue)) for line in code]
-        # How many more times an edit adds a name than it removes it; the same for whole lines in the file.
+        # The net number of times that each edit adds a name, and that the file gains each whole line.
         self._names: Counter[tuple[tuple[int, int], str]] = Counter()
         self._texts: Counter[str] = Counter()
         for line, signs in self._lines:
@@ -155,11 +158,11 @@ class _LineReader:
                 self._names[line.edit, sign.arch or name] += step
         self._replacing = {line.edit for line in code if line.added} & {line.edit for line in code if not line.added}
         # The backends whose names each edit adds or removes.
-        self._renamed: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
+        self._changed_backends: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
         for line, signs in self._lines:
             for name, sign in signs:
                 if not sign.hint and self._names[line.edit, sign.arch or name]:
-                    self._renamed[line.edit].add(sign.backend)
+                    self._changed_backends[line.edit].add(sign.backend)
 
     def read(self) -> None:
         for line, signs in self._lines:
@@ -170,13 +173,14 @@ class _LineReader:
             self._note_owners(line, owner, owners)
 
     def _read_signs(self, line: ChangedLine, signs: list[tuple[str, Sign]], scope: Scope) -> frozenset[str]:
-        """Notes the line's signs. Returns its owners: a line about ROCm in a CUDA file is not CUDA's."""
+        """Notes the line's signs and returns its owners. CUDA does not own a line about ROCm in a CUDA file."""
         borrowed_by = self._catalogue.borrowed_by
         changed = {sign.backend for name, sign in signs if self._names[line.edit, sign.arch or name]}
         named = {sign.backend for _, sign in signs if not sign.hint} - scope.excluded
-        # What the edit is about: the names that it adds or removes, or else those that the line keeps and affirms.
+        # The topics are the backends whose names the edit adds or removes, or else those that the line names
+        # un-negated.
         topics = named & changed
-        elsewhere = self._renamed[line.edit] - named - borrowed_by(named) - scope.only
+        elsewhere = self._changed_backends[line.edit] - named - borrowed_by(named) - scope.only
         if not topics and not elsewhere and len(line.code) <= _LONGEST_STATEMENT:
             topics = named - set(self._negated(line.code, signs))
         if not scope.only and (lenders := self._versioned_lenders(line, signs)):
@@ -189,7 +193,7 @@ class _LineReader:
         elif len(topics) >= _LIST_ON_A_LINE:
             topics = set()
         topics -= borrowed_by(topics) - owners
-        # CUDA's names where ROCm is ruled out are not there to be translated.
+        # Where ROCm is excluded, CUDA's names are not hipified, so they mark CUDA's own code.
         alone = borrowed_by(scope.excluded) if not scope.only and self._texts[line.code] else frozenset()
         for name, sign in signs:
             strength = Strength.OWN if sign.backend in alone else Strength.NAMED
@@ -200,7 +204,7 @@ class _LineReader:
         return owners
 
     def _versioned_lenders(self, line: ChangedLine, signs: list[tuple[str, Sign]]) -> frozenset[str]:
-        """A whole new `if not is_hip and runtime_version() < 12020` is about CUDA."""
+        """Returns CUDA for a new line such as `if not is_hip and runtime_version() < 12020`, a test of its version."""
         if line.edit in self._replacing or not _VERSION_TEST.search(line.code):
             return frozenset()
         return self._catalogue.borrowed_by(self._negated(line.code, signs))

@@ -19,7 +19,7 @@ def is_translatable(path: str) -> bool:
 
 
 def is_shared(path: str, lines: Iterable[ChangedLine], lender: str, catalogue: Catalogue) -> bool:
-    """Whether none of these lines is for the lender alone: by a guard, by its own calls, or in assembly."""
+    """Whether a borrower compiles all these lines: none has a lender-only guard, library call or assembly."""
     if not is_translatable(path):
         return False
     for line in lines:

@@ -16,7 +16,7 @@ _VALUE = r"(?:[\w.]++\()?[(\[\"' ]*+(?:(?P<value>\d{1,9}(?:(?:\.|, ?)\d{1,9}){0,
 _TEST = re.compile(rf"{_NAME}[()}}\"' ]*+(?:\[:\d\] *+)?{_OPERATOR} *+{_VALUE}")
 _MIRRORED_TEST = re.compile(rf"(?<![\w.])(?P<value>\d{{1,9}}) *+(?P<operator>[<>]=?) *+{_NAME}")
 _MIRROR = str.maketrans("<>", "><")
-# With these, the value itself is on the lower side.
+# With these operators the compared value belongs to the older side: `> 12020` first holds for the next version.
 _ABOVE = re.compile(r">|<=|(?:VERSION_)?(?:GREATER|LESS_EQUAL)|-gt|-le")
 _DEFINITION = re.compile(r"\s*+#\s*+define\s++(\w++)(.*)")
 

@@ -31,17 +31,17 @@ def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, .
             certain.add(lender)
     enough = min(_MIN_SHARE * max(lines.values(), default=0), _ALWAYS_ENOUGH_LINES)
     direct = certain | {backend for backend, count in lines.items() if count >= enough}
-    return catalogue.in_order((direct or _last_resorts(scans)) | _explained(scans, catalogue))
+    return catalogue.in_order((direct or _last_resorts(scans)) | _named_in_comments(scans, catalogue))
 
 
 def _has_own_build_change(lender: str, scans: list[FileScan]) -> bool:
-    """Build files are not hipified, so an edit to one that names only CUDA is not a ROCm edit's side effect."""
+    """Whether an edit to a build file names only the lender. Build files are not hipified, so that edit is CUDA's."""
     builds = (scan for scan in scans if is_build(scan.path))
     return any(scan.lines_by_backend(Strength.OWN, Strength.NAMED).keys() == {lender} for scan in builds)
 
 
-def _explained(scans: list[FileScan], catalogue: Catalogue) -> set[str]:
-    """Borrowers whose borrowed code changed with comments that say it is for them: a ROCm fix in a .cu file."""
+def _named_in_comments(scans: list[FileScan], catalogue: Catalogue) -> set[str]:
+    """Returns borrowers that new comments name in a lender's file, as with a ROCm fix in a .cu file."""
     lines = _lines(scans, Strength.COMMENT, Strength.NAMED)
     return {
         backend

@@ -65,7 +65,7 @@ async def check_deliveries(github: GitHubApp, clock: Clock, page: str) -> list[D
     if not statuses:
         latest = datetime.fromtimestamp(attempts[0].at, UTC)
         return [ok("Deliveries", f"none of the recent ones is missing; the last was at {latest:%Y-%m-%d %H:%M} UTC")]
-    # When the newest got through, the cause is past.
+    # If the newest delivery arrived, the fault is probably over, so this is only a warning.
     level = warning if attempts[0].ok else fault
     return [
         level(

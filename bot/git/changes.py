@@ -12,7 +12,7 @@ _PATCH = (
     *("--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/"),
 )
 _STATUSES: dict[str, FileStatus] = {"A": "added", "D": "removed"}
-# Each one is named on git's command line.
+# The number is limited because each path goes on git's command line.
 _MAX_LEFT_OUT = 200
 
 

@@ -32,7 +32,7 @@ _DISK_CHECK_SECONDS = 1.0
 
 
 class LimitExceeded(GitError):
-    """Trying again would not help."""
+    """A limit on time, disk or output was passed. Trying again would not help."""
 
 
 @dataclass(frozen=True, slots=True)

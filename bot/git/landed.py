@@ -11,7 +11,10 @@ _DEPENDENCIES = "ghstack dependencies:"
 
 
 async def landed_commits(workspace: Workspace, pull: PullRequest, tip: str) -> list[GitCommit]:
-    """Oldest first, each to be read against its first parent. Empty when it did not land, or it is unclear how."""
+    """Returns the commits that the pull request landed, oldest first.
+
+    Empty if it did not land, or it is unclear how.
+    """
     if not pull.merged:
         await workspace.fetch(tip)
         return (await commits_resolving(workspace, pull, tip))[-1:]
@@ -54,7 +57,7 @@ async def revert_of(workspace: Workspace, commit: str, tip: str) -> str | None:
 
 
 async def ghstack_dependants(workspace: Workspace, number: int, commit: str, tip: str) -> list[GitCommit]:
-    """What landed from above a member of a ghstack, oldest first."""
+    """Returns what has landed of the ghstack members above this one, oldest first."""
     names_it = re.compile(rf"^{_DEPENDENCIES}.*#{number}\b", re.MULTILINE)
     later = await workspace.log(tip, [commit], holding=_DEPENDENCIES, first_parent=True)
     return [one for one in later if names_it.search(one.message)]

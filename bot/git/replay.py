@@ -21,7 +21,7 @@ class Conflict(UserError):
 
 
 class MergesHoldChanges(UserError):
-    """A rebase drops merge commits, and these are not empty."""
+    """The branch's merge commits hold changes of their own, which a rebase would lose."""
 
 
 class Span(NamedTuple):
@@ -35,7 +35,7 @@ async def apply(workspace: Workspace, change: Span, onto: str) -> str:
     """The tree that a three-way merge of the change gives. All three arguments are trees."""
     if change.start == onto:
         return change.end
-    # merge-tree takes a base of its caller's choosing only from git 2.40, so give it a history with no other.
+    # Before git 2.40, merge-tree cannot be told its base, so we make a small history with only that base.
     base = await workspace.make_commit(change.start, [], "base\n")
     sides = [await workspace.make_commit(tree, [base], "side\n") for tree in (onto, change.end)]
     output = await workspace.run("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
@@ -103,7 +103,7 @@ async def same_change(workspace: Workspace, one: Span, other: Span) -> bool:
     if start == other_start:
         return end == other_end
     try:
-        # The patch text cannot tell binaries apart, nor one hunk from its twin elsewhere in a file.
+        # Equal patch text is not enough: it hides binary contents, and the same hunk could apply in two places.
         if await apply(workspace, Span(start, end), other_start) != other_end:
             return False
     except Conflict:

@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.errors import UserError
 
 TIMEOUT_SECONDS = 300.0
-# Says where git's own programs are; every other GIT_* variable redirects or restyles it.
+# This variable says where git's own programs are. Other GIT_* variables could change its output, so they are dropped.
 _KEPT_VARIABLES = ("GIT_EXEC_PATH",)
 _ISOLATION = {
     "GIT_CONFIG_GLOBAL": os.devnull,

@@ -33,7 +33,7 @@ class GitSource:
         self.git_dir = git_dir
         self.work_tree = work_tree
         self._options = (f"--git-dir={git_dir}", *(part for setting in _SETTINGS for part in ("-c", setting)))
-        # With no index and no work tree in sight, no .gitattributes can hide a file's diff.
+        # git is given no index and no work tree, so that .gitattributes cannot hide a file's diff.
         self._env = {"GIT_NO_LAZY_FETCH": "1", "GIT_INDEX_FILE": str(git_dir / "no-such-index")}
         self._objects = ObjectReader(self._start_cat_file)
 

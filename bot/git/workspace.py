@@ -113,7 +113,7 @@ class Workspace:
         return output.stdout
 
     async def fetch(self, *commits: str) -> None:
-        """Their history, without file contents: git asks for those that it turns out to need."""
+        """Fetches the commits' history without file contents. git fetches a file later if it needs it."""
         wanted = [object_id(commit) for commit in dict.fromkeys(commits) if commit not in self._fetched]
         if wanted:
             refspecs = [f"{commit}:refs/fetched/{commit}" for commit in wanted]
@@ -159,7 +159,7 @@ class Workspace:
         return (await self.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=content)).decode().strip()
 
     async def push(self, *updates: Update, url: str = "origin") -> None:
-        """All or none. Any error but PushRefused leaves it unknown whether the push happened."""
+        """Pushes every ref or none. After any error but PushRefused, the push may or may not have happened."""
         leases = [f"--force-with-lease=refs/heads/{one.branch}:{one.lease}" for one in updates if one.lease is not None]
         refspecs = [f"{object_id(one.new)}:refs/heads/{one.branch}" for one in updates]
         output = await self.run("push", "--porcelain", "--atomic", "--no-verify", *leases, "--", url, *refspecs)

@@ -11,7 +11,7 @@ from bot.model.work import Repository
 
 async def read_role(client: Client, repository: Repository, account: Account) -> Role:
     data = await client.find(repo_path(repository, "collaborators", account.login, "permission"))
-    # A login can pass to another account.
+    # A login can be renamed and taken by another account, so the id must match too.
     if data is None or (data.get("user") or {}).get("id", account.id) != account.id:
         return Role.READ
     if data["permission"] == "admin":

@@ -1,4 +1,4 @@
-"""What has happened lately in a repository. No address here holds a time, so a quiet repository answers 304."""
+"""Reads a repository's recent activity. No URL here holds a time, so a quiet repository answers 304."""
 
 import contextlib
 import hashlib
@@ -40,7 +40,7 @@ async def list_recent_runs(client: Client, repository: Repository, since: float)
 
 
 async def list_running(client: Client, repository: Repository) -> list[Run]:
-    """A re-run keeps its place in the list of runs, however old, and is found only here."""
+    """Lists the unfinished runs. A re-run keeps its old place in the list of all runs, so only this finds it."""
     path = repo_path(repository, "actions", "runs")
     rows = await client.pages(path, {"status": "in_progress"}, key="workflow_runs", limit=MAX_ENTRIES)
     return list(map(parse_run, rows))
@@ -63,7 +63,7 @@ async def outside_ci_digest(client: Client, repository: Repository, sha: str, ow
 
 
 async def is_review_unedited(client: Client, repository: Repository, number: int, review_id: int) -> bool:
-    """REST does not say, and anyone with write can edit anyone's review."""
+    """Asks GraphQL, because REST does not say whether a review was edited, and any writer can edit one."""
     rows = await client.pages(repo_path(repository, "pulls", number, "reviews"))
     node_id = next((row["node_id"] for row in rows if row["id"] == review_id), None)
     node = (await client.graphql(_REVIEW_EDITED, {"id": node_id}))["node"] if node_id else None

@@ -85,6 +85,6 @@ def _content(data: Any) -> bytes | None:
     if not isinstance(data, dict) or data.get("type") != "file":
         return None
     if data.get("encoding") != "base64":
-        # GitHub withholds a file over 1 MB. Every reader refuses one of that size, and none may take it for empty.
+        # GitHub omits the content of a file over 1 MB. Spaces make its parser refuse it for size, not read it as empty.
         return b" " * (MAX_FILE_BYTES + 1)
     return base64.b64decode(data["content"])

@@ -58,7 +58,7 @@ async def read_events(client: Client, repository: Repository, number: int) -> tu
             commit=row.get("commit_id"),
             app_id=parse_app_id(row),
         )
-        for row in await _if_offered(client, repo_path(repository, "issues", number, "events"))
+        for row in await _list_or_empty(client, repo_path(repository, "issues", number, "events"))
     )
     return tuple(sorted(events, key=lambda event: (event.at, event.id)))
 
@@ -67,12 +67,12 @@ async def read_repository_labels(client: Client, repository: Repository) -> dict
     """By name in lower case, as GitHub ignores case."""
     return {
         row["name"].lower(): Label(row["name"], archived=bool(row.get("archived_at")))
-        for row in await _if_offered(client, repo_path(repository, "labels"))
+        for row in await _list_or_empty(client, repo_path(repository, "labels"))
     }
 
 
-async def _if_offered(client: Client, path: str) -> list[Any]:
-    """GitHub has these lists for whatever exists, but a test double may not."""
+async def _list_or_empty(client: Client, path: str) -> list[Any]:
+    """Reads a list, and takes a 404 for an empty one. GitHub always has these lists, but a mock server may not."""
     try:
         return await client.pages(path)
     except NotFound:

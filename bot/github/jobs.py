@@ -13,13 +13,13 @@ def stream_log(client: Client, repository: Repository, job_id: int) -> AsyncGene
 
 
 async def never_started(client: Client, repository: Repository, job_id: int) -> bool:
-    """False too for a check run that a workflow made through the API, which is no job."""
+    """Whether the job never ran. A check run that a workflow made through the API is not a job, and gives False."""
     job = await client.find(repo_path(repository, "actions", "jobs", job_id), cache=False)
     return job is not None and not job.get("runner_name") and not job.get("steps")
 
 
 async def read_failure_annotations(client: Client, repository: Repository, job_id: int) -> list[str]:
-    """A lost runner uploads no log, so only these tell of it."""
+    """Reads a job's failure annotations, which are the only trace of a lost runner: it uploads no log."""
     rows = await client.find(repo_path(repository, "check-runs", job_id, "annotations"), {"per_page": 100}, cache=False)
     return [row.get("message") or "" for row in rows or () if row.get("annotation_level") == "failure"]
 

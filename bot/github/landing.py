@@ -10,7 +10,7 @@ from bot.model.work import Repository
 
 
 async def read_authors(client: Client, repository: Repository, number: int) -> tuple[Authored, ...]:
-    """Of the first 250 commits, apart from merges: whoever pressed "Update branch" wrote nothing."""
+    """Reads the authors of the first 250 commits. Merges are skipped, since "Update branch" writes no code."""
     return tuple(
         Authored(
             name=(row["commit"].get("author") or {}).get("name") or "",
@@ -24,7 +24,7 @@ async def read_authors(client: Client, repository: Repository, number: int) -> t
 
 
 async def read_awaited_reviewers(client: Client, repository: Repository, number: int) -> frozenset[int]:
-    """Account ids. A person leaves this list by reviewing, so one who has reviewed was asked again."""
+    """Returns the account ids of requested reviewers. Reviewing removes a person until they are asked again."""
     data = await client.get(repo_path(repository, "pulls", number, "requested_reviewers"))
     return frozenset(user["id"] for user in data["users"])
 

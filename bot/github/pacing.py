@@ -8,12 +8,12 @@ from typing import Protocol
 from bot.clock import Clock
 from bot.github.errors import RateLimited
 
-# A longer wait frees the worker instead: the work is put back for later.
+# If the wait would be longer, the work is rescheduled so that it does not hold a worker.
 LONGEST_PAUSE = 10.0
 # GitHub counts a write when it arrives, a little after we do, so our windows are a second longer.
 MINUTE = 61.0
 HOUR = 3601.0
-# Under a backlog, writes are a second apart at GitHub's own limit, and closer under a higher one.
+# In a backlog, the seconds between writes are this divided by the limit per minute: 1 at GitHub's own limit.
 SPACING_AT_ONE_PER_MINUTE = 80.0
 
 
@@ -45,7 +45,7 @@ class Pacer:
         self._per_hour = per_hour
 
     async def wait_for_turn(self, installation_id: int) -> None:
-        """Returns when one write may be made. Raises RateLimited, booking nothing, when that is far off."""
+        """Waits until one write may be made. If the wait would be long, it books nothing and raises RateLimited."""
         slot = await self._log.book_write(installation_id, self._clock.now() - HOUR, self._next_slot)
         if (pause := slot - self._clock.now()) > 0:
             await self._clock.sleep(pause)

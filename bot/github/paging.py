@@ -39,7 +39,7 @@ class Page:
     def following(self) -> Query | None:
         if "next" in self.links:
             return {**self.query, **self.links["next"]}
-        # An item added after a full last page changes neither that page nor its ETag, so its saved links can be old.
+        # A new item after a full last page changes neither that page nor its ETag, so cached links may miss a page.
         if self.from_cache and len(self.items) == int(self.query["per_page"] or 0) and "cursor" not in self.query:
             return {**self.query, "page": self.number + 1}
         return None

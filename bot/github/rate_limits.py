@@ -20,7 +20,7 @@ class RateLimits:
         self._backoff = FIRST_BACKOFF
 
     async def wait(self, resource: str) -> None:
-        """Sit out a short block. Raises RateLimited for a long one."""
+        """Waits for a short rate limit to end. Raises RateLimited for a long one."""
         until = self._until(resource)
         pause = until - self._clock.now()
         if pause > LONGEST_PAUSE:

@@ -161,20 +161,20 @@ def _lacks_a_run(checks: list[Any], runs: list[Run]) -> bool:
 
 
 def _current_runs(runs: list[Run]) -> list[Run]:
-    """The newest run of each workflow and trigger. One that skipped everything hides none that ran."""
+    """Returns the newest run of each workflow and trigger, preferring one that ran to one that skipped everything."""
     ranked = sorted(runs, key=lambda run: (run.outcome is not Outcome.SKIPPED, run.id))
     newest = {(run.workflow, run.event): run for run in ranked}
     current = (
         run
         for run in {(run.workflow, _trigger(run)): run for run in ranked}.values()
-        # A push of one ref often cancels the run of another.
+        # A push of one ref often cancels another ref's run, so a cancelled run counts only if it is the newest.
         if run.outcome is not Outcome.CANCELLED or run is newest[run.workflow, run.event]
     )
     return sorted(current, key=lambda run: run.id)
 
 
 def _trigger(run: Run) -> str:
-    """At one commit, a workflow can run other jobs for each ref that is pushed and for each dispatch."""
+    """Returns a key that tells runs of one commit apart, since each pushed ref and dispatch can run different jobs."""
     if run.event == "workflow_dispatch":
         return f"dispatch {_DISPATCH_KEY.sub('', run.title)}"
     return f"push {run.head_branch}" if run.event == "push" else run.event
@@ -233,7 +233,7 @@ def _awaits_rerun(job: Job) -> bool:
 
 
 def _stand_ins(runs: list[Run], jobs: list[Job]) -> list[Job]:
-    """A run can fail with no job to show for it, as when its file is invalid. That must not look green."""
+    """Makes up a failed job for each run that failed without one, as with an invalid file, so that it is not green."""
     explained = {job.run.id for job in jobs if job.run and job.outcome not in (Outcome.PASSED, Outcome.SKIPPED)}
     return [
         Job(

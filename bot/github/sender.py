@@ -88,7 +88,7 @@ class Sender:
         if limited := self._limits.note(resource, reply):
             metrics.ERRORS.labels("github_rate_limit").inc()
             return limited
-        if reply.status >= 500 or (resource == "graphql" and _broke_midway(reply)):
+        if reply.status >= 500 or (resource == "graphql" and _is_graphql_outage(reply)):
             metrics.ERRORS.labels("github_server").inc()
             return (Unavailable if request.idempotent else OutcomeUnknown)(reply.status, message_of(reply))
         if reply.status < 300 or (reply.status == 304 and request.etag):
@@ -98,6 +98,6 @@ class Sender:
         return refusal(reply)
 
 
-def _broke_midway(reply: Reply) -> bool:
-    """GraphQL's form of a 5xx."""
+def _is_graphql_outage(reply: Reply) -> bool:
+    """Whether a GraphQL reply reports a server failure, which REST would report as a 5xx."""
     return any(str(error.get("message")).startswith("Something went wrong") for error in graphql_errors(reply))

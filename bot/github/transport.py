@@ -164,7 +164,7 @@ async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
 
 
 async def _never_resend(request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """On these errors aiohttp would silently send a PUT again, and a merge is a PUT."""
+    """Stops aiohttp from silently sending a PUT again after these errors, which could repeat a merge."""
     try:
         return await handler(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:

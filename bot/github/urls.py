@@ -15,7 +15,7 @@ def api_path(*segments: object) -> str:
     """Encode each segment exactly once. Split a name that spans segments: `api_path(..., *ref.split("/"))`."""
     names = [str(segment) for segment in segments]
     if any(name in ("", ".", "..") for name in names):
-        # Such a path would reach another resource, whatever its encoding.
+        # A URL with such a segment would reach another resource, however it is encoded.
         raise NotFound(404, 'nothing on GitHub has an empty name, "." or ".."')
     return "".join("/" + quote(name, safe="", errors="replace") for name in names)
 

@@ -7,17 +7,20 @@ from bot.model.work import Work, WorkKind
 from bot.services import Services
 from bot.store.ledger import Ledger
 
-# Outside CI gets this many prompt looks a commit, and then one at intervals until its last job ends.
+# Outside CI's first reports on a commit are read at once. Later ones wait for the interval or its last job.
 PROMPT_OUTSIDE_LOOKS = 6
 OUTSIDE_INTERVAL_SECONDS = 600
 
 
 async def wake_commit(services: Services, work: Work) -> float | None:
-    """The key is a commit id, followed by the cause when that may not be worth a look."""
+    """The key is a commit id.
+
+    A cause may follow it, which lets us skip or delay a reconcile that would find nothing.
+    """
     sha, _, cause = work.key.partition(" ")
     numbers = await services.store.open_pulls_at(work.repository_id, sha)
     if cause == OUTSIDE_REPORT:
-        if numbers and (later := await _put_off(services, work, numbers, sha)):
+        if numbers and (later := await _delayed_until(services, work, numbers, sha)):
             return later
     elif cause:
         looks = await _last_looks(services, work, numbers, sha)
@@ -31,8 +34,8 @@ def _knows(look: LastSeenCi, cause: str) -> bool:
     return look.saw_failure if cause == JOB_FAILED else cause in look.runs
 
 
-async def _put_off(services: Services, work: Work, numbers: list[int], sha: str) -> float | None:
-    """When to look at outside CI instead; None for now."""
+async def _delayed_until(services: Services, work: Work, numbers: list[int], sha: str) -> float | None:
+    """Returns the time until which to delay reading outside CI, or None to read it now."""
     ledger = await Ledger.open(services.store, work.repository_id, commit_scope(sha))
     for look in (await _last_looks(services, work, numbers, sha)).values():
         if look is None or (look.waiting and all(ledger.get(OutsideJobEnded, key) for key in look.waiting)):

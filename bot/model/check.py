@@ -20,7 +20,7 @@ class Verdict(StrEnum):
 
 
 class Check(Record, frozen=True, kw_only=True):
-    """One pull request's verdict on a commit. Kept under the commit, since pull requests can share a head."""
+    """One pull request's verdict on a commit. It is stored under the commit, since pull requests can share a head."""
 
     KIND: ClassVar[str] = "check"
 

@@ -98,14 +98,14 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class CiState:
-    """Never holds the bot's own check."""
+    """The CI of one commit, without the bot's own check."""
 
     sha: str
     runs: tuple[Run, ...] = ()
     jobs: tuple[Job, ...] = ()
     # By job key. A failed job without an entry is a new failure.
     failures: Mapping[str, Failure] = field(default_factory=dict)
-    # False when CI could not be read in full: nothing passes on it.
+    # False when CI could not be read in full. No item may pass on incomplete CI.
     complete: bool = True
     # By job key: the earlier failure of a job that has since passed on this commit.
     recovered: Mapping[str, Failure] = field(default_factory=dict)

@@ -17,7 +17,7 @@ class Backend:
 
 @dataclass(frozen=True, slots=True)
 class CustomSigns:
-    """What a repository's config adds to a built-in backend, or all that is known of its own."""
+    """The signs that a repository's config adds to a built-in backend, or gives to a backend of its own."""
 
     id: str
     name: str | None = None
@@ -29,7 +29,7 @@ class CustomSigns:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Reads as: `subject` reason `path:line`, such as: `gfx900` added in `build.py:787`."""
+    """It is shown as subject, reason and place. For example: `gfx900` added in `build.py:787`."""
 
     backend: str
     # path, token, guard, arch, title, description, shared, ...
@@ -91,7 +91,7 @@ class Detection:
     version_guards: tuple[VersionGuard, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     siblings: tuple[Sibling, ...] = ()
-    # Files whose enclosing guards were not read, past the budget.
+    # How many files were not read for enclosing guards, because the read budget ran out.
     unread: int = 0
     docs_only: bool = False
 

@@ -17,7 +17,7 @@ class CommitNote:
 
 
 class LandedAs(Record, frozen=True, kw_only=True):
-    """Keyed by when the pull request was closed."""
+    """The commit that a pull request landed as. The record's key is the time when the pull request was closed."""
 
     KIND: ClassVar[str] = "landed_as"
 

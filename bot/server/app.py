@@ -28,7 +28,7 @@ from bot.store.write_log import StoredWriteLog
 # Together under the 30 seconds that hosts commonly allow between SIGTERM and SIGKILL.
 REQUEST_GRACE_SECONDS = 2
 JOB_GRACE_SECONDS = 20
-# Another replica's progress sets no event here.
+# We poll, because work that another replica finishes sets no event in this process.
 IDLE_POLL_SECONDS = 0.05
 
 
@@ -92,7 +92,7 @@ class RunningBot:
 
     async def _start_working(self, handlers: Mapping[WorkKind, WorkHandler]) -> None:
         settings, store = self.services.settings, self.services.store
-        # An upgrade or a changed setting may be what parked work was waiting for.
+        # Parked work gets another try, since an upgrade or a changed setting may have fixed its failure.
         await store.queue.unpark(self.services.clock.now())
         if settings.sweep_interval:
             await store.schedule(Work(WorkKind.INSTALLATION, 0, 0, ""))

@@ -6,7 +6,7 @@ from bot.model.record import Record
 from bot.model.work import Repository, Work
 from bot.store.database import Statement, Upsert
 
-# Skips an unchanged row before the conflict, which would lock it and so queue up a repository's webhooks.
+# An unchanged row is filtered out before ON CONFLICT, which would lock it and make webhooks wait for each other.
 PUT_REPOSITORY = Upsert("""
     WITH told (id, installation_id, full_name, as_of, added_at) AS (VALUES (?, ?, ?, ?, ?))
     INSERT INTO repositories (id, installation_id, full_name, as_of, added_at) SELECT * FROM told
@@ -50,7 +50,7 @@ REPOSITORY_TABLES = ("records", "pulls", "work")
 
 
 def work_id(work: Work) -> str:
-    """Leaves the installation out where there is a repository, so that a transfer cannot double a key."""
+    """The id omits the installation if there is a repository, so that a transfer does not duplicate its work."""
     return f"{work.kind}/{work.repository_id or work.installation_id}/{work.key}"
 
 
@@ -108,7 +108,7 @@ class Changes:
         self._add("DELETE FROM inactive_installations WHERE id = ? AND removed", installation_id)
 
     def suspend(self, installation_id: int) -> None:
-        """Its work is kept, and waits."""
+        """Suspends an installation. Its work is kept until it resumes."""
         self._add(DEACTIVATE, installation_id, False, self.now)
 
     def resume(self, installation_id: int) -> None:

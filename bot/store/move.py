@@ -30,7 +30,8 @@ async def move_database(source_url: str, target_url: str, clock: Clock) -> dict[
         await source.queue.release_all()
         target = await open_store(target_url, clock)
         try:
-            # Nothing is lost on the way, so the copy keeps the original's age rather than count as a restore.
+            # The copy keeps the original's creation time. It lost no data, so it must not be treated as a restored
+            # backup.
             origin = f"{source.created_at}|{await target.database.identity()}"
         finally:
             await target.close()

@@ -28,7 +28,7 @@ async def open_store(url: str, clock: Clock, *, inspect: bool = False) -> Store:
 
 
 def prepare_database(url: str) -> None:
-    """Migrate ahead of `open_store`, in a way that leaves this process small. Blocks."""
+    """Runs migrations in a child process before `open_store`, to keep this process small. It blocks."""
     with contextlib.nullcontext() if is_postgres(url) else contextlib.closing(LockFile(sqlite_path(url))):
         migrate_in_child(url)
 

@@ -15,15 +15,15 @@ from bot.store.database import Row, Statement, StoreUnavailable
 from bot.store.revisions import READ_REVISION
 
 CONNECTIONS = 8
-# A webhook must have its 503 inside GitHub's 10 seconds.
+# A webhook must get its 503 before GitHub gives up, after 10 seconds.
 WAIT_SECONDS = 4
 # The URL can override these.
 DEFAULTS = {"connect_timeout": 4, "tcp_user_timeout": 8000, "keepalives_idle": 5, "application_name": "backendbot"}
 ATTEMPTS = 3
-# Restoring a dump makes new objects; recovering to a point in time, or promoting a standby, starts a new timeline.
+# These values identify a database. Restoring a dump changes its object ids, and recovery or failover its timeline.
 OBJECT_IDS = "SELECT oid || ' ' || 'app_values'::regclass::oid FROM pg_database WHERE datname = current_database()"
 TIMELINE = "SELECT substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8)"
-# Classes of SQLSTATE with which a hosted PostgreSQL withholds a function.
+# A hosted PostgreSQL refuses a restricted function with one of these SQLSTATE classes.
 WITHHELD = ("0A", "42", "55")
 
 

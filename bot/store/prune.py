@@ -49,6 +49,6 @@ def _delete_pull(repository_id: int, number: int, cutoff: float) -> Iterator[Sta
 def _delete_scope(
     repository_id: int, scope: str, cutoff: float, when: str, parameters: tuple[object, ...]
 ) -> Statement:
-    """A scope goes whole or not at all, so that a command never outlives its receipt."""
+    """A scope is deleted whole or not at all. A command that lost its receipt would run again."""
     sql = f"DELETE FROM records WHERE repository_id = ? AND scope = ? AND NOT EXISTS ({FRESH_RECORD}) AND {when}"
     return sql, (repository_id, scope, repository_id, scope, cutoff, *parameters)

@@ -1,4 +1,4 @@
-"""Pending work: one row a key, which is why bursts collapse and a key has one worker at a time."""
+"""Pending work. Each key has one row, so a burst of events collapses and only one worker runs a key at a time."""
 
 import asyncio
 import secrets
@@ -88,7 +88,7 @@ class Queue:
         return [Claim.from_row(row) for row in rows]
 
     async def settle(self, claim: Claim, again_at: float | None, failure: WorkFailure | None = None) -> None:
-        """End a run. Failed work with no time to try again is parked, until the next event for it."""
+        """Records the end of a run. Failed work with no retry time is parked until the next event for it."""
         state = (failure.count, failure.since, failure.error) if failure else (0, None, None)
         name = work_id(claim.work)
         await self._change(

@@ -58,7 +58,7 @@ class SharedQueue:
             return await self._jobs.register_worker()
 
     async def unregister(self, worker_id: int) -> None:
-        """Its jobs count as stalled at once."""
+        """Removes this replica, so that the others can take over its jobs at once."""
         async with self._reaching_database():
             await self._jobs.unregister_worker(worker_id)
 

@@ -21,7 +21,7 @@ WRITE_COMMITS = "REPLACE INTO app_values (name, value) VALUES ('commits', ?)"
 
 Answer = asyncio.Future[list[Row]]
 Outcome = list[Row] | Exception
-# Faults in one transaction's own statements, which must not fail the rest of its group.
+# These errors come from one transaction's own statements, so they must not fail the others in its group.
 OWN_FAULTS = (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.DataError, OverflowError, UnicodeError)
 
 
@@ -43,7 +43,7 @@ def _answer(answers: list[Answer], outcomes: Sequence[Outcome]) -> None:
 
 class SqliteDatabase:
     def __init__(self, path: Path, lock: LockFile | None, loop: asyncio.AbstractEventLoop) -> None:
-        """Blocks. Without the lock, it only looks at a database that a server may be using."""
+        """Opens the database, and blocks. Without `lock` it is only inspected, since a server may be using it."""
         self._path = path
         self._lock = lock
         self._loop = loop
@@ -83,7 +83,7 @@ class SqliteDatabase:
 
     def _finish(self) -> None:
         self._write_thread.join()
-        # One after the other: only the last connection to close folds the log into the file.
+        # The connections close one after the other, because only the last to close merges the log into the file.
         self._reader.close()
         self._writer.close()
         if self._lock:

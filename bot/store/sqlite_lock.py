@@ -33,7 +33,7 @@ class LockFile:
         self._lineage = ""
 
     def lineage(self, commits: int) -> str:
-        """The same value on each opening, until the database is found to have gone back."""
+        """Returns an id that stays the same on each opening, until the database is restored from a backup."""
         lineage, _, count = os.pread(self._descriptor, NOTE_BYTES, 0).decode(errors="replace").partition(" ")
         continuous = count.isdecimal() and commits >= int(count)
         self._lineage = lineage if continuous else secrets.token_hex(8)

@@ -20,11 +20,11 @@ class Store:
         self.database = database
         self.queue = Queue(database)
         self._clock = clock
-        # When this database was made or restored. It cannot know what was done before.
+        # The time when this database was made or restored. It holds no record of what the bot did before then.
         self.created_at = clock.now()
 
     async def stamp(self) -> None:
-        """Learn `created_at`, setting it to now if this is not the database that it was recorded in."""
+        """Loads `created_at`, and resets it to now if the database has been restored or copied since."""
         identity = await self.database.identity()
         created_at, _, stamped_in = (await self.get_value(ORIGIN) or "").partition("|")
         if stamped_in != identity:

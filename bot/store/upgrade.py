@@ -19,7 +19,7 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 
 @contextlib.contextmanager
 def exclusive_transaction(url: str) -> Iterator[sqlalchemy.Connection]:
-    """A transaction that any other process's waits for."""
+    """Opens a transaction that only one process at a time can hold."""
     if is_postgres(url):
         from bot.store.postgres import connect
 

@@ -11,7 +11,7 @@ BOOK = "INSERT INTO api_writes (installation_id, sequence, at) VALUES (?, ?, ?) 
 
 
 class StoredWriteLog:
-    """Two replicas that chose from the same rows want the same sequence number; the loser chooses again."""
+    """If two replicas book at once, they pick the same sequence number. One insert fails, and that replica retries."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -22,7 +22,7 @@ _SHOWN_EVIDENCE = 8
 @dataclass(frozen=True, slots=True)
 class _Unit:
     name: str
-    # Numbers the periods so that neighbours differ by one.
+    # Gives each period a number. Consecutive periods get consecutive numbers.
     index: Callable[[date], int]
     label: Callable[[int], str]
 

@@ -11,7 +11,7 @@ _MAX_HEAD_CHARACTERS = 500
 
 
 def listed_sources(path: str, text: str, catalogue: Catalogue) -> Iterator[tuple[str, frozenset[str]]]:
-    """Each source's name or pattern, and the backends that its condition, its list's name or the file stands for."""
+    """Yields each source that a build file lists, with the backends that its condition, list or file names."""
     lines = script_lines(path, text)
     directives = Directives(lines, language_of(path), catalogue)
     home = frozenset(catalogue.backends_of_path(path))

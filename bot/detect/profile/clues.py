@@ -14,7 +14,7 @@ from bot.detect.hunks import split_lines
 from bot.detect.lexicon import IDENTIFIER
 from bot.detect.profile.kinds import is_build_input, is_compiled, is_generator
 
-# Every name in these is looked up, so the rest of a longer one is left unread.
+# Every name in a script is looked up, which is slow, so only this much of one is read.
 _MAX_SCRIPT_CHARACTERS = 200_000
 _MAX_DIRECTIVES = 5000
 _DIRECTIVE = re.compile(r"\n[ \t]*+(#[ \t]*+(?:if|el|endif|include|import)(?:[^\n\\]++|\\\r?\n?)*+)")
@@ -25,7 +25,7 @@ _FILE_NAME = re.compile(r"(?<![\w./*+-])[\w./*+-]*+")
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """Why a file matters to a backend. Reads as: `subject` reason `the file`."""
+    """Why a file matters to a backend. It is shown as the subject, then the reason, then the file's path."""
 
     subject: str
     reason: str
@@ -101,7 +101,7 @@ def _kernel_files(lines: list[str], catalogue: Catalogue) -> Iterator[tuple[str,
 
 
 def _owners_of_include(name: str, catalogue: Catalogue) -> set[str]:
-    # A header's name has no room for doubt: <cuda_runtime.h> counts, "arm_utils.h" does not.
+    # Only a firm sign in a header's name counts: <cuda_runtime.h> does, and "arm_utils.h" does not.
     owners = set(catalogue.backends_of_path(name))
     return owners if name.endswith(".cuh") or not owners else owners & named_by([name], catalogue).keys()
 

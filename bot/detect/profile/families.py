@@ -14,7 +14,7 @@ from bot.detect.profile.kinds import counts, folder_of, is_build_input, is_compi
 from bot.model.source import Tree
 
 CPU = "cpu"
-# A larger file is a whole backend rather than the counterpart of something.
+# A larger file usually holds a whole backend, so it is nobody's counterpart.
 MAX_MEMBER_BYTES = 200_000
 # These say where or how something runs, not what it does.
 _FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch"})

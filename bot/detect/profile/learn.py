@@ -18,7 +18,7 @@ from bot.detect.profile.survey import TreeSurvey, spread
 from bot.model.source import MAX_FILE_BYTES, Source, Tree
 
 MAX_READS = 100
-# Of those. What they leave goes to the headers that the sources include.
+# The shares of MAX_READS for build files and sources. The rest goes to the headers that the sources include.
 _BUILD_SHARE = 0.25
 _SOURCE_SHARE = 0.4
 _SOURCES_PER_BACKEND = 16
@@ -56,7 +56,7 @@ class _Learner:
 
     async def read_builds(self) -> None:
         owners = self._survey.owners
-        # A backend's own build file is as telling as the one above it.
+        # Shallow build files are read first. A backend's own counts as one folder shallower than it is.
         paths = sorted(filter(kinds.is_build_definition, owners), key=lambda path: path.count("/") - bool(owners[path]))
         for path, text in (await self._read(paths[: int(self._max_reads * _BUILD_SHARE)])).items():
             self._learn_build(path, text)
@@ -97,7 +97,7 @@ class _Learner:
 
     def _learn_build(self, path: str, text: str) -> None:
         links = links_in(path, text, self._catalogue)
-        # A backend's own build file names others only in passing.
+        # Other backends that a backend's own build file names are ignored.
         if not self._survey.owners[path]:
             self.supported |= links.keys()
             self.shared[path] |= links
@@ -156,7 +156,7 @@ def _supported_by_paths(survey: TreeSurvey, catalogue: Catalogue) -> Iterator[st
 
 
 def _translated_by_paths(tree: Tree, survey: TreeSurvey, catalogue: Catalogue) -> Iterator[tuple[str, str]]:
-    """A translator in the tree, or a shim such as `cuda/vendors/hip.h`."""
+    """Yields each backend that is built from another's sources, with the hipify script or shim header that shows it."""
     translators = (path for path in sorted(tree.files) if "hipify" in path.lower() and not is_documentation(path))
     yield from (("rocm", path) for path in translators)
     for backend in catalogue.backends:

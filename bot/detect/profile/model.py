@@ -11,7 +11,7 @@ from bot.detect.profile.families import Families
 class Profile:
     # The backends that the repository supports.
     backends: tuple[str, ...] = ()
-    # A backend that is built from another's sources, as ROCm is from CUDA's -> the file that shows it.
+    # Maps a backend that is built from another's sources, as ROCm is from CUDA's, to the file that shows it.
     translated: Mapping[str, str] = field(default_factory=dict)
     # File -> backend -> why.
     shared_files: Mapping[str, Mapping[str, Link]] = field(default_factory=dict)

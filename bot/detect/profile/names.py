@@ -1,4 +1,4 @@
-"""A project's own name, where it happens to be a backend's sign."""
+"""Finds a project's own name when it is also a backend's sign, as "xla" is."""
 
 from collections import Counter
 
@@ -23,7 +23,7 @@ def own_names(tree: Tree, catalogue: Catalogue) -> tuple[str, ...]:
 
 def _holds_others(name: str, folders: Counter[str], catalogue: Catalogue) -> bool:
     named = set(catalogue.named_in(name))
-    # A backend's proper name, as in the folder cuda/, means that backend whatever lies inside.
+    # A folder named by a backend's id, such as cuda/, always means that backend.
     if not named or name.lower() in named:
         return False
     inside = {part for folder in folders for part in f"/{folder}".partition(f"/{name}/")[2].split("/")}

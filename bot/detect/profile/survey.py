@@ -41,9 +41,9 @@ class TreeSurvey:
                 self.sources[owner].append(path)
 
     def locate(self, name: str, seen_in: str, *, system: bool = False) -> str | None:
-        """The source that another file means by `name`: the one beside it, else the nearest that ends so.
+        """Finds the file that `name` refers to: the one beside `seen_in`, or else the nearest path with that ending.
 
-        `system` is for a name in angle brackets, where <math.h> is not the project's own math.h.
+        `system` marks a name in angle brackets, since <math.h> is not the project's own math.h.
         """
         beside = posixpath.normpath(posixpath.join(folder_of(seen_in), name))
         if not system and beside in self.owners:

@@ -1,4 +1,4 @@
-"""Commands whose webhook never came. The command stage decides whether the head still allows each."""
+"""Finds commands whose webhook never arrived. The commands feature decides whether each may still run."""
 
 from bot.github.activity import is_review_unedited
 from bot.github.issues import read_comments
@@ -17,9 +17,9 @@ LOOK_BACK_SECONDS = 24 * 3600
 async def missed_commands(
     services: Services, repository: Repository, pull: PullRequest, installed_at: float | None
 ) -> list[CommentSeen]:
-    """Comments and reviews of the last day that hold an "@", are not stored yet, and read as first written."""
+    """Returns the last day's comments and reviews that hold an "@", are unedited and are not stored yet."""
     store, client = services.store, services.github.installation(repository.installation_id)
-    # Whether anything older was already carried out is more than this database can know.
+    # Older commands are ignored, because this database cannot know whether they were already carried out.
     floor = max(int(store.created_at), installed_at or await store.repository_added_at(repository.id) or 0)
     floor = max(floor, services.clock.now() - LOOK_BACK_SECONDS)
     app = await services.github.identity()

@@ -1,4 +1,4 @@
-"""What this GitHub does not offer. The sweep does without it, and says so once rather than every time."""
+"""Notes the endpoints that this GitHub lacks. The sweep skips them, and logs each only once."""
 
 from collections.abc import Awaitable
 from typing import TypeVar

@@ -53,7 +53,7 @@ async def _sync_installations(services: Services, delay: float) -> None:
         if state == "suspended":
             changes.resume(installation.id)
         elif state == "removed":
-            await _take_back(services, installation.id)
+            await _reinstate(services, installation.id)
         changes.schedule(_sweep_of(installation.id), changes.now + delay)
     for missing in set(known) - {installation.id for installation in listed}:
         # An entry can slip between two pages, so ask again before deleting anything.
@@ -77,13 +77,14 @@ async def _is_uninstalled(services: Services, installation_id: int) -> bool:
     return False
 
 
-async def _take_back(services: Services, installation_id: int) -> None:
-    """GitHub lists an installation that was taken for removed, as after a start with another App's credentials."""
+async def _reinstate(services: Services, installation_id: int) -> None:
+    """Reinstates an installation that we marked as removed but GitHub still lists, as after a wrong App's key."""
     with contextlib.suppress(InstallationGone, NotFound):
         listed = await list_repositories(services.github.installation(installation_id), installation_id)
         changes = services.store.changes()
         changes.reinstate(installation_id)
-        # Stored as added now: their receipts are gone, so nothing earlier may run again.
+        # The repositories count as added now. Their command receipts were deleted, so older commands must not run
+        # again.
         for entry in listed.values():
             changes.put_repository(entry.repository, entry.updated_at)
         await services.store.commit(changes)
@@ -145,10 +146,10 @@ async def _start_new_positions(
         if repository.id in known:
             added_at = await store.repository_added_at(repository.id) or now
         else:
-            # Added since the last sweep, if there was one.
+            # If an earlier sweep ran, the repository was added after it.
             added_at = now - services.settings.sweep_interval if known else earliest
         start = max(earliest, added_at) // 1
-        # No further back than the last sweep: until then another installation may have had it, and obeyed them.
+        # Commands from before the last sweep are ignored, since another installation may have carried them out.
         last_sweep = now - services.settings.sweep_interval - SETTLING_SECONDS
         commands_from = None if services.settings.webhooks else max(start, last_sweep)
         # One second back, since what happened in that same second may have come after.

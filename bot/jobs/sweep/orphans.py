@@ -1,4 +1,4 @@
-"""Merges that were in progress when a database was lost. No event may ever come for them."""
+"""Finds merges that were in progress when the database was lost. No webhook may ever wake them."""
 
 from bot.features.landing.labels import MERGING
 from bot.github.activity import list_labelled_pulls
@@ -8,7 +8,7 @@ from bot.services import Services
 
 
 async def wake_orphaned_merges(services: Services, repository: Repository) -> None:
-    """Landing then clears the label and says so. Other bots use the same label, and theirs are left alone."""
+    """Wakes the pull requests that we labelled as merging, so that landing clears the label and explains why."""
     client, app = services.github.installation(repository.installation_id), await services.github.identity()
     for number in await list_labelled_pulls(client, repository, MERGING.name):
         events = await read_events(client, repository, number)

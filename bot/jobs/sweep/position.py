@@ -16,7 +16,7 @@ class SweepPosition(Record, frozen=True, kw_only=True):
 
     # Everything updated up to these times has been dealt with.
     pulls_until: float
-    # Installed before this database was made, and not yet searched for merges that an earlier one knew of.
+    # True if the installation is older than this database, and we have not yet looked for its interrupted merges.
     may_have_orphans: bool = False
     runs_until: float | None = None
     # Polling finds a repository some time after it was installed, and people may have typed commands in between.
@@ -28,5 +28,5 @@ class SweepPosition(Record, frozen=True, kw_only=True):
 
 
 def advance(until: float, updates: Iterable[float], started_at: float) -> float:
-    """Go only as far as a time that GitHub itself gave, so that a fast clock here cannot skip anything."""
+    """Moves the position only to a time that GitHub gave, so that a fast local clock cannot skip anything."""
     return max(until, min(max(updates, default=until), started_at - SETTLING_SECONDS))

@@ -21,10 +21,10 @@ MAX_ASKS = 5
 ASKS_PER_SWEEP = 100
 # The server would refuse the same bytes again.
 HOPELESS_STATUSES = (400, 413)
-# The rest of the sweep finds out what these said, so they wait behind the others and are forgotten first.
+# The sweep can recover these events by reading GitHub, so they are redelivered last and dropped first.
 REPLACEABLE_EVENTS = ("check_run", "check_suite", "push", "status", "workflow_job", "workflow_run")
 BUTTON_ACTIONS = ("requested_action", "rerequested")
-# A button's webhook holds no time, so the command stage cannot tell that a press is old.
+# A button press is redelivered for only this long. Its webhook has no time, so an old press would look new.
 BUTTON_SECONDS = 3600
 
 log = get_logger(__name__)
@@ -37,7 +37,7 @@ class Failed(msgspec.Struct):
     replaceable: bool
     expires_at: float
     asks: int = 0
-    # Whether this attempt has been asked for. The next failure has a new id, and clears it.
+    # Whether we have asked GitHub to redeliver this attempt. A new failure resets it.
     asked: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Schedules what the webhooks of one repository would have: its updated pull requests, then its finished CI."""
+"""Schedules the work that a repository's missed webhooks would have: updated pull requests, then finished CI."""
 
 from msgspec.structs import replace
 
@@ -30,7 +30,7 @@ async def sweep_repository(services: Services, repository: Repository, ledger: L
     since = max(position.pulls_until, now - LONGEST_CATCH_UP_SECONDS)
     pulls = await list_recent_pulls(services.github.installation(repository.installation_id), repository, since)
     known = await services.store.open_pulls(repository.id)
-    # Oldest first, saving each step: a rate limit in a long catch-up then costs no progress.
+    # We go oldest first and save each step, so that a rate limit during a long catch-up loses no progress.
     for pull in sorted(pulls, key=lambda pull: pull.updated_at):
         if pull.updated_at > since:
             commands = await missed_commands(services, repository, pull, position.commands_from)

@@ -1,4 +1,4 @@
-"""CI that has finished. That does not change a pull request's `updated_at`, so it is looked for apart."""
+"""Finds CI that has finished. It needs its own search, since it does not change a pull request's `updated_at`."""
 
 from msgspec.structs import replace
 
@@ -73,7 +73,7 @@ async def sweep_outside_ci(
     for sha in recent[:MAX_WATCHED_HEADS]:
         digests[sha] = await outside_ci_digest(client, repository, sha, services.settings.app_id)
         if digests[sha] != position.outside_ci.get(sha, ""):
-            # Beside webhooks, this shares their throttle on looks at outside CI.
+            # With webhooks on, this key puts the sweep under the same throttle as outside CI's own events.
             key = f"{sha} {OUTSIDE_REPORT}" if services.settings.webhooks else sha
             changes.schedule(Work.of(WorkKind.COMMIT, repository, key))
     await services.store.commit(changes)

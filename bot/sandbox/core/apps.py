@@ -47,7 +47,7 @@ def permits(permissions: Mapping[str, str], need: str) -> bool:
 
 @functools.cache
 def _key() -> rsa.RSAPrivateKey:
-    # One a process: making it costs more than a whole test.
+    # Each process makes the key once, because that takes longer than a whole test.
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
@@ -67,7 +67,7 @@ class Token:
     repos: list[Repo] | None = None
 
     def permits(self, need: str) -> bool:
-        """A permission that is taken away ends at once; one that is added needs a new token."""
+        """Whether the token has a permission. A removed one ends at once, but an added one needs a new token."""
         return permits(self.permissions, need) and permits(self.installation.permissions, need)
 
     def covers(self, repo: Repo) -> bool:

@@ -31,7 +31,7 @@ class Git(Part):
             self._moved(repo, (name, before, sha), actor)
 
     def notice(self, repo: Repo, actor: Account | None = None) -> None:
-        """Act on what real git has done to the repository's directory."""
+        """Reacts to the refs that real git has changed in the repository's directory."""
         for move in repo.refs.reload():
             self._moved(repo, move, actor or self.github.account("author"))
 
@@ -81,7 +81,7 @@ class Git(Part):
         )
 
     def _close_resolved(self, repo: Repo, landed: list[str], actor: Account) -> None:
-        """Closing keywords, which is how "Pull Request resolved: URL" closes a pull request."""
+        """Closes what a commit message names after a closing keyword, as in "Pull Request resolved: URL"."""
         reference = rf"(?:#|{re.escape(repo.html_url)}/(?:pull|issues)/)(\d+)"
         for sha in landed:
             message = repo.objects.commit(sha).message.decode(errors="replace")

@@ -1,4 +1,4 @@
-"""The base of the parts of GitHub, which reach each other through it."""
+"""The base class of the sandbox's parts. It gives each part access to the others."""
 
 from __future__ import annotations
 

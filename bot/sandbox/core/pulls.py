@@ -55,7 +55,7 @@ class Pulls(Part):
         return pull
 
     def catch_up(self, pull: Pull) -> None:
-        """Take the tips of both branches."""
+        """Updates the pull request to the current tips of its head and base branches."""
         head = pull.head_repo.branch(pull.head_ref) if pull.head_repo else pull.head_sha
         base = pull.repo.branch(pull.base_ref)
         if pull.merged or not head or not base:

@@ -19,7 +19,7 @@ from bot.sandbox.refusal import Refusal
 from bot.sandbox.shapes import basics
 from bot.sandbox.state import JSON, Account, Installation, Repo
 
-# The permission without which a subscription brings nothing.
+# An App receives an event only if it has this permission, even when it subscribes to it.
 PERMISSION_OF = {
     **dict.fromkeys(("pull_request", "pull_request_review"), "pull_requests"),
     **dict.fromkeys(("issue_comment", "issues"), "issues"),

@@ -120,7 +120,7 @@ class IssueHandle:
 
     @property
     def sticky_comment(self) -> CommentHandle | None:
-        """The bot's one comment. Looking while there are two fails."""
+        """Returns the bot's sticky comment. Fails if there are two."""
         found = self._by_bot(sticky=True)
         if len(found) > 1:
             raise AssertionError(f"the bot has {len(found)} copies of its comment on #{self.number}")

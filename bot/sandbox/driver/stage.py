@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # The bot acts on an event within this time, so an action waits for work that is due that soon.
 SETTLE_SECONDS = 5
-# Rounds of webhooks and work at one instant, after which the bot is taken to be answering itself for ever.
+# After this many rounds of webhooks and work at one instant, we assume that the bot is in an endless loop.
 MOST_ROUNDS = 100
 
 
@@ -120,7 +120,7 @@ class Stage:
     async def crash(self) -> None:
         self.faults.crashes += 1
         if bot := self._detach():
-            # Its own task: in a hook, the request that is being served may not outlive the bot.
+            # The kill gets its own task, because in a hook the current request may be cancelled when the bot dies.
             self._closing.append(asyncio.create_task(bot.kill()))
             await asyncio.shield(self._closing[-1])
 
@@ -139,7 +139,7 @@ class Stage:
 
     @contextlib.asynccontextmanager
     async def action(self) -> AsyncIterator[None]:
-        """Around something that a person or CI does: a moment passes before it, and the bot answers after it."""
+        """Wraps an action of a person or CI. The clock ticks before it, and the bot finishes reacting after it."""
         self._tick()
         self._notice_pushes()
         yield
@@ -182,7 +182,7 @@ class Stage:
                 await self.clock.sleep(due - self.clock.now())
 
     async def _quiet_down(self) -> float | None:
-        """Returns when the bot next has work."""
+        """Delivers webhooks and lets the bot work until it is idle. Returns the time of its next work."""
         for _ in range(MOST_ROUNDS):
             self._notice_pushes()
             await self.webhooks.flush()

@@ -91,7 +91,7 @@ class World(Stage):
 
     @property
     def requests(self) -> list[Request]:
-        """Clear it to count from here."""
+        """Every API request so far. Clear the list to start counting again."""
         return self.api.requests
 
     @property
@@ -112,7 +112,7 @@ class World(Stage):
         self.allowed.update(allowances)
 
     def loose_ends(self) -> list[str]:
-        """What should fail a test that did not expect it."""
+        """Lists the problems that should fail a test, unless the test has allowed them."""
         found = ["".join(traceback.format_exception(error)) for error in self.api.exceptions]
         if "errors" not in self.allowed:
             found += [f"the server logged an error: {line}" for line in self.errors]

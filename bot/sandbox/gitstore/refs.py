@@ -52,7 +52,7 @@ class Refs:
         return self._directory
 
     def reload(self) -> list[Move]:
-        """Take over what real git changed."""
+        """Reads back the refs that real git changed on disk."""
         if self._disk is None:
             return []
         before = self.all

@@ -1,4 +1,4 @@
-"""The way of one request: route, authenticate, limit, carry out, answer."""
+"""Handles one request: routes it, authenticates it, applies limits, carries it out and answers."""
 
 import hashlib
 import inspect
@@ -26,7 +26,7 @@ class Api:
     def __init__(self, github: GitHub) -> None:
         self.github = github
         self.requests: list[Request] = []
-        # Each is shown every request once it is answered, and every reply that a route gives.
+        # Observers are called with every answered request, and with every reply that a route gives.
         self.request_observers: list[Callable[[Request], None]] = []
         self.reply_observers: list[Callable[[Request, Reply], None]] = []
         # Exceptions of the sandbox itself and of hooks, which the bot sees as a 500.
@@ -164,7 +164,7 @@ def _respond(reply: Reply, request: web.BaseRequest | None = None) -> web.Respon
     body = reply.data if raw else msgspec.json.encode(reply.data)
     headers = {"Content-Type": f"application/{'vnd.github.raw' if raw else 'json'}; charset=utf-8", **reply.headers}
     if request and request.method == "GET" and reply.status == 200:
-        # As on GitHub, it changes with the token, but not when only a later page does.
+        # As on GitHub, the ETag changes with the token, but not when only a later page changes.
         digest = hashlib.sha1(request.headers.get("Authorization", "").encode() + body, usedforsecurity=False)
         headers["ETag"] = f'W/"{digest.hexdigest()}"'
         if request.headers.get("If-None-Match") == headers["ETag"]:

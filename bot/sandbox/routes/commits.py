@@ -1,4 +1,4 @@
-"""History and comparisons. These come last, because a commit's name may hold slashes."""
+"""History and comparisons. These routes are matched last, because a commit's name may hold slashes."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""GraphQL, for the merge queue and edited reviews. The field tells the operation; variables are `id` and `head`."""
+"""Serves GraphQL for the merge queue and edited reviews. The field that a query names picks the operation."""
 
 import re
 

@@ -1,4 +1,5 @@
-"""Event -> stored work. A handler calls nobody: it notes what needs another look, and what cannot be read again.
+"""Turns webhook events into stored work.
 
-Every note is safe to store twice, so a redelivery needs no special treatment.
+A handler stores what to reconcile, and any facts that cannot be read from GitHub later. Storing either twice is
+harmless, so a redelivery needs no special treatment.
 """

@@ -11,7 +11,7 @@ from bot.model.work import WorkKind
 from bot.server.handlers.delivery import Delivery
 from bot.server.handlers.payloads import HasId, Id, Sha
 
-# A push starts its workflows together: one look a little later sees them all, with their jobs.
+# A push starts several workflows at once. Waiting this long lets one reconcile see them all, with their jobs.
 RUN_START_DELAY_SECONDS = 20
 FAILURES = frozenset({"failure", "error", "timed_out", "startup_failure"})
 
@@ -65,7 +65,7 @@ async def run_requested(event: Event, delivery: Delivery) -> None:
 
 @router.register("workflow_run", action="in_progress")
 async def run_began(event: Event, delivery: Delivery) -> None:
-    """A re-run is never "requested"."""
+    """Notices re-runs, for which GitHub sends no "requested" event."""
     run = delivery.decode(RunEvent).workflow_run
     if run.run_attempt > 1:
         delivery.schedule(WorkKind.COMMIT, run.head_sha, delay=RUN_START_DELAY_SECONDS)
@@ -88,7 +88,7 @@ async def job_reported(event: Event, delivery: Delivery) -> None:
 
 @router.register("check_suite", action="completed")
 async def suite_completed(event: Event, delivery: Delivery) -> None:
-    """Stands in for a lost event of its run, or of one of its checks."""
+    """Schedules the commit, in case the event for the suite's run or for one of its checks was lost."""
     suite = delivery.decode(CheckSuiteEvent).check_suite
     if not delivery.myself.is_app(suite.app):
         key = suite.head_sha if suite.is_from_actions else f"{suite.head_sha} {OUTSIDE_REPORT}"
@@ -102,7 +102,7 @@ async def status_reported(event: Event, delivery: Delivery) -> None:
 
 
 def _note_job(delivery: Delivery, sha: str, name: str, conclusion: str | None, *, outside: bool) -> None:
-    """An Actions job matters only when it fails, since its run reports the end. Outside CI has no such event."""
+    """An Actions job is noted only when it fails, since its run reports the end. Every outside job is noted."""
     if conclusion in FAILURES:
         delivery.schedule(WorkKind.COMMIT, f"{sha} {JOB_FAILED}")
     if not outside:

@@ -55,8 +55,8 @@ class CommentEvent(Envelope):
         return self.comment.user or GHOST
 
 
-async def _somebody_elses(delivery: Delivery) -> CommentEvent | None:
-    """The payload, unless it is about a plain issue or the App's own doing."""
+async def _payload_unless_ignored(delivery: Delivery) -> CommentEvent | None:
+    """Returns the payload, or None if the event is about a plain issue or was caused by the bot."""
     payload = delivery.decode(CommentEvent)
     if payload.issue.pull_request is None or await delivery.myself.is_account(payload.sender):
         return None
@@ -65,7 +65,7 @@ async def _somebody_elses(delivery: Delivery) -> CommentEvent | None:
 
 @router.register("issue_comment", action="created")
 async def created(event: Event, delivery: Delivery) -> None:
-    payload = await _somebody_elses(delivery)
+    payload = await _payload_unless_ignored(delivery)
     if payload is None:
         return
     comment, author, body = payload.comment, payload.author, payload.comment.body or ""
@@ -80,7 +80,7 @@ async def created(event: Event, delivery: Delivery) -> None:
 
 @router.register("issue_comment", action="edited")
 async def edited(event: Event, delivery: Delivery) -> None:
-    payload = await _somebody_elses(delivery)
+    payload = await _payload_unless_ignored(delivery)
     if payload is None or not payload.author.is_bot or payload.sender == payload.author:
         return
     delivery.schedule(WorkKind.PULL, payload.issue.number)
@@ -102,11 +102,11 @@ async def edited(event: Event, delivery: Delivery) -> None:
 
 @router.register("issue_comment", action="deleted")
 async def deleted(event: Event, delivery: Delivery) -> None:
-    payload = await _somebody_elses(delivery)
+    payload = await _payload_unless_ignored(delivery)
     if payload is not None and payload.author.is_bot:
         delivery.schedule(WorkKind.PULL, payload.issue.number)
 
 
 def _task_lines(body: str | None) -> dict[str, None]:
-    """An ordered set. A browser's edit turns the line ends into CRLF."""
+    """Returns the task-list lines, in order and without repeats. A browser's edit changes line ends to CRLF."""
     return dict.fromkeys(line.rstrip() for line in (body or "").split("\n") if TASK_LINE.match(line))

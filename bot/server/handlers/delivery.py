@@ -1,4 +1,4 @@
-"""One verified delivery, and the ways in which a handler notes things about it."""
+"""One verified delivery, with the methods that handlers use to store facts and schedule work."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from bot.store.changes import Changes
 
 T = TypeVar("T")
 
-# Real time: GitHub allows a delivery 10 seconds.
+# This uses the real clock, because GitHub waits only 10 seconds for our answer.
 IDENTITY_TIMEOUT_SECONDS = 3
 IDENTITY_RETRY_SECONDS = 30
 
@@ -46,9 +46,9 @@ def decode(body: bytes, payload_type: type[T]) -> T:
 
 
 class Myself:
-    """Recognises the App's own doings.
+    """Recognises events that the App itself caused.
 
-    While GitHub cannot say who the App is, an event counts as somebody else's. That costs a look, and loses nothing.
+    If GitHub cannot say who the App is, the event counts as somebody else's. That only costs an extra reconcile.
     """
 
     def __init__(self, github: GitHubApp, app_id: int) -> None:
@@ -91,7 +91,7 @@ class Delivery:
         return self.envelope if isinstance(self.envelope, payload_type) else decode(self.body, payload_type)
 
     def repository(self) -> Repository:
-        """The event's repository, which is then stored too."""
+        """Returns the event's repository, and stores it too."""
         if self._repository is None:
             fields = self.envelope.repository
             if fields is None:
@@ -107,7 +107,7 @@ class Delivery:
         self.changes.schedule(Work.of(kind, self.repository(), key), self.changes.now + delay)
 
     def look_at_pull(self, pull: PullFields) -> None:
-        """Remember its head, since CI events for a fork name only the commit, and ask for another look."""
+        """Schedules a reconcile, and stores the head commit, because CI events for a fork name only the commit."""
         if (as_of := pull.as_of) is not None:
             self.changes.put_pull(self.repository().id, pull.number, pull.head.sha, pull.state == "open", as_of)
         self.schedule(WorkKind.PULL, pull.number)

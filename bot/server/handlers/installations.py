@@ -1,4 +1,4 @@
-"""Where the App is installed. None of these looks at a pull request, so installing causes no flood."""
+"""Tracks where the App is installed. No handler here schedules a pull request, so installing causes no flood."""
 
 from gidgethub.routing import Router
 from gidgethub.sansio import Event
@@ -19,7 +19,7 @@ class InstallationEvent(Struct):
 
 @router.register("installation")
 async def access_changed(event: Event, delivery: Delivery) -> None:
-    """The cached token has the old permissions, or none."""
+    """Forgets the cached token, which has the old permissions or no longer works."""
     delivery.myself.github.forget(delivery.installation_id)
 
 

@@ -47,5 +47,5 @@ class PullFields(Struct, gc=False):
 
     @property
     def as_of(self) -> float | None:
-        """None when the payload does not say where the head was, and when. It is then only a hint to look."""
+        """When the pull request had this head and base. None if the payload lacks the head, base or time."""
         return self.updated_at.timestamp() if self.updated_at and self.head.sha and self.base.ref else None

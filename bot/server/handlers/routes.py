@@ -13,7 +13,7 @@ from bot.store.changes import Changes
 
 router = Router(checks.router, ci_events.router, comments.router, installations.router, pulls.router, reviews.router)
 
-# Where all of an event's handlers want one type, a single pass over the body serves them and the routing.
+# For these events all handlers use one payload type, so the body is decoded once, for them and for routing.
 PAYLOADS: dict[str, type[Envelope]] = {
     "pull_request": pulls.PullEvent,
     "pull_request_review": reviews.ReviewEvent,
@@ -36,8 +36,8 @@ def _open(event_name: str, body: bytes) -> Envelope:
     return decode(body, Envelope)
 
 
-def _is_of_no_use(event_name: str, delivery_id: str, body: bytes) -> bool:
-    """Such an event need only be a JSON object."""
+def _has_no_handler(event_name: str, delivery_id: str, body: bytes) -> bool:
+    """Whether no handler wants the event. Its body then only has to be a JSON object."""
     payload = decode(body, Routing)
     event = Event({"action": str(payload.action)}, event=event_name, delivery_id=delivery_id)
     return payload.installation is None or not router.fetch(event)
@@ -48,7 +48,7 @@ async def handle(event_name: str, delivery_id: str, body: bytes, changes: Change
     try:
         envelope = _open(event_name, body)
     except MalformedPayload:
-        if _is_of_no_use(event_name, delivery_id, body):
+        if _has_no_handler(event_name, delivery_id, body):
             return
         raise
     if envelope.installation is None:

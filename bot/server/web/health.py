@@ -10,7 +10,7 @@ from bot import metrics
 from bot.services import Services
 from bot.store.database import StoreUnavailable
 
-# Anybody can ask, and each probe is a disk write.
+# Probes are rate-limited, because anybody can request one and each writes to disk.
 PROBE_INTERVAL_SECONDS = 1
 
 
@@ -23,7 +23,7 @@ class Health:
         return web.Response(text="ok\n")
 
     async def ready(self, request: web.BaseRequest) -> web.Response:
-        """Only a write shows that a webhook could be stored: a full disk still reads."""
+        """Probes with a write, because a full disk can still be read but cannot store a webhook."""
         if time.monotonic() >= self._writable_until:
             try:
                 await self._services.store.put_value("probed", str(time.time()))

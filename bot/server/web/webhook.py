@@ -19,7 +19,7 @@ from bot.store.store import Store
 
 # GitHub sends nothing larger.
 LARGEST_BODY = 25 * 1024 * 1024
-# A larger body is hashed off the event loop, and only a few are read at once: anybody can send one.
+# Anybody can send a large body, so it is hashed off the event loop and only a few are read at once.
 LARGE_BODY = 1024 * 1024
 LARGE_BODIES_AT_ONCE = 4
 BODY_TIMEOUT_SECONDS = 30

@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 
 from bot.server.worker.runner import Runner, wait_for_database
 
-# Bounds the harm when the system's clock is stepped during a wait.
+# The worker wakes at least this often, in case the system clock jumps during a wait.
 LONGEST_WAIT_SECONDS = 60
 
 
@@ -33,7 +33,7 @@ class Worker(ABC):
 
     @abstractmethod
     async def _start_due_work(self) -> float | None:
-        """Returns when there will next be something to start, if that is known."""
+        """Starts the work that is due. Returns the time when more will be due, if that is known."""
 
     async def _dispatch(self) -> None:
         while True:
@@ -66,7 +66,7 @@ class Worker(ABC):
 
 
 async def cancel(*tasks: asyncio.Task[None] | None) -> None:
-    """Returns once they have ended. Asks again, since a library may swallow one cancellation."""
+    """Cancels the tasks and waits for them. It cancels repeatedly, since a library may swallow one cancellation."""
     live = {task for task in tasks if task is not None and not task.done()}
     while live:
         for task in live:

@@ -6,7 +6,7 @@ from bot.store.changes import work_id
 
 class LocalWorker(Worker):
     async def start(self) -> None:
-        # No other process has this database, so any claim is from one that has ended.
+        # No other process uses this database, so any claim was left by a process that has ended.
         await self._queue.release_all()
         await super().start()
 

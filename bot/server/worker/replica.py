@@ -19,7 +19,7 @@ HEARTBEAT_SECONDS = 5.0
 # A replica that is cut off gives up its jobs well before the others take them over.
 LEASE_SECONDS = 20.0
 STALLED_SECONDS = 30.0
-# How soon it notices work that another replica stored and has no slot for.
+# A replica polls this often for work that another replica stored but has no free slot for.
 POLL_SECONDS = 0.25
 
 log = get_logger(__name__)
@@ -92,7 +92,7 @@ class ReplicaWorker(Worker):
         is_due = due_at is not None and due_at <= now
         handed_over = await self._shared.hand_over(now, self._free_slots) if is_due else 0
         await self._fill_slots()
-        # Due work that could not be had is locked by another transaction: wait rather than spin.
+        # If due work could not be claimed, another transaction has locked it, so we wait instead of spinning.
         return None if is_due and not handed_over else due_at
 
     async def _fill_slots(self) -> None:
@@ -104,7 +104,7 @@ class ReplicaWorker(Worker):
 
     async def _run(self, job: Job) -> None:
         await self._runner.run(claim_of(job))
-        # On failure the job stays this replica's without running, which the next recovery mends.
+        # If this fails, the job stays assigned to this replica until the next recovery releases it.
         with contextlib.suppress(StoreUnavailable):
             await self._shared.finish(job)
 

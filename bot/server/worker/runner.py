@@ -19,7 +19,7 @@ LONGEST_BACKOFF_SECONDS = 15 * 60
 PARK_AFTER_SECONDS = 6 * 3600
 PARK_AFTER_FAILURES = 5
 SUSPENDED_RECHECK_SECONDS = 3600
-# Real time, like every wait for the database.
+# Like every wait for the database, this uses the real clock.
 DATABASE_RETRY_SECONDS = 1
 LONGEST_ERROR = 500
 
@@ -27,12 +27,12 @@ log = get_logger(__name__)
 
 
 def retry_time(work: Work, failure: WorkFailure, now: float) -> float | None:
-    """Wait as long again as the work has been failing, or None to park it.
+    """Returns when to retry, or None to park the work. The delay equals the time that it has been failing.
 
-    Going by time, not by count, keeps a burst of events during a short outage from using up the attempts.
+    Using time instead of a count keeps a burst of events during a short outage from using up the attempts.
     """
     failing_for = now - failure.since
-    # No event would ever revive a parked sweep.
+    # A sweep is never parked, because no event would ever start it again.
     can_park = work.kind is not WorkKind.INSTALLATION
     if can_park and failing_for >= PARK_AFTER_SECONDS and failure.count >= PARK_AFTER_FAILURES:
         return None

@@ -30,9 +30,9 @@ class SetupFlow:
         self._endpoints = Endpoints(api_url)
         self._env_file = env_file
         self._start = start
-        # By `state`: a secret that only the token's holder is given, and that GitHub sends back.
+        # The key is `state`, a secret that we give only to the token's holder and that GitHub sends back.
         self._registrations: LRUCache[str, Choices] = LRUCache(MAX_OPEN_REGISTRATIONS)
-        # A code works once, so its App is held until it is saved.
+        # GitHub's code works only once, so the new App stays in memory until its credentials are saved.
         self._unsaved: dict[str, NewApp] = {}
         self._finishing = asyncio.Lock()
         self._done = False
@@ -106,6 +106,6 @@ def install_url(app: NewApp) -> str:
 
 
 def _own_address(request: web.Request) -> str:
-    """As the browser knows it, which behind a proxy or a tunnel is not what we listen on."""
+    """Returns our address as the browser sees it. Behind a proxy or tunnel, it differs from the one we listen on."""
     origin = request.headers.get("Origin", "")
     return origin if origin.startswith(("http://", "https://")) else f"{request.scheme}://{request.host}"

@@ -94,7 +94,7 @@ def _application(flow: SetupFlow) -> web.Application:
 
 @web.middleware
 async def _close_connection(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A connection that stayed open would still lead here after the bot has taken over."""
+    """Closes each connection, since an open one would still reach set-up mode after the bot has taken over."""
     response = await handler(request)
     response.force_close()
     return response

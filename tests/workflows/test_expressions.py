@@ -83,7 +83,7 @@ def test_braces_inside_a_string_do_not_end_an_expression():
         ("(" * 5000 + "1" + ")" * 5000, "nested more than 50"),
         ("1" + " == 1" * 100, "nested more than 50"),
         ("'" + "a" * 30_000 + "'", "longer than 21,000"),
-        ("format('{0}{0}{0}{0}', " * 20 + "'ab'" + ")" * 20, "more than 512,000 characters"),
+        ("format('{0}{0}{0}{0}', " * 20 + "'ab'" + ")" * 20, "more than 256,000 characters"),
         ("fromJSON('" + "[" * 200 + "]" * 200 + "')", "more than 50 levels"),
     ],
     ids=["brackets", "chain", "length", "growth", "json"],

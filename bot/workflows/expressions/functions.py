@@ -20,7 +20,7 @@ from bot.workflows.expressions.values import (
 )
 from bot.workflows.planned import UNKNOWN_TEXT
 
-MAX_TEXT_CHARS = 512_000
+MAX_TEXT_CHARS = 256_000
 
 _PLACEHOLDER = re.compile(r"(\{\{|\}\}|\{[0-9]{1,3}\}|[{}])")
 

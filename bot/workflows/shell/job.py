@@ -24,11 +24,10 @@ class ShellReader:
         self._scripts = ScriptFinder(files)
 
     def commands(self, job: PlannedJob, *, cautious: bool = False) -> JobCommands:
-        """With `cautious`, steps that run only after a failure count too, and a variable that the job does not set is
-        unknown. Without it, such a variable is empty."""
+        """With `cautious`, a variable that the job does not set is unknown. Without it, such a variable is empty."""
         shell = Interpreter(self._scripts)
         system = _system(job)
-        steps = tuple(step for step in _steps(job) if step.runs is not False or (cautious and step.on_failure))
+        steps = tuple(step for step in _steps(job) if step.runs is not False)
         for step in steps:
             if not (text := _as_bash(step, system["RUNNER_OS"])):
                 continue

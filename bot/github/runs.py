@@ -264,6 +264,7 @@ def _parse_job(data: Any, app: str, run: Run | None) -> Job:
         app=app,
         summary=(data.get("output") or {}).get("title") or "",
         timed_out=data.get("conclusion") == "timed_out",
+        annotations=(data.get("output") or {}).get("annotations_count"),
     )
 
 

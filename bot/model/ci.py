@@ -64,6 +64,8 @@ class Job:
     # What the provider says of it: a status's description or a check's title. Outside text.
     summary: str = ""
     timed_out: bool = False
+    # How many annotations it has; None where GitHub's list does not say.
+    annotations: int | None = None
     # An earlier attempt on this commit that failed.
     failed_attempt: "Job | None" = None
 

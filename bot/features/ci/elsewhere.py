@@ -16,6 +16,7 @@ from bot.features.ci.rules.findings import LogFindings
 from bot.features.ci.rules.identity import identity
 from bot.features.ci.rules.records import MergeBase
 from bot.features.ci.stack_members import gather_members
+from bot.features.ci.time_limits import fail_timed_out
 from bot.features.pull.rules.references import trunk_of
 from bot.features.pull.run_watch import watch_run
 from bot.features.pull.visit import Visit
@@ -83,7 +84,7 @@ async def _on_trunk(visit: Visit, workflow: str, wanted: str) -> list[Sighting]:
         for run in runs:
             if run.outcome is Outcome.PENDING:
                 await watch_run(visit, run.id)
-        shards = [job for run in runs for job in (await _jobs(visit, run)).get(wanted, ())]
+        shards = await fail_timed_out(visit, [job for run in runs for job in (await _jobs(visit, run)).get(wanted, ())])
         outcomes = {job.outcome for job in shards}
         if Outcome.FAILED in outcomes:
             return await _sightings(visit, [job for job in shards if job.outcome is Outcome.FAILED])

@@ -7,6 +7,7 @@ from bot.config.load import CONFIG_PATH
 from bot.features.ci.elsewhere import gather_failures_elsewhere, remember_flake
 from bot.features.ci.logs import ask_again_later, read_findings
 from bot.features.ci.rules.classify import FailuresElsewhere, classify, passed_on_rerun
+from bot.features.ci.time_limits import fail_timed_out
 from bot.features.pull.visit import Visit
 from bot.github.runs import read_ci
 from bot.model.ci import CiState, Failure, Job, Outcome
@@ -26,6 +27,7 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     ci = await read_ci(visit.client, visit.repository, visit.pull.head_sha, visit.app.id)
     if not (visit.pull.open or visit.just_merged):
         return ci
+    ci = replace(ci, jobs=await fail_timed_out(visit, ci.jobs))
     if not ci.complete:
         ask_again_later(visit, visit.heads.pushed_at)
     failed = sorted((job for job in ci.jobs if job.outcome is Outcome.FAILED), key=lambda job: job.completed_at or 0)

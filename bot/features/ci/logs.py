@@ -38,7 +38,7 @@ class LogReading:
 
 
 async def stored_findings(visit: Visit, run_id: int, job_id: int) -> LogFindings | None:
-    return (await _ledger(visit, run_id)).get(LogFindings, str(job_id))
+    return (await run_ledger(visit, run_id)).get(LogFindings, str(job_id))
 
 
 async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> LogFindings | None:
@@ -46,7 +46,7 @@ async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> LogFi
     if job.run is None or job.id is None:
         return None
     job_id, patterns = job.id, digest(visit.config.ci.patterns)
-    ledger = await _ledger(visit, job.run.id)
+    ledger = await run_ledger(visit, job.run.id)
     stored = ledger.get(LogFindings, str(job_id))
     if stored and stored.patterns == patterns and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
         _await_upload(visit, stored, job)
@@ -77,7 +77,7 @@ def _await_upload(visit: Visit, findings: LogFindings, job: Job) -> None:
         visit.wake(due)
 
 
-async def _ledger(visit: Visit, run_id: int) -> Ledger:
+async def run_ledger(visit: Visit, run_id: int) -> Ledger:
     return await visit.once(("ci logs", run_id), lambda: visit.open_ledger(run_scope(run_id)))
 
 

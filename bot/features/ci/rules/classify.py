@@ -75,10 +75,14 @@ def passed_on_rerun(job: Job, failed_attempt: Job, findings: LogFindings | None)
 
 def describe(job: Job, findings: LogFindings | None) -> Failure:
     if findings is None:
-        return Failure(detail=job.summary, note="log not read" if job.run and job.id else "")
+        return Failure(
+            detail=TIMED_OUT if job.timed_out else job.summary, note="log not read" if job.run and job.id else ""
+        )
     if findings.missing:
         return Failure(detail=TIMED_OUT if job.timed_out else findings.error or job.summary, note="no log")
-    detail = TIMED_OUT if job.timed_out and not findings.specific else findings.headline
+    detail = findings.headline
+    if job.timed_out:
+        detail = f"{TIMED_OUT}: {detail}" if findings.specific else TIMED_OUT
     note = "the log shows only part of what failed" if findings.partial else ""
     return Failure(detail=detail, note=note, more=max(len(findings.tests) - 1, 0))
 
@@ -105,7 +109,8 @@ def _against_evidence(
     ruled = {part: _rule_for(text, rules) for part, text in parts.items() if part not in known}
     if unknown := [part for part, rule in ruled.items() if rule is None]:
         # Name what is new, rather than a known failure that was printed before it.
-        return failure if unknown[0] == next(iter(parts)) else replace(failure, detail=unknown[0][1])
+        named = unknown[0] == next(iter(parts)) or failure.detail.startswith(TIMED_OUT)
+        return failure if named else replace(failure, detail=unknown[0][1])
     if rule := next(iter(ruled.values()), None):
         return replace(failure, kind=FailureClass.FLAKY, note="configured rule", evidence_url=rule.link or config_url)
     if not findings.specific:

@@ -1,0 +1,59 @@
+"""GitHub ends a job that is past its time limit as `cancelled`. Only the job's annotation tells the two apart."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from bot.features.ci.logs import UPLOAD_SECONDS, ask_again_later, run_ledger
+from bot.features.pull.visit import Visit
+from bot.github.errors import Forbidden, Unavailable
+from bot.github.jobs import read_failure_annotations
+from bot.model.ci import Job, Outcome
+from bot.model.record import Record
+
+# One failure can cancel hundreds of jobs. Those past this number stay cancelled, which is no pass either.
+MAX_CANCELLED_JOBS = 20
+_PAST_THE_LIMIT = "exceeded the maximum execution time"
+
+
+class Cancellation(Record, frozen=True, kw_only=True):
+    """Why a job was cancelled. It is stored in the run's scope, by job id."""
+
+    KIND: ClassVar[str] = "ci.cancellation"
+
+    timed_out: bool
+
+
+async def fail_timed_out(visit: Visit, jobs: Sequence[Job]) -> tuple[Job, ...]:
+    """The same jobs, with each one that ran out of time as a failure. Those that ran longest are asked about."""
+    cancelled = [job for job in jobs if job.outcome is Outcome.CANCELLED and job.run and job.annotations != 0]
+    longest = sorted(cancelled, key=_seconds, reverse=True)[:MAX_CANCELLED_JOBS]
+    answers = await asyncio.gather(*(_timed_out(visit, job) for job in longest))
+    late = {job.id for job, timed_out in zip(longest, answers, strict=True) if timed_out}
+    return tuple(replace(job, outcome=Outcome.FAILED, timed_out=True) if job.id in late else job for job in jobs)
+
+
+def _seconds(job: Job) -> float:
+    return job.completed_at - job.started_at if job.completed_at and job.started_at else 0
+
+
+async def _timed_out(visit: Visit, job: Job) -> bool:
+    if job.run is None or job.id is None:
+        return False
+    ledger = await run_ledger(visit, job.run.id)
+    if stored := ledger.get(Cancellation, str(job.id)):
+        return stored.timed_out
+    ended = job.completed_at or 0
+    try:
+        messages = await read_failure_annotations(visit.client, visit.repository, job.id)
+    except (Forbidden, Unavailable):
+        ask_again_later(visit, ended)
+        return False
+    if not messages and visit.now < ended + UPLOAD_SECONDS:
+        # The list of annotations can trail the job's end.
+        visit.wake(ended + UPLOAD_SECONDS)
+        return False
+    timed_out = any(_PAST_THE_LIMIT in message for message in messages)
+    await ledger.put(Cancellation(timed_out=timed_out), str(job.id))
+    return timed_out

@@ -1,4 +1,4 @@
-"""Which backends a repository supports, and which of its files they share. docs/impact.md gives the rules."""
+"""Which backends a repository supports, and which of its files they share. docs/detection.md gives the rules."""
 
 from bot.detect.profile.learn import MAX_READS, learn_profile
 from bot.detect.profile.model import Profile

@@ -1,1 +1,1 @@
-"""The fault run: the same events with and without faults must end alike. See docs/fault-run.md."""
+"""The fault run: the same events with and without faults must end alike. See docs/figures.md."""

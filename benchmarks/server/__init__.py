@@ -1,1 +1,1 @@
-"""Benchmarks of the running server. docs/performance.md gives the method and the figures."""
+"""Benchmarks of the running server. docs/figures.md gives the method and the figures."""

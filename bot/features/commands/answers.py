@@ -1,4 +1,4 @@
-"""Success gets a reaction, and a refusal one short reply. Nobody can make the bot talk without end."""
+"""Answers commands: a reaction for success, a short reply for a refusal. Replies are rate-limited for each person."""
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ RATE_WINDOW_SECONDS = 600
 
 
 def answer_for(visit: Visit, request: WaitingInput, receipts: list[Receipt]) -> Answer:
-    """Past the limit, commands that change something still work. What only talks is met by one notice, then silence."""
+    """Builds the answer. Past the rate limit, commands that change something work, and the rest get one notice."""
     recent = _recent(visit, request)
     limited = any(receipt.limited for receipt in receipts)
     heard = [receipt for receipt in receipts if recent < RATE_LIMIT or not receipt.limited]

@@ -24,7 +24,7 @@ class WaitingInput:
     lines: tuple[str, ...]
     comment_id: int | None = None
     url: str | None = None
-    # The commit that GitHub says was in view: a review's, or a check's.
+    # The commit that the review or the check run belongs to.
     commit: str | None = None
     # The comment as first written, when the bot was down or behind at the time.
     late: CommentSeen | None = None
@@ -48,7 +48,7 @@ def waiting_requests(visit: Visit) -> list[WaitingInput]:
 
 
 def is_obeyed(visit: Visit, request: WaitingInput) -> bool:
-    """One from before the database was made or restored may have run already."""
+    """Whether to run this input. One older than the database, or its restore, may have run already."""
     if not request.lines or visit.config.dry_run or request.at < int(visit.services.store.created_at):
         return False
     if not request.author.is_bot:
@@ -58,7 +58,7 @@ def is_obeyed(visit: Visit, request: WaitingInput) -> bool:
 
 
 async def was_withdrawn(visit: Visit, request: WaitingInput) -> bool:
-    """The author of a command that is seen late has had time to edit or delete it."""
+    """Whether a command that the bot saw late has since been edited or deleted."""
     seen = request.late
     if seen is None:
         return False

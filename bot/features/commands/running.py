@@ -38,7 +38,7 @@ async def run_commands(visit: Visit, evaluation: Evaluation) -> Evaluation:
 
 
 def _heads(visit: Visit, evaluation: Evaluation) -> HeadHistory:
-    """A run that this branch started also shows where the branch was, which helps when no webhook did."""
+    """Adds the commits of this branch's CI runs to the head history, in case a push's webhook was lost."""
     pull, heads = visit.pull, visit.heads
     runs = [
         run for run in evaluation.ci.runs if run.event in ("pull_request", "push") and run.head_branch == pull.head_ref
@@ -49,7 +49,7 @@ def _heads(visit: Visit, evaluation: Evaluation) -> HeadHistory:
 
 async def _run_request(visit: Visit, evaluation: Evaluation, request: WaitingInput, heads: HeadHistory) -> Evaluation:
     author = request.author
-    # An App is no collaborator; listing it in the config is what trusts it.
+    # An App has no collaborator role. It counts as a writer because `commands.bots` lists it.
     role = Role.WRITE if author.is_bot else await visit.role(author)
     asking = Asking(author, role, author.id == visit.pull.author.id, request.at, request.standing(heads), request.url)
     receipts = []

@@ -4,7 +4,7 @@ from bot.config.globs import name_matches
 from bot.features.labels.rules.choices import backend_label
 from bot.features.pull.visit import Visit
 
-# What landing and the CLA check report; adding one by command would be a false report.
+# These labels report a landing or a signed CLA. Adding one by command would make a false claim.
 _STATE_LABELS = ("merging", "merged", "reverted", "cla signed")
 
 
@@ -21,14 +21,14 @@ async def starts_ci(visit: Visit, label: str) -> bool:
 
 
 async def leads_to_ci(visit: Visit, label: str) -> bool:
-    """Also through a label-to-label rule."""
+    """Whether the label starts CI, either itself or through a label that a rule adds for it."""
     implied = visit.default_branch.policy.label_rules.implied_by([label])
     return any([await starts_ci(visit, each) for each in (label, *implied)])
 
 
 def lifts_a_gate(visit: Visit, label: str, *, removing: bool) -> bool:
     config = visit.config
-    # An invalid config no longer says which labels matter.
+    # While the config is invalid, the bot cannot tell which labels matter, so it protects them all.
     if label.lower() in _STATE_LABELS or visit.default_branch.policy.problems:
         return True
     raising_items = {

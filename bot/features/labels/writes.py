@@ -13,7 +13,7 @@ async def repository_labels(visit: Visit) -> dict[str, Label]:
 
 
 async def add_named_labels(visit: Visit, labels: Iterable[Label]) -> None:
-    """In one call, after creating those that the repository lacks. An archived label is left out."""
+    """Creates any labels that the repository lacks, then adds them all in one call. Skips archived labels."""
     present = {name.lower() for name in visit.pull.labels}
     missing = [label for label in labels if label.name.lower() not in present][: max(0, MAX_LABELS - len(present))]
     if not missing:
@@ -36,7 +36,7 @@ async def remove_named_label(visit: Visit, name: str) -> None:
 
 
 async def choose_label(visit: Visit, who: Account, at: float, name: str, *, present: bool) -> bool:
-    """Records that a person asked to add or remove a label. False when a later request, which arrived first, stands."""
+    """Records that a person asked to add or remove a label. Returns False if a newer choice is already stored."""
     known = visit.ledger.get(LabelChoice, name.lower())
     if known and known.at > at:
         return False

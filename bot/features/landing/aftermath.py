@@ -1,4 +1,4 @@
-"""What follows a landing. Every write here can be repeated."""
+"""Labels, closes and tidies up after a landing. Every write here is safe to repeat."""
 
 import contextlib
 

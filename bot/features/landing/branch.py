@@ -1,4 +1,4 @@
-"""A branch's work: its requests in order, one at a time, each to exactly one outcome."""
+"""Carries out a branch's landing requests in order, one at a time. Each request ends with exactly one outcome."""
 
 import contextlib
 from collections.abc import Awaitable, Callable
@@ -43,7 +43,7 @@ UNREACHABLE_SECONDS = 60
 # A pull request that is still missing this long after the request has been deleted.
 GONE_SECONDS = 8 * 24 * 3600
 DRY_RUN_SECONDS = 3600
-# A request that keeps changing under the bot's eyes lets the others have their turn.
+# A request that needs more steps than this pauses, so that the branch's other requests get a turn.
 MAX_STEPS = 30
 _ADVANCE: dict[LandingVerb, Callable[[LandingTask], Awaitable[NextStep]]] = {
     "merge": advance_merge,
@@ -78,7 +78,7 @@ async def _look(
     except _NOT_OURS_TO_HANDLE:
         raise
     except GitHubError as error:
-        # Nothing can be said on a pull request that cannot be read or written to.
+        # The bot cannot reach this pull request, so it can report the failure only in the log.
         log.warning("landing cannot reach its pull request", number=entry.number, error=str(error))
         wait = Wait(services.clock.now() + UNREACHABLE_SECONDS, await _is_in_doubt(services, repository, key, entry))
     if wait is None:
@@ -91,14 +91,14 @@ async def _look(
 
 
 async def _is_in_doubt(services: Services, repository: Repository, key: str, entry: BranchQueueEntry) -> bool:
-    """Only for a while, so that a pull request that stays out of reach does not hold up its branch for ever."""
+    """Whether a merge call may still take effect. This expires, so an unreachable request cannot block its branch."""
     progress = (await Ledger.open(services.store, repository.id, pull_scope(entry.number))).get(Progress, key)
     call = progress.call if progress and not progress.outcome else None
     return call is not None and call.merge_in_doubt and services.clock.now() < call.at + ASYNC_SECONDS
 
 
 async def _carry_out(services: Services, repository: Repository, key: str, number: int) -> Wait | None:
-    """None once the request has ended."""
+    """Advances one request. Returns how long to wait, or None once the request has ended."""
     ledger = await Ledger.open(services.store, repository.id, pull_scope(number))
     request = ledger.get(LandingRequest, key)
     if request is None:
@@ -170,7 +170,7 @@ async def _after_error(task: LandingTask, error: Exception) -> NextStep:
 
 
 def _explain(error: Exception, again: str) -> tuple[Blocker, bool]:
-    """What to say, and whether trying again is useless."""
+    """Returns the blocker to report for an error, and whether a retry would be useless."""
     if isinstance(error, Blocked):
         return error.blocker, True
     if isinstance(error, Forbidden) and error.needs:
@@ -194,7 +194,7 @@ async def _end(task: LandingTask, outcome: FinalReply) -> None:
     others = [other.key for other in active_requests(visit.ledger) if other.key != request.key]
     still_merging = any(progress.started for key, progress in visit.ledger.all(Progress).items() if key in others)
     if request.verb == "merge" and not still_merging:
-        # As in an archived repository, where trying again would never end.
+        # An archived repository refuses these writes for good, so a retry would never end.
         with contextlib.suppress(Forbidden):
             await remove_named_label(visit, MERGING.name)
     await task.save(ended=True)

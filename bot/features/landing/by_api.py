@@ -71,7 +71,7 @@ async def _call(task: LandingTask, pull: PullRequest, message: Message, route: R
 
 
 async def _after_refusal(task: LandingTask, pull: PullRequest, reason: str, *, at_once: bool = False) -> NextStep:
-    """A moved base, a required check that the bot has yet to update, and an unseen queue all pass with another try."""
+    """Retries a refused merge. The cause may pass: a moved base, our own stale check, or an unnoticed queue."""
     if task.progress.retries >= MAX_RETRIES:
         blocker = Blocker(f"GitHub refused: {md.code(reason, 400)}.", f"Once that is settled, comment {task.again}.")
         return task.failure(blocker, number=pull.number)
@@ -120,7 +120,7 @@ async def _follow_async(task: LandingTask, pull: PullRequest, result: api.AsyncM
 
 
 async def _follow_queue(task: LandingTask, call: PendingWrite, pull: PullRequest) -> NextStep | None:
-    """None while it is in the queue: the gate goes on being checked."""
+    """Returns None while the pull request is still queued, so that the caller keeps checking its conditions."""
     if (await api.read_queue_state(task.visit.client, pull)).queued:
         await task.save(call=replace(call, queued=True))
         return None
@@ -137,7 +137,7 @@ async def _follow_queue(task: LandingTask, call: PendingWrite, pull: PullRequest
 
 
 async def leave_queue(task: LandingTask) -> bool:
-    """False when it is too late: the queue has merged it."""
+    """Dequeues the pull request. Returns False if the queue has already merged it."""
     assert task.progress.call
     pull = (await task.visit_of(task.progress.call.number)).pull
     with contextlib.suppress(Unprocessable):

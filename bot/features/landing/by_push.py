@@ -18,7 +18,7 @@ from bot.model.stack import Stack
 
 
 async def prepare(task: LandingTask, stack: Stack, messages: dict[int, Message]) -> dict[int, str]:
-    """Each member's commit on top of the trunk. Made once, so that the gate can be read again before the push."""
+    """Builds each member's commit on the trunk. The commits are kept, so the gate can be rechecked before the push."""
     key = (
         stack.commits,
         tuple(messages.items()),

@@ -1,4 +1,4 @@
-"""Reading, afresh, all that the merge decision needs about one pull request."""
+"""Reads everything that the merge decision needs about one pull request, as it is now."""
 
 import asyncio
 from collections.abc import Collection
@@ -176,7 +176,7 @@ async def _opinions(
 
 
 async def _base_rewritten(visit: Visit, review: Review, seen: ReviewSeen | None) -> bool:
-    """Whether the base has lost commits since the approval. Those that the head holds would land with it."""
+    """Whether commits were removed from the base since the approval. Merging the head could bring them back."""
     pull = visit.pull
     if review.state != "APPROVED" or not seen or seen.commit != pull.head_sha or seen.base_sha in ("", pull.base_sha):
         return False

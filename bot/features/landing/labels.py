@@ -23,7 +23,7 @@ def last_added(visit: Visit, label: Label) -> IssueEvent | None:
 
 
 def reopened_after_landing(visit: Visit) -> IssueEvent | None:
-    """Its last landing by a push, if it was reopened since: the only sign of a revert that was made by hand."""
+    """Returns the last `Merged` label event if a reopening followed it. A manual revert leaves no other sign."""
     landing = last_added(visit, MERGED)
     reopened = landing and any(event.event == "reopened" and event.at >= landing.at for event in visit.events)
     return landing if reopened else None

@@ -20,7 +20,7 @@ from bot.github.errors import Forbidden
 from bot.github.landing import read_authors
 from bot.model.stack import Stack
 
-# Webhooks do the waking; this covers one that is lost.
+# A webhook normally wakes a waiting merge. This poll covers a lost webhook.
 POLL_SECONDS = 300
 QUEUE_POLL_SECONDS = 60
 
@@ -33,11 +33,11 @@ async def advance_merge(task: LandingTask) -> NextStep:
 
 
 async def abandon_merge(task: LandingTask, blocker: Blocker) -> NextStep:
-    """After an error that will not go away: say no more than is known."""
+    """Ends a merge after a lasting error. The reply claims only what the bot knows to have happened."""
     if task.request.number in task.progress.landed:
         return merged_outcome(task, f"I could not finish labelling, closing or tidying up after it: {blocker.cause}")
     if by_api.is_queued(task):
-        # Any other error is tried again: it must not be left in the queue unwatched.
+        # Other errors cause a retry, because the pull request must not stay queued with nobody checking it.
         with contextlib.suppress(Forbidden):
             if not await by_api.leave_queue(task):
                 return AGAIN
@@ -64,7 +64,7 @@ async def _advance(task: LandingTask) -> NextStep:
 
 
 async def _learn_results(task: LandingTask, members: Members) -> NextStep | None:
-    """A step while the result of an earlier call is still open."""
+    """Finds out how an earlier write ended. Returns the next step while that is still unknown."""
     ghstack = task.request.stack == "ghstack"
     call = task.progress.call
     if call and call.kind == "rebase":
@@ -107,7 +107,7 @@ async def _act(task: LandingTask, members: Members, candidates: list[Candidate],
 
 
 def _require_chain(base: str, candidates: list[Candidate]) -> None:
-    """A member that was closed without landing leaves a gap."""
+    """Requires each member to be based on the one below it. A member that closed without landing breaks that."""
     for pull in (one.pull for one in candidates):
         if pull.base_ref != base:
             cause = f"#{pull.number} is based on {md.code(pull.base_ref)}, which no open pull request below it lands."

@@ -25,7 +25,7 @@ from bot.git.replay import Conflict, pick_all
 from bot.git.workspace import GitCommit
 from bot.model.pull import PullRequest
 
-# The closing webhook does the waking; this covers one that is lost.
+# The webhook for the merge normally wakes a waiting cherry-pick. This poll covers a lost webhook.
 UNLANDED_POLL_SECONDS = 6 * 3600
 
 

@@ -1,4 +1,4 @@
-"""Holding a request to the commits that it meant."""
+"""Checks that each pull request still has the head and base that the landing command meant."""
 
 import asyncio
 import dataclasses
@@ -23,7 +23,7 @@ Members = dict[int, Visit]
 
 
 async def open_members(task: LandingTask) -> Members:
-    """Bottom first."""
+    """Opens a visit for each pinned pull request, from the bottom of the stack up."""
     visits = await asyncio.gather(*(task.visit_of(pin.number) for pin in task.request.pins))
     return {visit.pull.number: visit for visit in visits}
 
@@ -38,7 +38,7 @@ async def move_pin(task: LandingTask, number: int, **changes: str) -> None:
 
 
 async def check_pins(task: LandingTask, members: Members) -> NextStep | None:
-    """None when every remaining member is still what the request meant."""
+    """Returns None if every member that has not landed still matches its pin."""
     for index, pin in enumerate(remaining_pins(task)):
         visit = members[pin.number]
         pull = visit.pull
@@ -84,7 +84,7 @@ def _moved(pin: Pin, pull: PullRequest, again: str) -> Blocker:
 
 
 async def check_stack(task: LandingTask, members: Members) -> tuple[Stack | None, NextStep | None]:
-    """The stack as it is now; a step when it holds other pull requests than the request meant."""
+    """Returns the current stack, or a failure if its pull requests are no longer those that the request meant."""
     visit, request = task.visit, task.request
     stack = await read_stack(visit.client, visit.repository, visit.pull)
     if stack and stack.problem:
@@ -101,7 +101,7 @@ async def check_stack(task: LandingTask, members: Members) -> tuple[Stack | None
 
 
 async def is_unchanged(visit: Visit) -> bool:
-    """The last look before a write: CI and logs take time to read, and people act meanwhile."""
+    """Reads the pull request once more before a write, since people may have acted while the bot read CI."""
     pull, reviews = await asyncio.gather(
         read_pull(visit.client, visit.repository, visit.pull.number),
         read_reviews(visit.client, visit.repository, visit.pull.number),

@@ -21,7 +21,7 @@ async def require_landed(task: LandingTask, pull: PullRequest, tip: str) -> list
 
 
 def branch_for(task: LandingTask, commits: list[GitCommit], *suffix: str) -> str:
-    """The same for every request for the same thing, so that a repeat finds the first one's pull request."""
+    """Names the new branch. A repeated request gets the same name, and so finds the first one's pull request."""
     return "-".join([f"{task.request.verb}/{task.request.number}", commits[-1].id[:7], *suffix])
 
 

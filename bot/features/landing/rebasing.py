@@ -17,7 +17,7 @@ from bot.model.pull import PullRequest
 from bot.model.stack import Stack, ghstack_prefix
 
 _SOURCE_ID = re.compile(r"^(ghstack-source-id: )\w+$", re.MULTILINE)
-# Each pull request's new head, and the pushes that give it that.
+# The new head of each pull request, and the ref updates to push for it.
 Plan = tuple[dict[int, str], list[Update]]
 
 

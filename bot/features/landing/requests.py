@@ -1,4 +1,4 @@
-"""The pull request's side of a request: storing it, waking its branch's work, and cancelling it."""
+"""Stores a landing request, and wakes the branch's job that carries it out."""
 
 import contextlib
 import secrets
@@ -30,7 +30,7 @@ async def submit(visit: Visit, request: LandingRequest) -> None:
 
 
 async def follow_landing(visit: Visit) -> None:
-    """Whatever woke the pull request may be what a request waits for."""
+    """Wakes the branch's job for each active request, which may be waiting for the event that just came."""
     active = active_requests(visit.ledger)
     watches = {request.key: request.watch for request in active}
     for key, watch in (visit.ledger.all(StackWatch) | watches).items():
@@ -46,7 +46,7 @@ async def wake_branch(visit: Visit, key: str, watch: StackWatch) -> None:
 
 
 async def _clear_orphaned_label(visit: Visit) -> None:
-    """After a lost database. Another bot's `merging` label is left alone."""
+    """Removes our `merging` label if its request was lost with the database. Another bot's label stays."""
     added = last_added(visit, MERGING)
     if not has_label(visit.pull, MERGING) or not added or not visit.app.is_self(added.actor):
         return
@@ -55,7 +55,7 @@ async def _clear_orphaned_label(visit: Visit) -> None:
         return
     stack = await read_stack(visit.client, visit.repository, pull) if pull.stack else None
     for member in stack.up_to(pull.number) if stack else (pull,):
-        # Nothing would watch its conditions there. This fails when it is in no queue.
+        # Nothing would check its conditions while it is queued. GitHub refuses the call if it is not queued.
         with contextlib.suppress(Forbidden, NotFound, Unprocessable):
             await dequeue(visit.client, member)
     advice = f" Comment {visit.quote_command('merge')} to start again." if pull.open else ""

@@ -54,7 +54,7 @@ async def advance_revert(task: LandingTask) -> NextStep:
 
 
 async def _proposal_from_below(task: LandingTask) -> PullRequest | None:
-    """The revert of a lower member of its stack, which takes this one out too."""
+    """Finds a revert of a lower stack member that already reverts this pull request too."""
     visit = task.visit
     record = (await visit.open_ledger(commit_scope(visit.pull.head_sha))).get(Reverted)
     if record is None or record.at < (visit.pull.closed_at or 0):
@@ -64,7 +64,7 @@ async def _proposal_from_below(task: LandingTask) -> PullRequest | None:
 
 
 async def _landed_above(task: LandingTask, landed: GitCommit, tip: str) -> list[Landed]:
-    """Bottom first, without those that are reverted already."""
+    """Returns the higher stack members that landed and are not reverted yet, bottom first."""
     visit, workspace = task.visit, await task.workspace()
     above: list[Landed] = []
     if ghstack_prefix(visit.pull):
@@ -107,7 +107,7 @@ def _reverts_lines(commits: list[GitCommit]) -> list[str]:
 
 
 def _description(task: LandingTask, top_down: list[Landed]) -> str:
-    """It becomes the commit message when the revert is squashed."""
+    """Writes the revert's description, which becomes the commit message when the revert is squashed."""
     request = task.request
     reverted = ["\n".join([f"Reverts #{member.number}", *_reverts_lines(commits)]) for member, commits in top_down]
     why = f"Asked for by {md.code(request.asker.login)}: {md.text(request.options.reason, 1000)}"

@@ -32,7 +32,7 @@ class FinalReply:
     text: str
 
 
-# Read everything afresh, at once.
+# Tells the branch's job to read everything again and take the next step at once.
 AGAIN = Wait(0)
 NextStep = Wait | FinalReply
 
@@ -45,7 +45,7 @@ def missing_permission(name: str) -> Blocked:
 class LandingTask:
     request: LandingRequest
     progress: Progress
-    # Replaced before each step.
+    # Each step gets a fresh visit.
     visit: Visit
     resources: AsyncExitStack
     # True when this step has used git, after which what it read is no longer fresh.
@@ -56,7 +56,7 @@ class LandingTask:
 
     @property
     def again(self) -> str:
-        """The command that asks for the same again. `-f` and `-i` are left for a person to choose anew."""
+        """The command that repeats this request. It omits `-f` and `-i`, which a person must choose again."""
         request, onto = self.request, self.request.options.onto
         flags = {
             "merge": ["-r", *onto] if request.options.rebase and not self.progress.rebased else [],
@@ -105,7 +105,7 @@ class LandingTask:
             raise missing_permission("workflows: write")
 
     async def cancellation(self) -> FinalReply | None:
-        """Read afresh, since the command's work runs beside this."""
+        """Returns the reply if the request is cancelled. It rereads the store, since `cancel` may run at any time."""
         if self.request.database != self.visit.services.store.created_at:
             cause = "My database was restored or moved, so I cannot tell whether this is still wanted."
             return self.failure(Blocker(cause, f"Comment {self.again} again if it is."), "cancelled")
@@ -118,7 +118,7 @@ class LandingTask:
         return FinalReply(notices.failed(self.request, self.progress, blockers, heading))
 
     async def after_silence(self) -> NextStep:
-        """A stored call has left no trace on GitHub. Give it time to, then allow it to be made again."""
+        """Handles a write that GitHub shows no sign of. Waits for it to appear, then lets it be sent again."""
         assert self.progress.call
         if self.visit.now < (settled := self.progress.call.at + SETTLE_SECONDS):
             return Wait(settled, exclusive=self.merge_in_doubt)

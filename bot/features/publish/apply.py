@@ -35,7 +35,7 @@ async def publish(visit: Visit, evaluation: Evaluation, side_content: SideConten
 def _comment(visit: Visit, result: Result, side_content: SideContent) -> str | None:
     if visit.config.comment is False:
         return None
-    # A closed pull request keeps the comment that it has, and gets a first one only for news of its own.
+    # A closed pull request keeps its comment. It gets a new one only for a CI failure or a landing.
     worth_it = has_news(result) or visit.config.comment == "always" if visit.pull.open else find_sticky(visit)
     return render_comment(result, side_content) if worth_it or side_content.notable else None
 

@@ -12,7 +12,7 @@ from bot.model.work import Work, WorkKind
 
 
 async def publish_check(visit: Visit, check: Check, *, headline_only: bool) -> None:
-    """With `headline_only`, a change in the summary alone is not worth a write."""
+    """Writes the check. With `headline_only`, it skips the write if only the summary changed."""
     head = visit.pull.head_sha
     await (await visit.open_ledger(commit_scope(head))).put(check, str(check.number))
     shown = await _shared_verdict(visit, check)
@@ -69,7 +69,7 @@ async def _write_to_group(visit: Visit, group: MergeGroup, check: Check) -> None
 
 
 async def leave_old_heads(visit: Visit) -> None:
-    """Pull requests that share a commit which this one has left, or closed on, no longer answer for its verdict."""
+    """Withdraws this pull request's verdict from commits that it has left, and wakes other pull requests on them."""
     store, pull = visit.services.store, visit.pull
     await store.remember_pull(visit.repository.id, pull.number, pull.head_sha, pull.open)
     seen = sorted(visit.ledger.all(HeadSeen).values(), key=lambda sighting: sighting.at, reverse=True)

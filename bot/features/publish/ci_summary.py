@@ -1,4 +1,4 @@
-"""The summary that the comment shows. It is held still while jobs end one by one."""
+"""Chooses the CI summary to show. The old one stays while jobs end, so that each job does not cost an edit."""
 
 import dataclasses
 import hashlib
@@ -45,7 +45,7 @@ async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str,
 
 
 def _without_signed_cla(ci: CiState, pattern: str | None) -> CiState:
-    """It has a line of its own, and must not read as CI that passed."""
+    """Drops a passed CLA check. It has its own line in the comment, and must not look like CI that passed."""
     jobs = (
         job
         for job in ci.jobs
@@ -87,7 +87,7 @@ def _lists_jobs(item: Item) -> bool:
 
 
 def _fingerprint(evaluation: Evaluation, lines: tuple[str, ...]) -> str:
-    """When this changes the comment is edited anyway, so newer counts cost nothing."""
+    """Hashes the rest of the comment. When that changes the bot edits anyway, so it can refresh the counts too."""
     items = [
         (item.id, item.text, item.status.state, _lists_jobs(item) or item.status.note) for item in evaluation.items
     ]
@@ -95,6 +95,6 @@ def _fingerprint(evaluation: Evaluation, lines: tuple[str, ...]) -> str:
 
 
 def held_notes(summary: Summary | None, evaluation: Evaluation, lines: tuple[str, ...]) -> dict[str, str]:
-    """Only those of a summary that was shown beside this very checklist."""
+    """Returns the item notes to keep showing, if CI is still running and the checklist has not changed."""
     current = summary and (summary.sha, summary.beside) == (evaluation.ci.sha, _fingerprint(evaluation, lines))
     return summary.notes if summary and current and not evaluation.ci.finished else {}

@@ -37,14 +37,14 @@ def cla_labels(visit: Visit, ci: CiState) -> tuple[str, ...]:
 
 
 def _cla_check(visit: Visit, ci: CiState) -> Job | None:
-    """Of several that match, one that has not passed."""
+    """Finds the CLA check. If several jobs match, it prefers one that has not passed."""
     pattern = visit.config.people.cla_check
     checks = [job for job in ci.jobs if pattern and job_matches(pattern, job) and job.outcome is not Outcome.SKIPPED]
     return min(checks, key=lambda job: job.outcome is Outcome.PASSED, default=None)
 
 
 def known_landing(visit: Visit) -> LandedAs | None:
-    """Once `gather_context` has looked."""
+    """Returns the landing that `gather_context` found and stored, if any."""
     return None if visit.pull.open else visit.ledger.get(LandedAs, _closing(visit))
 
 

@@ -1,4 +1,4 @@
-"""Brings the labels in line with the diff, one difference at a time and never at CI's expense."""
+"""Adds and removes labels to match the diff. A change that would start or restart CI may be held back."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from bot.features.pull.visit import Visit
 from bot.model.pull import Label
 from bot.model.record import Record
 
-# Where a label restarts CI, this soon after a push the restart costs little.
+# A label change may restart CI. This soon after a push, little work is lost by that.
 CHEAP_RESTART_SECONDS = 60
 
 
@@ -45,7 +45,7 @@ async def plan_label_changes(visit: Visit, evaluation: Evaluation, extra: Iterab
     backends = visit.default_branch.catalogue.backends
     wanted = {name: describe_label(name, visit.config, backends) for name in evaluation.labels}
     wanted |= {label.name: label for label in extra if label.name not in wanted}
-    # What is missing from a partial picture may not be gone.
+    # Labels are removed only after a complete read, since an unread file may still call for them.
     sure = evaluation.change.complete and not visit.default_branch.policy.problems and visit.saw_everything
     plan = plan_labels(wanted, visit.pull.labels, evaluation.label_history, _withdrawable(visit) if sure else ())
     notices = [f"No room for {_names(plan.no_room)}: a pull request holds {MAX_LABELS} labels."] if plan.no_room else []

@@ -12,7 +12,7 @@ from bot.model.record import Record
 
 
 class Copied(Record, frozen=True, kw_only=True):
-    """By handle in lower case. Outlives the comment, which a person may delete."""
+    """Marks an owner as mentioned, by lower-case handle. It is stored because a person may delete the comment."""
 
     KIND: ClassVar[str] = "copied"
 

@@ -18,7 +18,7 @@ from bot.model.pull import Label
 
 
 async def gather_side_content(visit: Visit, evaluation: Evaluation) -> SideContent:
-    """Before the comment is written."""
+    """Gathers what the comment shows beside the checklist, and the labels that rules add."""
     lines = await visit.attempt(gather_context(visit, evaluation.ci), ())
     summary = await visit.attempt(gather_summary(visit, evaluation, lines), visit.ledger.get(Summary))
     cc = await visit.attempt(gather_cc_line(visit, evaluation, _all_labels(visit, evaluation)), None)
@@ -33,12 +33,12 @@ async def gather_side_content(visit: Visit, evaluation: Evaluation) -> SideConte
 
 
 async def follow_up_publishing(visit: Visit, evaluation: Evaluation) -> None:
-    """After the comment, the labels and the check are written."""
+    """Makes the writes that must wait until the comment, the labels and the check are done."""
     await visit.attempt(tell_owners(visit, evaluation, _all_labels(visit, evaluation)), None)
     await visit.attempt(_label_landing(visit, evaluation), None)
     await visit.attempt(retry_infrastructure(visit, evaluation.ci), None)
     await tell_other_members(visit, evaluation.ci)
-    # The bot's own labelling causes no event, and may have settled the required label.
+    # A label that the bot just added may satisfy the `label` item, and its webhook wakes nothing.
     for item in label_items(visit):
         shown = evaluation.item(item.id)
         if shown and shown.kind is item.kind and shown.status.state is not ItemState.WAIVED and shown.done != item.done:
@@ -53,7 +53,7 @@ def _labels(visit: Visit, evaluation: Evaluation) -> tuple[str, ...]:
 
 
 def _all_labels(visit: Visit, evaluation: Evaluation) -> tuple[str, ...]:
-    """Those that the pull request has or is about to get, so that their owners are in the first comment."""
+    """Returns the current and planned labels, so that the first comment already mentions their owners."""
     history = evaluation.label_history
     wanted = (name.lower() for name in (*evaluation.labels, *_labels(visit, evaluation)))
     return (*sorted(history.added_by_people), *(name for name in wanted if name not in history.removed_by_people))

@@ -17,7 +17,7 @@ def find_sticky(visit: Visit) -> Comment | None:
 
 
 async def write_sticky(visit: Visit, body: str | None) -> None:
-    """None removes the comment."""
+    """Creates or updates the bot's comment. A `body` of None deletes it."""
     copies = _copies(visit)
     if body is not None and (not copies or copies[0].body.strip() != body.strip()):
         await _write(visit, copies[0] if copies else None, body)

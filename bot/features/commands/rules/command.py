@@ -30,10 +30,10 @@ class Asking:
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    # The same on every redelivery and retry: the key for the command's effects.
+    # This key is the same on every redelivery and retry, so the command's effects are stored under it.
     key: str
     verb: Verb
-    # Without the commit id.
+    # The arguments, without the commit id.
     args: tuple[str, ...]
     named_commit: str | None
     asking: Asking
@@ -66,7 +66,7 @@ class Command:
             )
 
     def require_head(self) -> None:
-        """A named commit settles what was meant, since a commit id cannot move."""
+        """Refuses unless the head is the commit that the person meant. A commit id in the command decides that."""
         if self.named_commit and self.head_sha.startswith(self.named_commit):
             return
         if self.named_commit:
@@ -104,7 +104,7 @@ def _take_commit(verb: Verb, words: tuple[str, ...], heads: HeadHistory) -> tupl
     index = verb.commit_at % len(words)
     word = words[index]
     commit = word.lower()
-    # A short id must be one that this pull request had: "defaced" is a word.
+    # A short id must match a commit that this pull request had, because words like "defaced" are valid hex.
     if not _COMMIT.fullmatch(word) or not (
         heads.once_was(commit) or (len(word) == 40 and not isinstance(word, Quoted))
     ):

@@ -62,7 +62,7 @@ def _split(tokens: list[Token], html: _Html) -> list[str]:
             lines.append("")
         elif token.type == "html_inline":
             html.feed(token.content)
-            # Whatever follows does not begin the line.
+            # The placeholder keeps text after an HTML tag from counting as the start of the line.
             lines[-1] = lines[-1] or "<"
         elif token.type == "text" and not html.hiding:
             lines[-1] += token.content

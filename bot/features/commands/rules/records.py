@@ -21,7 +21,7 @@ class Receipt(Record, frozen=True, kw_only=True):
 
 
 class Answer(Record, frozen=True, kw_only=True):
-    """What a comment, edit or click is owed, stored under its key once all of its commands have run."""
+    """The reply or reaction for a comment, edit or click. It is stored once all of that input's commands have run."""
 
     KIND: ClassVar[str] = "answer"
 

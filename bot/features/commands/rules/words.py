@@ -1,4 +1,4 @@
-"""Splits a command into words. Quotes group words, curly ones too, and an apostrophe is only an apostrophe."""
+"""Splits a command into words. Straight and curly quotes group words, but an apostrophe does not."""
 
 import re
 

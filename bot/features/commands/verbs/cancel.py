@@ -59,7 +59,7 @@ async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, la
 
 
 async def _cancel_runs(visit: Visit, key: str, runs: list[Run]) -> bool:
-    """True when any was running, now or at an earlier try of this command."""
+    """Cancels the runs. Returns True if any was running, now or during an earlier try of this command."""
     running = [run for run in runs if run.outcome in UNFINISHED]
     if running:
         await visit.ledger.put(Cancelling(), key)

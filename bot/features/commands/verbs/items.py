@@ -20,7 +20,7 @@ MAX_REQUIREMENTS = 30
 
 
 def find_item(visit: Visit, evaluation: Evaluation, word: str) -> Item:
-    """A backend stands for its tests."""
+    """Finds the item that a word names. A backend's name means that backend's tests item."""
     word = word.rstrip(":,.")
     backend = visit.default_branch.catalogue.resolve(word)
     if item := evaluation.item(word) or (evaluation.item(tests_item_id(backend)) if backend else None):

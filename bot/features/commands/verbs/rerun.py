@@ -50,7 +50,7 @@ def _plan(visit: Visit, evaluation: Evaluation, *, failed_only: bool) -> Rerun:
 
 
 def require_ci(visit: Visit, evaluation: Evaluation) -> None:
-    """For a command that acts on what CI is doing. A passing fault puts the command off; a lasting one refuses it."""
+    """Requires that CI was read in full. A temporary error retries the command, and a lasting one refuses it."""
     if not evaluation.ci.complete:
         visit.raise_any_failure()
         raise Refusal("I cannot read this commit's CI in full. Please ask again.")

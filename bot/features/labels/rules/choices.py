@@ -50,7 +50,7 @@ def backend_label(backend: str, config: Config) -> str | None:
 
 
 def wanted_labels(detection: Detection, config: Config) -> list[str]:
-    """Most important first."""
+    """Returns the labels that the change should have, most important first."""
     names = [backend_label(backend, config) for backend in (*detection.direct, *detection.mentioned)]
     names += [config.arch_labels.get(arch) for arch in detection.archs]
     return [name for name in names if name]
@@ -70,7 +70,7 @@ def label_history(
     last = {event.label.lower(): event for event in events if event.label and event.event in ("labeled", "unlabeled")}
     bot_did = {name: event.event for name, event in last.items() if app.is_self(event.actor) and name not in choices}
     added_by_bot = {name for name in on_pull if bot_did.get(name) == "labeled"}
-    # An absent label whose last event is our adding was removed by someone whose event is not listed yet.
+    # If the bot added a label last and it is gone, a person removed it and GitHub has not listed that event yet.
     removed = {name for name in (*last, *choices) if name not in on_pull and bot_did.get(name) != "unlabeled"}
     return LabelHistory(frozenset(added_by_bot), frozenset(on_pull - added_by_bot), frozenset(removed))
 
@@ -116,7 +116,7 @@ def plan_labels(
 
 
 def implied_labels(policy: Policy, wanted: Iterable[str], history: LabelHistory) -> tuple[str, ...]:
-    """An implied label is not its own cause, so it goes when the label that implied it does."""
+    """Returns the labels that rules add. They are derived afresh, so each goes when its cause goes."""
 
     def kept(labels: Iterable[str]) -> tuple[str, ...]:
         return tuple(label for label in labels if label.lower() not in history.removed_by_people)

@@ -1,4 +1,4 @@
-"""Which reviews stand, and for which code."""
+"""Decides which reviews still count, and which commit each one is for."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _REWRITES = ("head_ref_force_pushed", "base_ref_force_pushed", *RETARGETS)
 class ReviewStanding(Enum):
     VALID = auto()
     CHANGES_REQUESTED = auto()
-    # Valid only if the diff turns out to be the one that was approved.
+    # The approval counts only if a comparison shows that the diff is unchanged.
     UNCOMPARED = auto()
     OTHER_DIFF = auto()
     OTHER_BASE = auto()

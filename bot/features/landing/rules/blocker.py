@@ -11,7 +11,7 @@ class Blocker:
     """Both texts are Markdown in which all outside text is already escaped."""
 
     cause: str
-    # What a person should do. Empty when time alone may clear it: then `cause` names what is awaited.
+    # What a person should do. If waiting is enough, this is empty and `cause` names what the bot waits for.
     step: str = ""
 
     @property

@@ -24,7 +24,7 @@ def run_token(run: Run) -> str:
 
 
 def current_failures(ci: CiState, at: float, by_name: bool) -> tuple[str, ...]:
-    """What `-i` ignores when typed at `at`. Only names survive a rebase."""
+    """Lists the failures that `-i` ignores when typed at `at`. A rebase gives jobs new ids, so it needs `by_name`."""
     jobs = [job for job in ci.jobs if job.outcome in _BAD and (job.completed_at or at) <= at]
     runs = [run for run in _failed_without_jobs(ci) if run.updated_at <= at]
     return (*(job.key if by_name else failure_token(job) for job in jobs), *map(run_token, runs))
@@ -50,7 +50,7 @@ class CiGate:
     cla: str | None = None
     force: bool = False
     ignored: tuple[str, ...] = ()
-    # True while CI that has not appeared may still be about to.
+    # True while CI still has time to appear.
     starting: bool = False
     # The workflows that ran before the bot's rebase, and so should run again.
     expected: tuple[str, ...] = ()
@@ -80,7 +80,7 @@ class CiGate:
         return [*self._cla_blockers(), *results, *mandatory]
 
     def reported_cla_blockers(self) -> list[Blocker]:
-        """Also asked before a rebase, which gives a commit that the CLA check has not seen yet."""
+        """Blocks on the CLA checks seen so far. A rebase asks first, since its new commit will have no check yet."""
         if not self.ci.complete:
             return [_UNREAD]
         jobs = [job for job in self.ci.jobs if self._is_cla(job)]
@@ -109,7 +109,7 @@ class CiGate:
 
     @property
     def _passed(self) -> list[Job]:
-        """Jobs that show this code was run. A `pull_request_target` job runs the base branch's."""
+        """Returns the passed jobs that ran this code. A `pull_request_target` job runs the base branch's code."""
         return [
             job
             for job in self.ci.jobs

@@ -22,12 +22,12 @@ _TRAILER = re.compile(
     rf"(^[\W_]{{0,200}}?(?:{_KEYS})|pull[\s_-]{{0,5}}request[\s_-]{{0,5}}resolved|pull-request)[\s*_]{{0,200}}:",
     re.IGNORECASE,
 )
-# Ordinary in YAML and the like.
+# These keys are common in YAML and similar code, where they are not trailers.
 _SETTING = re.compile(r"\W*(?:verified|waived|pull_request)\W*:")
 
 
 def clean_description(body: str) -> str:
-    """Drops template comments, cc lines and the stack list, and lets nothing ping or pass for a trailer."""
+    """Drops template comments, cc lines and the stack list. Defuses mentions and lines that look like trailers."""
     lines: list[str] = []
     for is_code, block in _blocks(_printable(body[:MAX_BODY_CHARS])):
         kept = block if is_code else _prose(block)
@@ -36,7 +36,7 @@ def clean_description(body: str) -> str:
 
 
 def clean_line(text: str) -> str:
-    """For a title or a reason."""
+    """Cleans one line, such as a title or a reason, for a commit message."""
     return defuse(_without_mentions(" ".join(_printable(text).split())))
 
 
@@ -55,7 +55,7 @@ def _printable(text: str) -> str:
 
 
 def _blocks(text: str) -> list[tuple[bool, list[str]]]:
-    """The text's lines in runs, each with whether it is code."""
+    """Splits the text into blocks of lines, and says for each whether it is code."""
     lines, blocks, position = text.split("\n"), [], 0
     for token in _MARKDOWN.parse(text):
         if token.type in ("fence", "code_block") and token.map:

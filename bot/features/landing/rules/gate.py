@@ -25,7 +25,7 @@ class Candidate:
     rules: tuple[ApprovalRule, ...] = ()
     teams: Teams = field(default_factory=dict)
     blocking_issues: tuple[int, ...] = ()
-    # Commits of the base branch that it lacks; counted only when the config asks.
+    # How many commits of the base branch the head lacks. They are counted only if the config asks.
     behind: int = 0
     # The heads that it had before it was reverted.
     reverted_heads: frozenset[str] = frozenset()
@@ -34,7 +34,7 @@ class Candidate:
 
 
 def decide(candidate: Candidate) -> list[Blocker]:
-    """Nothing means: merge it."""
+    """Returns what blocks the merge. An empty result means that the pull request may merge."""
     blockers = [*lasting_blockers(candidate), *_rules(candidate, with_checks=True), *_conflict(candidate)]
     blockers += candidate.ci.blockers()
     if not candidate.ci.force:
@@ -43,7 +43,7 @@ def decide(candidate: Candidate) -> list[Blocker]:
 
 
 def lasting_blockers(candidate: Candidate) -> list[Blocker]:
-    """Those that neither a rebase nor a flag would clear."""
+    """Returns the blockers that neither a rebase nor a flag would clear."""
     return [
         *_state(candidate),
         *review_blockers(candidate.opinions, candidate.pull.head_sha),

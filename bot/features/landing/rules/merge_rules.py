@@ -101,7 +101,7 @@ def rule_blockers(
     approved = {
         rule: _unknown_teams(rule, teams) + check_blockers(rule) for rule in rules if rule.approved_by(logins, teams)
     }
-    # Prefer a rule that holds, then one that only needs time.
+    # Prefer a rule that already holds, then one that is only waiting for CI.
     best_first = sorted(approved, key=lambda rule: (any(not one.waits for one in approved[rule]), len(approved[rule])))
     used = {path: next((rule for rule in best_first if rule.covers(path)), None) for path in paths}
     uncovered = [path for path, rule in used.items() if rule is None]

@@ -78,12 +78,12 @@ def merged(pull: PullRequest, branch: str, landing: Landing, note: str = "") -> 
 
 
 def block(lines: Iterable[str]) -> str:
-    """Indented code: no line can close it, ping anyone or read as a command."""
+    """Formats text as indented code, so that no line can end the block, mention anyone or act as a command."""
     return "\n".join("    " + md.one_line(line, 4000).replace("<!--", f"<{md.ZERO_WIDTH_SPACE}!--") for line in lines)
 
 
 def by_hand(commands: Iterable[str]) -> str:
-    """The step of a blocker. It is indented to sit inside the blocker's list item."""
+    """Formats a blocker's manual steps, indented to sit inside its list item."""
     return "Nothing was changed. To do it by hand:\n\n" + "\n".join(f"  {line}" for line in block(commands).split("\n"))
 
 

@@ -15,7 +15,7 @@ LandingVerb = Literal["merge", "revert", "rebase", "cherry-pick"]
 
 
 class Pin(msgspec.Struct, frozen=True):
-    """A pull request as a request means it."""
+    """A pull request's head and base at the time of the landing command."""
 
     number: int
     head: str
@@ -38,10 +38,10 @@ class LandingRequest(Record, frozen=True, kw_only=True):
     number: int
     asker: Account
     at: float
-    # The branch that it writes to, whose work carries it out.
+    # The branch that the request writes to. That branch's job carries it out.
     branch: str
     options: Options
-    # When the database that took it was made. A restored one cannot know what has happened to it since.
+    # The creation time of the database that stored this. After a restore it differs, and the request is cancelled.
     database: float = 0.0
     # Bottom first, ending with the pull request itself.
     pins: tuple[Pin, ...] = ()
@@ -64,7 +64,7 @@ class Cancellation(Record, frozen=True, kw_only=True):
 
 
 class StackWatch(Record, frozen=True, kw_only=True):
-    """In the scope of a stack member that a request on a higher one would land."""
+    """Stored under a lower stack member, so that its events wake the request that would land it."""
 
     KIND: ClassVar[str] = "landing.watch"
 
@@ -106,7 +106,7 @@ class Progress(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "landing.progress"
 
     started: bool = False
-    # The request's pins, as the landing itself has moved them.
+    # The request's pins, updated when the landing itself moves a head.
     pins: tuple[Pin, ...] = ()
     rebased: bool = False
     moved_at: float | None = None
@@ -120,7 +120,7 @@ class Progress(Record, frozen=True, kw_only=True):
     # Errors in a row, and writes that had to be made again.
     errors: int = 0
     retries: int = 0
-    # Fixed before it is said, so that a restart cannot give a request a second, different one.
+    # The final reply. It is stored before it is posted, so that a restart cannot post a different one.
     outcome: str = ""
     ended: bool = False
 
@@ -135,7 +135,7 @@ class Comparison(Record, frozen=True, kw_only=True):
 
 
 class Reverted(Record, frozen=True, kw_only=True):
-    """In the scope of a reverted pull request's head commit, which a new pull request may offer again."""
+    """Marks a head commit as reverted, since a new pull request may offer the same commit again."""
 
     KIND: ClassVar[str] = "landing.reverted"
 
@@ -144,7 +144,7 @@ class Reverted(Record, frozen=True, kw_only=True):
 
 
 class BranchQueueEntry(Record, frozen=True, kw_only=True):
-    """A request in a branch's scope. A new stamp asks for another look."""
+    """A request in a branch's queue. A new stamp tells the branch's job to look at it again."""
 
     KIND: ClassVar[str] = "landing.entry"
 
@@ -160,5 +160,5 @@ class BranchQueueVisit(Record, frozen=True, kw_only=True):
 
     stamp: str
     due: float
-    # Its merge is in GitHub's hands, so no other may start.
+    # True while GitHub may still be merging this request. No other merge may start meanwhile.
     exclusive: bool = False

@@ -20,7 +20,7 @@ _TESTED = " builds and passes its tests"
 
 
 def headline(result: Result) -> str:
-    """Such as "ROCm (gfx900): 1 of 2 checks still open". Plain but for escaped names."""
+    """Returns a line such as "ROCm (gfx900): 1 of 2 checks still open". It is plain text with escaped names."""
     detection = result.detection
     names = [_with_archs(result, backend) for backend in (*detection.direct, *detection.mentioned)]
     required = [item for item in result.items if item.required]
@@ -44,7 +44,7 @@ def _with_archs(result: Result, backend: str) -> str:
 
 
 def item_lines(items: Iterable[Item], *, boxes: bool, budget: int) -> str:
-    """Every item keeps its line. Past the budget, in bytes, notes go first and then texts."""
+    """Renders one line for each item. Over the byte budget, it cuts notes first and then texts."""
     items = tuple(items)
     for notes, texts in ((True, True), (False, True), (False, False)):
         lines = "\n".join(_item_line(item, boxes=boxes, note=notes, text=texts) for item in items)

@@ -1,4 +1,4 @@
-"""The CI summary in Markdown. New failures stand in the open; what is not the author's folds away."""
+"""Renders the CI summary. New failures are always visible, and excused ones are folded away."""
 
 from collections.abc import Callable, Mapping
 
@@ -9,12 +9,12 @@ from bot.model.ci import UNFINISHED, FailureClass, Outcome
 OPEN_FAILURES = 10
 _NOTABLE = (*FailureClass, Outcome.AWAITING_APPROVAL, Outcome.PENDING, Outcome.CANCELLED)
 _DETAILS = "\n<details><summary>Details of {title}</summary>\n\n{lines}\n\n</details>"
-# For the fold's own tags and its last line.
+# Bytes kept free for the <details> tags and the last line inside them.
 _FOLD_ROOM = 200
 
 
 def render_summary(summary: Summary, checks_url: str, links: Mapping[str, str], room: int) -> str:
-    """At most `room` bytes. Log text is shortened first, and then jobs are left to the link."""
+    """Renders at most `room` bytes. It shortens log text first, then replaces jobs with a link."""
     for detail_limit in (200, 60):
         text, whole = _render(summary, checks_url, links, room, detail_limit)
         if whole and _size(text) <= room:

@@ -1,4 +1,4 @@
-"""Who to mention, which labels follow from others, and the label that a pull request must have."""
+"""Decides which owners to mention, and writes and reads the `cc` line."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from bot.config.globs import name_matches
 from bot.config.model import Config
 from bot.model.detection import Detection
 
-# GitHub notifies no more for one comment.
+# GitHub notifies at most this many people for one comment.
 MAX_MENTIONS = 50
 
 _HANDLE = re.compile(r"(?<![\w/])@[A-Za-z0-9][\w-]{0,38}(?:\[bot\]|/[\w.-]{0,99}[\w-])?", re.ASCII)
@@ -40,5 +40,5 @@ def cc_line(people: Iterable[str]) -> str:
 
 
 def copied_in(body: str) -> list[str]:
-    """Whom one of the bot's comments mentions. Outside text never begins a line there."""
+    """Lists who a comment of the bot's mentions. Outside text never starts a line there, so it cannot fake a `cc`."""
     return [handle for line in body.splitlines() if line.startswith("cc @") for handle in _HANDLE.findall(line)]

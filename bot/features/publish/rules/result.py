@@ -14,7 +14,7 @@ class Result:
     detection: Detection
     backends: Mapping[str, Backend]
     items: tuple[Item, ...]
-    # Markdown: why the checklist cannot be trusted to be whole. While there is one, a required gate stays shut.
+    # Markdown: reasons why the checklist may be incomplete. Any one of them blocks a required gate.
     doubts: tuple[str, ...] = ()
     # Markdown: anything else that a reader should know.
     notices: tuple[str, ...] = ()

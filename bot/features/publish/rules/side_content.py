@@ -13,13 +13,13 @@ class SideContent:
     summary: Callable[[int], str] | None = None
     # One line of Markdown each, a few thousand characters in all.
     lines: tuple[str, ...] = ()
-    # True when these alone are worth a comment.
+    # True when this content is worth a comment even without a checklist.
     notable: bool = False
     # Wanted by automatic rules, and withdrawn again when no longer wanted.
     labels: tuple[Label, ...] = ()
-    # Item id -> the note that the comment already shows. Which jobs an item still waits for is not worth an edit.
+    # Item id -> the note that the comment already shows. A change in the awaited jobs is not worth an edit.
     held_notes: Mapping[str, str] = field(default_factory=dict)
-    # True while jobs are still ending and nobody asked: the check is then written only when its verdict changes.
+    # True while CI runs and no command asked for an update. The check is then written only if its verdict changes.
     ci_under_way: bool = False
 
     def as_shown(self, items: Iterable[Item]) -> tuple[Item, ...]:

@@ -24,5 +24,5 @@ def decide_verdict(result: Result, config: Config) -> Verdict:
 
 
 def worst(checks: Iterable[Check]) -> Check:
-    """Every pull request on a commit picks the same one, so they never overwrite each other."""
+    """Picks the worst check. All pull requests on a commit pick the same one, so they never overwrite each other."""
     return max(checks, key=lambda check: (list(Verdict).index(check.verdict), -check.number))

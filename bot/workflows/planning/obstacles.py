@@ -60,9 +60,12 @@ class ObstacleFinder:
             event = replace(event, ref=f"refs/heads/{event.default_branch}")
         if self._may_run(leg, event):
             yield "branch", (event.default_branch,)
-        names = [name for name in triggers_of(self._run.document) if name not in (event.name, "workflow_call")]
+        names = [name for name in triggers_of(self._run.document) if name != "workflow_call"]
         others = (Event(name, event.default_branch, event.repository, inputs=None) for name in names[:MAX_ALTERNATIVES])
-        yield "event", tuple(other.name for other in others if self._may_run(leg, other))
+        enough = tuple(other.name for other in others if self._may_run(leg, other))
+        # If some other event of the same kind would do, the kind of event is not the cause.
+        if event.name not in enough:
+            yield "event", enough
 
     def _labels(self, leg: LegNode, event: Event) -> tuple[str, ...]:
         if not event.is_pull_request or event.labels is None:

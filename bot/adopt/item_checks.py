@@ -11,8 +11,8 @@ from bot.config.checklist import FollowOn, ItemConfig
 from bot.config.globs import PatternError, compile_glob
 from bot.config.problems import advice, quoted
 from bot.config.reader import BOOLEANS, Location
-from bot.config.workflow_inputs import dispatch_inputs, input_faults, withholds
-from bot.config.workflows import WORKFLOWS_FOLDER, Workflow
+from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow
+from bot.workflows.workflow_inputs import dispatch_inputs, input_faults, withholds
 
 _PLACEHOLDER = re.compile(r"\{(?:arch|sha|pr|key)\}")
 _SAMPLES = {"{sha}": "0" * 40, "{pr}": "1", "{key}": "key"}

@@ -7,8 +7,8 @@ from bot.adopt import yaml_text
 from bot.adopt.survey import AdoptionSurvey
 from bot.adopt.yaml_text import comment, remark, value
 from bot.config.problems import either
-from bot.config.workflow_inputs import WorkflowInput, snake_case, withholds
-from bot.config.workflows import WORKFLOWS_FOLDER, Workflow, likely_release_workflows
+from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow, likely_release_workflows
+from bot.workflows.workflow_inputs import WorkflowInput, snake_case, withholds
 
 _BUILD_FILES = ("**/{CMakeLists.txt,*.cmake,setup.py,pyproject.toml}",)
 _ARCH_INPUT = re.compile(r"(?:^|_)(?:archs?|architectures?|family|families|gfx|targets?)(?:$|_)")

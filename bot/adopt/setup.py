@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bot.config.problems import ConfigError, Problem
 from bot.config.probot import PROBOT_PATH
-from bot.config.workflows import Workflow, is_workflow_path, parse_workflow
+from bot.workflows.workflow import Workflow, is_workflow_path, parse_workflow
 
 # GitHub's own limit on nested reusable workflows.
 MAX_CALL_DEPTH = 10

@@ -14,10 +14,10 @@ from bot.config.globs import name_matches
 from bot.config.labeler import LABELER_PATH, parse_labeler
 from bot.config.problems import ConfigError
 from bot.config.probot import PROBOT_PATH, ProbotConfig, parse_probot
-from bot.config.workflows import Workflow, is_workflow_path
 from bot.config.yaml_file import load_yaml
 from bot.detect.catalogue import Catalogue
 from bot.model.detection import Detection
+from bot.workflows.workflow import Workflow, is_workflow_path
 
 # Fewer commits than this say nothing about what is usual.
 MIN_HISTORY = 10

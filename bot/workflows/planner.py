@@ -8,7 +8,6 @@ from typing import Any
 from cachetools import LRUCache
 
 from bot.config.problems import Problem
-from bot.config.workflows import Workflow, is_workflow_path, parse_workflow
 from bot.workflows.documents import WORKFLOWS_FOLDER, triggers_of
 from bot.workflows.events import Event
 from bot.workflows.expressions.evaluator import MAX_WORK, WorkMeter
@@ -21,6 +20,7 @@ from bot.workflows.planning.runs import ExpandedRun
 from bot.workflows.planning.sources import Sources
 from bot.workflows.planning.tree import LegNode
 from bot.workflows.planning.triggers import Trigger, trigger_types
+from bot.workflows.workflow import Workflow, describe_workflow, is_workflow_path
 
 MAX_WORKFLOWS = 500
 # The plans that one Planner keeps hold at most this many jobs together.
@@ -79,11 +79,7 @@ class Planner:
         for name in self.workflow_names[MAX_WORKFLOWS:][:1]:
             self._sources.report(_path(name), 1, f"only the first {MAX_WORKFLOWS} workflows are read")
         documents = {name: self.document(name) for name in self.workflow_names[:MAX_WORKFLOWS]}
-        return {
-            name: parse_workflow(self.files.read(_path(name)) or b"", name)
-            for name, document in documents.items()
-            if document is not None
-        }
+        return {name: describe_workflow(document, name) for name, document in documents.items() if document is not None}
 
     def document(self, workflow: str) -> dict[str, Any] | None:
         """The file as plain data, or None when it is missing or unreadable."""

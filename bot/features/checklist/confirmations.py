@@ -1,6 +1,5 @@
 """What the judges need to know of a visit."""
 
-from bot.config.workflows import Workflow
 from bot.features.checklist.rules.items import Item
 from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.records import Confirmation
@@ -8,6 +7,7 @@ from bot.features.checklist.rules.workflow_edits import could_supply_proof, edit
 from bot.features.pull.visit import Visit
 from bot.model.change import Change
 from bot.model.pull import Role
+from bot.workflows.workflow import Workflow
 
 
 def judged_commit(visit: Visit) -> JudgedCommit:

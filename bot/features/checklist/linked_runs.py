@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 from bot import markdown
 from bot.config.checklist import ItemConfig
-from bot.config.workflows import Workflow
 from bot.features.checklist.confirmations import is_confirmed, judged_commit
 from bot.features.checklist.rules.dispatch_plan import NeededRun, placeholders
 from bot.features.checklist.rules.items import Item, ItemState, Status
@@ -21,6 +20,7 @@ from bot.features.checklist.rules.workflow_edits import awaiting_confirmation
 from bot.features.checklist.run_chains import read_result, read_run_chain, read_watched_run
 from bot.features.pull.visit import Visit
 from bot.model.ci import Run
+from bot.workflows.workflow import Workflow
 
 
 @dataclass(slots=True)

@@ -8,7 +8,6 @@ from cachetools import TLRUCache
 
 from bot.clock import Clock
 from bot.config.policy import Policy, load_policy
-from bot.config.workflows import WORKFLOWS_FOLDER, Workflow, is_workflow_path, parse_workflow
 from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.profile import Profile, learn_profile
 from bot.errors import UserError
@@ -18,6 +17,7 @@ from bot.github.errors import Forbidden
 from bot.github.refs import read_ref
 from bot.memo import Memo
 from bot.model.work import Repository
+from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow, is_workflow_path, parse_workflow
 
 MAX_WORKFLOWS = 200
 ORGANISATION_FILE_SECONDS = 60

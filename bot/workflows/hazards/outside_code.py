@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from bot.config.workflow_inputs import snake_case, withholds
 from bot.workflows.documents import action_name
 from bot.workflows.hazards import commands
 from bot.workflows.planned import PlannedJob, PlannedStep
+from bot.workflows.workflow_inputs import snake_case, withholds
 
 _NAMES = {
     commands.NOTIFIES: r"slack\w*|discord|telegram|teams|msteams|e?mail|sendmail|notif\w+"

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from bot import markdown
-from bot.config.workflows import likely_release_workflows
 from bot.features.checklist.proofs.interface import Proof
 from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.records import Tick
 from bot.features.checklist.rules.release_advice import RELEASE_FILE_NAME, release_advice
 from bot.features.checklist.rules.requirements import Requirement
 from bot.features.checklist.rules.ticks_and_waivers import fingerprint, judge_tick
+from bot.workflows.workflow import likely_release_workflows
 
 
 class ManualProof(Proof):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from bot import markdown
 from bot.config.checklist import ItemConfig
-from bot.config.workflow_inputs import check_inputs, dispatch_inputs
-from bot.config.workflows import Workflow
 from bot.model.pull import PullRequest
+from bot.workflows.workflow import Workflow
+from bot.workflows.workflow_inputs import check_inputs, dispatch_inputs
 
 MAX_RUNS_AN_ITEM = 8
 # Unlike `pytorch_ref`, these pick the code of the repository itself.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from bot import markdown
-from bot.config.workflows import Workflow
 from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.runs import RunResult, holds_word
 from bot.model.ci import Outcome, Run
+from bot.workflows.workflow import Workflow
 
 MAX_LINKS = 10
 _ADDRESS = re.compile(r"https?://[^\s<>()\[\]\"'`]+", re.IGNORECASE)

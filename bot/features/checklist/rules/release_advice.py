@@ -3,7 +3,7 @@
 import re
 
 from bot import markdown
-from bot.config.workflows import Workflow
+from bot.workflows.workflow import Workflow
 
 RELEASE_FILE_NAME = re.compile(r"releas|nightly|publish|wheel|packag|binar|dist|deploy", re.IGNORECASE)
 _ARCH_INPUT = re.compile(r"arch|famil|gfx|target", re.IGNORECASE)

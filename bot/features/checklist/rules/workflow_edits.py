@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from bot.config.globs import name_matches
-from bot.config.workflows import Workflow, is_workflow_path
 from bot.detect.catalogue import Catalogue
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
 from bot.features.checklist.rules.judging import JudgedCommit
+from bot.workflows.workflow import Workflow, is_workflow_path
 
 EDITED_WORKFLOW = "edited-workflow"
 RAN_ON_BASE = "ran-on-base"

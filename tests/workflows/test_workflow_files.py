@@ -1,7 +1,7 @@
 import pytest
 
 from bot.config.problems import ConfigError
-from bot.config.workflows import check_inputs, dispatch_inputs, likely_release_workflows, parse_workflow
+from bot.workflows.workflow import check_inputs, dispatch_inputs, likely_release_workflows, parse_workflow
 
 RELEASE = """
 name: Release

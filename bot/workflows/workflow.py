@@ -1,14 +1,26 @@
 """What a GitHub Actions workflow file says: its triggers, inputs and jobs. The file is only read, never run."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from bot.config.problems import fold
-from bot.config.reader import BOOLEANS, as_text
-from bot.config.workflow_inputs import WorkflowInput, check_inputs, dispatch_inputs, publishes, snake_case
-from bot.config.yaml_file import load_yaml
+from bot.config.reader import BOOLEANS
+from bot.workflows.documents import (
+    WORKFLOWS_FOLDER,
+    action_name,
+    declared_inputs,
+    expressions_under,
+    load_document,
+    mapping,
+    scalar,
+    sequence,
+    triggers_of,
+    words,
+)
+from bot.workflows.label_tests import tested_labels
+from bot.workflows.workflow_inputs import WorkflowInput, check_inputs, dispatch_inputs, publishes, snake_case
 
 __all__ = [
     "WORKFLOWS_FOLDER",
@@ -16,31 +28,18 @@ __all__ = [
     "WorkflowInput",
     "WorkflowJob",
     "check_inputs",
+    "describe_workflow",
     "dispatch_inputs",
     "is_workflow_path",
     "likely_release_workflows",
     "parse_workflow",
 ]
 
-WORKFLOWS_FOLDER = ".github/workflows"
-MAX_WORKFLOW_BYTES = 512_000
-
-_INPUT_USE = re.compile(r"""\binputs(?:\.|\[['"])([\w-]+)""")
-_ENV_USE = re.compile(r"(?:\benv\.|\$\{?)(\w+)")
+_SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 _REF_NAME = re.compile(
     r"(?:^|_)(?:ref|sha|commit|branch|rev|revision|repo|repository|pr|pull)(?:$|_)|^(?:git_|release_)?tag(?:_name)?$"
 )
 _MOVES_CHECKOUT = re.compile(r"\b(?:git|gh)\b.{0,200}?\b(?:checkout|switch|fetch|clone|reset|pull|merge)\b")
-_LABEL_TESTS = (
-    (re.compile(r"contains\(\s*[\w.]{0,60}labels\.\*\.name\s*,\s*'([^']+)'", re.I), "{}"),
-    (re.compile(r"label\.name\s*[=!]=\s*'([^']+)'", re.I), "{}"),
-    (re.compile(r"'([^']{1,50})'\s*[=!]=\s*github\.event\.label\.name", re.I), "{}"),
-    (re.compile(r"startsWith\(\s*github\.event\.label\.name\s*,\s*'([^']+)'", re.I), "{}*"),
-    (re.compile(r"contains\(\s*github\.event\.label\.name\s*,\s*'([^']+)'", re.I), "*{}*"),
-    (re.compile(r"contains\(\s*'([^']+)'\s*,\s*github\.event\.label\.name", re.I), "{}"),
-    (re.compile(r"contains\(\s*fromJSON\('([^']+)'\)\s*,\s*github\.event\.label\.name", re.I), "{}"),
-    (re.compile(r"contains\(\s*(?:toJSON|join)\([\w.*]{0,60}labels[^)]{0,30}\)\s*,\s*'([^']+)'", re.I), "*{}*"),
-)
 _RELEASE_WORDS = {"release": 4, "wheel": 2, "wheels": 2, "package": 1, "packages": 1, "nightly": 1, "binary": 1}
 _NOT_A_BUILD = re.compile(
     r"\b(?:notes?|docs?|changelog|copy|promote|draft|drafter|tests?|docker\w*|image|tag\w*"
@@ -114,27 +113,28 @@ def is_workflow_path(path: str) -> bool:
 def parse_workflow(data: bytes, filename: str) -> Workflow:
     """Raises ConfigError when the file is not valid YAML. Parts of the wrong shape read as absent."""
     filename = filename.rpartition("/")[2]
-    path = f"{WORKFLOWS_FOLDER}/{filename}"
-    document = _mapping(load_yaml(data, path, MAX_WORKFLOW_BYTES))
-    events = document.get("on")
-    triggers = events if isinstance(events, dict) else dict.fromkeys(_words(events))
-    declared = _mapping(_mapping(triggers.get("workflow_dispatch")).get("inputs"))
-    jobs = {name: _mapping(job) for name, job in _mapping(document.get("jobs")).items()}
-    steps = [_mapping(step) for job in jobs.values() for step in _sequence(job.get("steps"))]
+    return describe_workflow(load_document(data, f"{WORKFLOWS_FOLDER}/{filename}"), filename)
+
+
+def describe_workflow(document: dict[str, Any], filename: str) -> Workflow:
+    triggers = triggers_of(document)
+    declared = declared_inputs(document, "workflow_dispatch")
+    jobs = {name: mapping(job) for name, job in mapping(document.get("jobs")).items()}
+    steps = [mapping(step) for job in jobs.values() for step in sequence(job.get("steps"))]
     return Workflow(
         filename=filename,
-        name=_text(document.get("name")) or path,
-        run_name=_text(document.get("run-name")) or None,
+        name=scalar(document.get("name")) or f"{WORKFLOWS_FOLDER}/{filename}",
+        run_name=scalar(document.get("run-name")) or None,
         triggers=tuple(triggers),
-        inputs={name: _input(_mapping(details)) for name, details in declared.items()},
+        inputs={name: _input(details) for name, details in declared.items()},
         jobs=tuple(_job(name, job) for name, job in jobs.items()),
         restarts_on_label=_runs_on_label(triggers) and any(map(_cancels, [document, *jobs.values()])),
         awaits_label=_awaits_label(triggers),
         ref_inputs=_ref_inputs(list(declared), document, list(jobs.values()), steps),
-        condition_labels=tuple(dict.fromkeys(_tested_labels(document))),
-        push_tags=tuple(_words(_mapping(triggers.get("push")).get("tags"))),
+        condition_labels=tested_labels(expressions_under(document)),
+        push_tags=tuple(words(mapping(triggers.get("push")).get("tags"))),
         actions=tuple(dict.fromkeys(_action(step) for step in steps if "uses" in step)),
-        has_publishing_step=any(_PUBLISHING_STEP.search(_action(step) or _text(step.get("run"))) for step in steps),
+        has_publishing_step=any(_PUBLISHING_STEP.search(_action(step) or scalar(step.get("run"))) for step in steps),
     )
 
 
@@ -146,48 +146,34 @@ def likely_release_workflows(workflows: Iterable[Workflow]) -> tuple[Workflow, .
 
 
 def _release_score(workflow: Workflow) -> float:
-    words = re.sub(r"[^a-z0-9]+", " ", f"{workflow.filename} {workflow.name}".lower())
-    score = max((_RELEASE_WORDS.get(word, 0) for word in words.split()), default=0)
-    if _NOT_A_BUILD.search(words):
+    title = re.sub(r"[^a-z0-9]+", " ", f"{workflow.filename} {workflow.name}".lower())
+    score = max((_RELEASE_WORDS.get(word, 0) for word in title.split()), default=0)
+    if _NOT_A_BUILD.search(title):
         return 0
     # One that needs no inputs is an entry point; the others are mostly started by it.
     return score / (1 + sum(declared.needed for declared in workflow.inputs.values()))
 
 
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _sequence(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _text(value: Any) -> str:
-    return "" if value is None or isinstance(value, dict | list) else as_text(value).strip()
-
-
-def _words(value: Any) -> list[str]:
-    return [_text(entry) for entry in _sequence(value)]
-
-
 def _action(step: dict[str, Any]) -> str:
-    return _text(step.get("uses")).partition("@")[0].lower()
+    return action_name(scalar(step.get("uses")))
 
 
 def _input(details: dict[str, Any]) -> WorkflowInput:
     return WorkflowInput(
-        type=fold(_text(details.get("type"))) or "string",
-        required=BOOLEANS.get(_text(details.get("required")).lower(), False),
-        default=_text(details.get("default")) or None,
-        options=tuple(_words(details.get("options"))),
-        description=_text(details.get("description")),
+        type=fold(scalar(details.get("type"))) or "string",
+        required=BOOLEANS.get(scalar(details.get("required")).lower(), False),
+        default=scalar(details.get("default")) or None,
+        options=tuple(words(details.get("options"))),
+        description=scalar(details.get("description")),
     )
 
 
 def _job(job_id: str, job: dict[str, Any]) -> WorkflowJob:
-    uses, name = _text(job.get("uses")), _text(job.get("name")) or job_id
+    uses, name = scalar(job.get("uses")), scalar(job.get("name")) or job_id
     calls = uses.rpartition("/")[2] if uses.startswith("./") else None
-    adds_matrix = "matrix" in _mapping(job.get("strategy")) and "matrix" not in name
+    adds_matrix = "matrix" in mapping(job.get("strategy")) and not any(
+        node.path == ("matrix",) for node in expressions_under(name)
+    )
     return WorkflowJob(job_id, name, calls, extended=bool(uses) or adds_matrix)
 
 
@@ -195,17 +181,17 @@ def _runs_on_label(triggers: dict[str, Any]) -> bool:
     return any(
         kind in ("labeled", "unlabeled")
         for event in ("pull_request", "pull_request_target")
-        for kind in _words(_mapping(triggers.get(event)).get("types"))
+        for kind in words(mapping(triggers.get(event)).get("types"))
     )
 
 
 def _awaits_label(triggers: dict[str, Any]) -> bool:
-    kinds = _words(_mapping(triggers.get("pull_request_target")).get("types"))
+    kinds = words(mapping(triggers.get("pull_request_target")).get("types"))
     return "labeled" in kinds and not {"opened", "synchronize"}.intersection(kinds)
 
 
 def _cancels(scope: dict[str, Any]) -> bool:
-    setting = _text(_mapping(scope.get("concurrency")).get("cancel-in-progress"))
+    setting = scalar(mapping(scope.get("concurrency")).get("cancel-in-progress"))
     return BOOLEANS.get(setting.lower(), bool(setting))
 
 
@@ -213,27 +199,23 @@ def _names_a_ref(name: str) -> bool:
     return bool(_REF_NAME.search(snake_case(name)))
 
 
+def _keys_read(context: str, texts: list[str]) -> set[str]:
+    """In lower case. For "inputs", github.event.inputs counts too."""
+    return {node.path[-1] for node in expressions_under(texts) if node.path[-2:-1] == (context,)}
+
+
 def _ref_inputs(
     names: list[str], document: dict[str, Any], jobs: list[dict[str, Any]], steps: list[dict[str, Any]]
 ) -> tuple[str, ...]:
     """By its name, or because it reaches a checkout, a git command or a called workflow's own ref input."""
     scopes = [document, *jobs, *steps]
-    sinks = [_text(value) for one in scopes for key, value in _mapping(one.get("with")).items() if _names_a_ref(key)]
+    sinks = [scalar(value) for one in scopes for key, value in mapping(one.get("with")).items() if _names_a_ref(key)]
     for step in steps:
-        script = _text(step.get("run")).replace("\\\n", " ")
+        script = scalar(step.get("run")).replace("\\\n", " ")
         sinks += [line for line in script.splitlines() if _MOVES_CHECKOUT.search(line)]
-    variables = {name for sink in sinks for name in _ENV_USE.findall(sink)}
-    sinks += [_text(value) for one in scopes for key, value in _mapping(one.get("env")).items() if key in variables]
-    used = {name.lower() for sink in sinks for name in _INPUT_USE.findall(sink)}
+    variables = {name.lower() for sink in sinks for name in _SHELL_VARIABLE.findall(sink)} | _keys_read("env", sinks)
+    sinks += [
+        scalar(value) for one in scopes for key, value in mapping(one.get("env")).items() if key.lower() in variables
+    ]
+    used = _keys_read("inputs", sinks)
     return tuple(name for name in names if name.lower() in used or _names_a_ref(name))
-
-
-def _tested_labels(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for entry in value.values() if isinstance(value, dict) else value:
-            yield from _tested_labels(entry)
-    elif isinstance(value, str) and "label" in value:
-        for test, pattern in _LABEL_TESTS:
-            # One text may list several, as in '|a|b|' and '["a", "b"]'.
-            names = (name.strip() for found in test.findall(value) for name in re.split(r'[|,"\[\]]', found))
-            yield from map(pattern.format, filter(None, names))

@@ -13,6 +13,7 @@ from bot.sandbox.core.issues import Issues
 from bot.sandbox.core.limits import Limits
 from bot.sandbox.core.pulls import Pulls
 from bot.sandbox.core.repositories import Repositories
+from bot.sandbox.core.retention import Retention
 from bot.sandbox.core.webhooks import Webhooks
 from bot.sandbox.state import Account, Team
 
@@ -36,6 +37,7 @@ class GitHub:
         self.pulls = Pulls(self)
         self.checks = Checks(self)
         self.actions = Actions(self)
+        self.retention = Retention(self)
         self.limits = Limits(self)
         self.faults = Faults(self)
 

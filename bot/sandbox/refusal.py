@@ -11,7 +11,7 @@ class Refusal(Exception):
         super().__init__(f"{status} {message} {extra or ''}".strip())
         self.status = status
         self.headers = dict(headers or {})
-        self.body = {
+        self.body: dict[str, Any] = {
             "message": message,
             "documentation_url": "https://docs.github.com/rest",
             "status": str(status),
@@ -33,3 +33,11 @@ def lacks_permission(*alternatives: str) -> Refusal:
     """Each alternative is written "contents:write"."""
     accepted = "; ".join(alternative.replace(":", "=") for alternative in alternatives)
     return Refusal(403, "Resource not accessible by integration", {"X-Accepted-GitHub-Permissions": accepted})
+
+
+def graphql_rate_limit() -> Refusal:
+    """GraphQL reports its errors under a 200."""
+    error = {"type": "RATE_LIMIT", "code": "graphql_rate_limit", "message": "API rate limit already exceeded."}
+    refusal = Refusal(200, error["message"])
+    refusal.body = {"errors": [error]}
+    return refusal

@@ -1,5 +1,6 @@
 """GitHub Actions. A run starts by dispatch or from the driver, and its jobs end as the driver says."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.sandbox.core.git import WORKFLOWS
@@ -60,8 +61,13 @@ class Actions(Part):
         sha, short = repo.objects.peel(repo.refs.all[full]), full.split("/", 2)[2]
         file = read_workflow(repo, sha, workflow.filename) or WorkflowFile()
         context = {"sha": sha, "ref": full, "ref_name": short, "actor": actor.login, "workflow": workflow.name}
-        title = evaluate(file.run_name or "", accept_inputs(file, inputs), context)
-        return self.start(repo, workflow, sha, short, "workflow_dispatch", title or workflow.name, actor, inputs=inputs)
+        name = evaluate(file.run_name or "", accept_inputs(file, inputs), context)
+        return self.start(repo, workflow, sha, short, "workflow_dispatch", None, actor, inputs=inputs, run_name=name)
+
+    def run_name(self, repo: Repo, workflow: Workflow, sha: str, context: dict[str, str]) -> str:
+        """Renders the `run-name` of the file at that commit. It is empty when the file has none."""
+        file = read_workflow(repo, sha, workflow.filename) or WorkflowFile()
+        return evaluate(file.run_name or "", {}, {"sha": sha, "workflow": workflow.name, **context})
 
     def start(
         self,
@@ -70,32 +76,37 @@ class Actions(Part):
         sha: str,
         branch: str | None,
         event: str,
-        title: str,
+        title: str | None,
         actor: Account,
         *,
         inputs: JSON | None = None,
         head_repo: Repo | None = None,
+        run_name: str = "",
     ) -> Run:
         github = self.github
         suite = github.checks.new_suite(repo, self.app, sha)
         workflow.run_count += 1
         attempts = [Attempt(1, actor, github.now(), github.now())]
-        source = head_repo or repo
+        source, title = head_repo or repo, title or run_name or workflow.name
         run = Run(
             github.new_id(), suite, workflow, workflow.run_count, event, title, source, branch, inputs or {}, attempts
         )
+        run.has_run_name = bool(run_name)
         suite.run = repo.runs[run.id] = run
+        github.retention.keep_run(run)
         self._announce(run, "requested")
         return run
 
-    def add_job(self, run: Run, name: str) -> Check:
+    def add_job(self, run: Run, name: str, labels: Iterable[str] = ()) -> Check:
         attempt = run.newest
         if attempt.status == "completed":
             raise ValueError(f"run {run.id} has finished; re-run it first")
         if attempt.status == "queued":
             attempt.status, attempt.updated_at = "in_progress", self.github.now()
             self._announce(run, "in_progress")
-        job = self.github.checks.create(run.suite, name, "in_progress", attempt=attempt.number)
+        job = self.github.checks.create(
+            run.suite, name, "in_progress", is_job=True, attempt=attempt.number, labels=list(labels)
+        )
         attempt.jobs.append(job)
         self._announce_job(run, job, "in_progress")
         return job
@@ -136,7 +147,7 @@ class Actions(Part):
         run.attempts.append(attempt)
         for job in previous.jobs:
             if only is None or job in only:
-                self.add_job(run, job.name)
+                self.add_job(run, job.name, job.labels)
             else:
                 attempt.jobs.append(replace(job, id=github.new_id(), attempt=attempt.number))
                 github.checks.register(attempt.jobs[-1])

@@ -141,6 +141,8 @@ class Apps(Part):
         found = self.tokens.get(text)
         if not found or found.expires_at <= self.github.now() or found.installation.id not in self.installations:
             raise Refusal(401, "Bad credentials")
+        if self.github.now() < found.expires_at - TOKEN_SECONDS + self.github.faults.token_lag:
+            raise Refusal(401, "Bad credentials")
         _refuse_suspended(found.installation)
         return found
 

@@ -20,7 +20,7 @@ class Checks(Part):
         return suite
 
     def suite_of(self, repo: Repo, app: App, sha: str) -> Suite:
-        """An App has one suite for each commit."""
+        """An App has one suite for each commit. A check that a workflow creates joins the first run's suite."""
         return next((suite for suite in repo.suites[sha] if suite.app is app), None) or self.new_suite(repo, app, sha)
 
     def create(self, suite: Suite, name: str, status: str = "queued", **fields: Any) -> Check:
@@ -38,6 +38,8 @@ class Checks(Part):
     def register(self, check: Check) -> None:
         check.suite.checks.append(check)
         check.suite.repo.checks[check.id] = check
+        check.suite.rerequested = False
+        self.github.retention.keep_check(check)
 
     def complete(self, check: Check, conclusion: str) -> None:
         self._conclude(check, conclusion)
@@ -81,6 +83,7 @@ class Checks(Part):
             raise Refusal(422, "This SHA and context has reached the maximum number of statuses.")
         status = Status(self.github.new_id(), context, state, description, target_url, actor, self.github.now())
         repo.statuses[sha].append(status)
+        self.github.retention.keep_status(status, repo.statuses[sha])
         fields = {
             key: value for key, value in shapes.status(repo, sha, status).items() if key not in ("url", "node_id")
         }

@@ -13,7 +13,7 @@ from typing import Any
 
 from bot.sandbox.core.part import Part
 from bot.sandbox.core.traffic import Request
-from bot.sandbox.refusal import Refusal
+from bot.sandbox.refusal import Refusal, graphql_rate_limit
 
 # Sync or async. Raising a Refusal makes it the reply.
 Hook = Callable[[], Any]
@@ -35,6 +35,12 @@ class Faults(Part):
     def reset(self) -> None:
         # Seconds that every request takes.
         self.latency = 0.0
+        # Seconds for which a filtered list of runs leaves a new run out.
+        self.run_list_lag = 0.0
+        # Seconds for which reads miss a new pull request, push, comment or review, although its webhook was sent.
+        self.read_lag = 0.0
+        # Seconds for which a new installation token is answered with 401.
+        self.token_lag = 0.0
         # How often the bot was killed. A request is abandoned when this happens before it is carried out.
         self.crashes = 0
         self.early: list[Rule] = []
@@ -64,6 +70,18 @@ class Faults(Part):
         """Carry the request out, then answer 502."""
         return self.after(pattern, _refuse(502), times)
 
+    def limit_graphql(self, times: int | None = 1) -> Rule:
+        """Answer with GraphQL's rate error, and no header that says for how long."""
+
+        def hook() -> None:
+            raise graphql_rate_limit()
+
+        return self.before("POST */graphql", hook, times)
+
+    def trails(self, moment: float) -> bool:
+        """Whether reads still miss what happened at that moment."""
+        return self.github.now() < moment + self.read_lag
+
     def exhaust_quota(self, installation_id: int | None = None) -> None:
         """Of one installation or of all, until the hour is over."""
         for each in [installation_id] if installation_id else self.github.apps.installations:
@@ -72,6 +90,7 @@ class Faults(Part):
 
     def clear(self) -> None:
         self.early, self.late, self.latency = [], [], 0.0
+        self.run_list_lag = self.read_lag = self.token_lag = 0.0
 
     async def apply(self, rules: list[Rule], request: Request) -> None:
         for rule in list(rules):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.sandbox.core.part import Part
 from bot.sandbox.core.traffic import Request
-from bot.sandbox.refusal import Refusal
+from bot.sandbox.refusal import Refusal, graphql_rate_limit
 
 MINUTE, HOUR = 60, 3600
 ANONYMOUS_PER_HOUR = 60
@@ -62,6 +62,8 @@ class Limits(Part):
     def admit(self, request: Request, quota: Quota) -> None:
         who = request.installation_id
         if quota.used >= quota.limit:
+            if request.is_graphql:
+                raise graphql_rate_limit()
             raise Refusal(403, f"API rate limit exceeded for installation ID {who}.")
         if self.in_flight[who] > self.concurrent:
             raise _secondary(MINUTE)

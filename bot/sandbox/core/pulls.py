@@ -98,6 +98,7 @@ class Pulls(Part):
 
     def _head_moved(self, pull: Pull, actor: Account) -> None:
         before = pull.head_sha
+        pull.last_push = (before, self.github.now())
         self.catch_up(pull)
         if before not in pull.repo.objects.ancestors(pull.head_sha):
             self.github.issues.record(pull, "head_ref_force_pushed", actor, pull.head_sha)
@@ -108,7 +109,9 @@ class Pulls(Part):
         if pull.head_sha in objects.ancestors(tip):
             self.mark_merged(pull, tip, actor)
             return
-        if objects.merge_base(tip, pull.head_sha) != objects.merge_base(pull.base_sha, pull.head_sha):
+        # `base.sha` does not follow a force-push.
+        forced = pull.base_sha not in objects.ancestors(tip)
+        if not forced and objects.merge_base(tip, pull.head_sha) != objects.merge_base(pull.base_sha, pull.head_sha):
             pull.base_sha = tip
         self._forget_mergeable(pull)
 

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from bot.sandbox.driver.runs import Jobs, Logs, RunHandle
+from bot.sandbox.driver.runs import Jobs, Labels, Logs, RunHandle, Steps
 from bot.sandbox.driver.stage import Stage
-from bot.sandbox.state import Account, Check, Repo
+from bot.sandbox.state import Account, Check, Pull, Repo
 
 
 class Target(NamedTuple):
@@ -15,6 +15,7 @@ class Target(NamedTuple):
     source: Repo
     actor: Account
     event: str
+    pull: Pull | None = None
 
 
 class CiDriver(ABC):
@@ -37,20 +38,32 @@ class CiDriver(ABC):
         event: str | None = None,
         ref: str | None = None,
         by: Account | None = None,
+        run_name: str | None = None,
+        labels: Labels | None = None,
     ) -> RunHandle:
-        actions, (sha, branch, source, actor, usual_event) = self.github.actions, self.target(ref)
-        known = actions.workflow(self._repo, workflow, name)
-        run = actions.start(
-            self._repo, known, sha, branch, event or usual_event, title or known.name, by or actor, head_repo=source
-        )
+        actions, (sha, branch, source, actor, usual_event, pull) = self.github.actions, self.target(ref)
+        known, event, actor = actions.workflow(self._repo, workflow, name), event or usual_event, by or actor
+        context = {"ref_name": branch, "actor": actor.login, "event_name": event}
+        if pull:
+            context |= {"event.pull_request.title": pull.title, "event.pull_request.number": str(pull.number)}
+        run_name = run_name or actions.run_name(self._repo, known, sha, context)
+        run = actions.start(self._repo, known, sha, branch, event, title, actor, head_repo=source, run_name=run_name)
         for job in jobs:
-            actions.add_job(run, job)
+            actions.add_job(run, job, (labels or {}).get(job, ()))
         return RunHandle(self.world, run)
 
     async def start_ci(self, jobs: Jobs = (), workflow: str = "ci.yml", **details: Any) -> RunHandle:
-        """Start a run and its jobs. `details` are name, title, event, ref and by."""
+        """Start a run and its jobs. `details` are name, run_name, title, event, ref, by and labels."""
         async with self.world.action():
             return self._start(jobs, workflow, **details)
+
+    async def start_twins(self, jobs: Jobs, workflow: str = "ci.yml", **details: Any) -> RunHandle:
+        """Start two runs in one concurrency group, which cancels the higher id. Returns the run that goes on."""
+        names = list(jobs)
+        async with self.world.action():
+            kept = self._start(names, workflow, **details)
+            self._start(names, workflow, **details).end("cancelled", {})
+        return kept
 
     async def run_ci(
         self,
@@ -59,12 +72,14 @@ class CiDriver(ABC):
         *,
         logs: Logs | None = None,
         conclusion: str | None = None,
+        labels: Labels | None = None,
+        steps: Steps | None = None,
         **details: Any,
     ) -> RunHandle:
         """A whole run at once, with each job's conclusion by its name."""
         async with self.world.action():
             run = self._start((), workflow, **details)
-            run.end(conclusion, jobs, logs)
+            run.end(conclusion, jobs, logs, labels, steps)
         return run
 
     async def report_check(
@@ -79,7 +94,8 @@ class CiDriver(ABC):
         checks = self.github.checks
         async with self.world.action():
             suite = checks.suite_of(self._repo, self.github.apps.named(app), self.target(ref).sha)
-            check = next((each for each in suite.latest if each.name == name and not each.conclusion), None)
+            unfinished = (each for each in suite.latest if not each.conclusion and not each.is_job)
+            check = next((each for each in unfinished if each.name == name), None)
             if check is None:
                 return checks.create(suite, name, "in_progress", conclusion=conclusion, **output)
             vars(check).update(output)

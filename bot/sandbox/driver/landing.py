@@ -50,12 +50,16 @@ async def stack_up(repo: RepoHandle, pulls: Sequence[PullHandle]) -> None:
             github.issues.announce(pull, "stacked", repo.author)
 
 
-async def open_ghstack(repo: RepoHandle, members: Members, body: str = "") -> list[PullHandle]:
-    """As ghstack lays it out: each pull request is `head` against `base`, and `orig` holds the commits that land."""
+async def open_ghstack(repo: RepoHandle, members: Members, body: str = "", direct: bool = False) -> list[PullHandle]:
+    """As ghstack lays it out: each pull request is `head` against `base`, and `orig` holds the commits that land.
+
+    With `direct` there is no `base`: a member targets the `head` below it, and the lowest targets the default branch.
+    """
     github, state, author = repo.github, repo.state, repo.author
     first = len(state.issues) + 1
     numbers = range(first, first + len(members))
-    trunk = parent = repo.sha()
+    trunk = parent = head = repo.sha()
+    below = state.default_branch
 
     def commit(tree: str, on: str, message: str) -> str:
         return state.objects.add_commit(tree, [on], message, author.signature, github.now())
@@ -68,13 +72,14 @@ async def open_ghstack(repo: RepoHandle, members: Members, body: str = "") -> li
         )
         trailers = f"ghstack-source-id: {tree}\nPull Request resolved: {repo.url}/pull/{number}"
         parent = commit(tree, parent, f"{title}\n\n{trailers}")
-        head = commit(tree, base, f"{title}\n\n[ghstack-poisoned]")
-        for part, sha in (("base", base), ("head", head), ("orig", parent)):
+        head = commit(tree, head if direct else base, f"{title}\n\n[ghstack-poisoned]")
+        for part, sha in (({} if direct else {"base": base}) | {"head": head, "orig": parent}).items():
             github.git.set_ref(state, f"refs/heads/{prefix}/{part}", sha, author)
         rows = [f"* {'__->__ ' if other == number else ''}#{other}" for other in reversed(numbers)]
         listing = "\n".join(["Stack from [ghstack](https://github.com/ezyang/ghstack) (oldest at bottom):", *rows])
+        target, below = below if direct else f"{prefix}/base", f"{prefix}/head"
         pull = github.pulls.open(
-            state, (state, f"{prefix}/head"), f"{prefix}/base", title=title, body=f"{listing}\n\n{body}", actor=author
+            state, (state, f"{prefix}/head"), target, title=title, body=f"{listing}\n\n{body}", actor=author
         )
         assert pull.number == number
     async with repo.world.action():

@@ -85,7 +85,8 @@ class PullHandle(IssueHandle, CiDriver):
         return next(reversed(self.checks), None)
 
     def target(self, ref: str | None) -> Target:
-        return Target(ref or self.head, self.branch, self.record.head_repo or self._repo, self.author, "pull_request")
+        source = self.record.head_repo or self._repo
+        return Target(ref or self.head, self.branch, source, self.author, "pull_request", self.record)
 
     @property
     def _source(self) -> Repo:
@@ -204,10 +205,15 @@ class PullHandle(IssueHandle, CiDriver):
             pressed, sender = {"identifier": action["identifier"]}, by or self.github.account("maintainer")
             self.github.checks.announce(check, "requested_action", sender, requested_action=pressed)
 
-    async def rerequest(self, by: Account | None = None) -> None:
-        """Press "Re-run" on the bot's check."""
+    async def rerequest(self, by: Account | None = None, suite: bool = False) -> None:
+        """Press "Re-run" on the bot's check or, with `suite`, "Re-run all checks"."""
+        check, sender = self.checks[-1], by or self.github.account("maintainer")
         async with self.world.action():
-            self.github.checks.announce(self.checks[-1], "rerequested", by or self.github.account("maintainer"))
+            check.suite.rerequested = True
+            if suite:
+                self.github.checks.announce_suite(check.suite, "rerequested", sender)
+            else:
+                self.github.checks.announce(check, "rerequested", sender)
 
 
 def _clean(tree: str | None) -> str:

@@ -1,6 +1,6 @@
 """A workflow run, as a test or the demo handles it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.sandbox.driver.stage import Stage
@@ -8,8 +8,15 @@ from bot.sandbox.state import JSON, Account, Check, Log, Run
 
 Jobs = Iterable[str]
 Logs = Mapping[str, str | bytes | Log | None]
+# Each job's `runs-on`, and the conclusion of each of its steps, by the job's name.
+Labels = Mapping[str, Sequence[str]]
+Steps = Mapping[str, Mapping[str, str]]
 
-GENERIC_FAILURE = "##[error]Process completed with exit code 1.\n"
+EXIT_CODE = "Process completed with exit code 1."
+GENERIC_FAILURE = f"##[error]{EXIT_CODE}\n"
+TIME_LIMIT = "The job has exceeded the maximum execution time of 6h0m0s"
+# The conclusion to give a step that fails under `continue-on-error`.
+CONTINUED = "continue-on-error"
 
 
 @dataclass(frozen=True)
@@ -80,10 +87,11 @@ class RunHandle:
         runner: str | None = "runner-1",
         steps: Mapping[str, str] | None = None,
         annotations: Iterable[str] = (),
+        labels: Sequence[str] = (),
     ) -> None:
         """`log=None` leaves it without one. `runner=None` is a job that never started: no steps, and no log."""
         async with self.world.action():
-            self.end_job(name, conclusion, log, runner=runner, steps=steps, annotations=annotations)
+            self.end_job(name, conclusion, log, runner=runner, steps=steps, annotations=annotations, labels=labels)
 
     async def finish(
         self, conclusion: str | None = None, jobs: Mapping[str, str] | None = None, logs: Logs | None = None
@@ -109,23 +117,39 @@ class RunHandle:
         runner: str | None = "runner-1",
         steps: Mapping[str, str] | None = None,
         annotations: Iterable[str] = (),
+        labels: Sequence[str] = (),
     ) -> None:
         """`finish_job` without waiting for the bot, for use inside `world.action()`."""
         actions = self.world.github.actions
         job = next((job for job in self.record.jobs if job.name == name and not job.conclusion), None)
         job = job or actions.add_job(self.record, name)
+        job.labels = list(labels) or job.labels
+        if conclusion == "timed_out":
+            conclusion, annotations = "cancelled", [TIME_LIMIT, *annotations]
+            log = "##[error]The operation was canceled.\n" if log is GENERIC_FAILURE else log
         if runner and conclusion != "skipped":
-            job.runner = runner
-            job.steps = {"Set up job": "success", "Run": conclusion} if steps is None else dict(steps)
-            if log is GENERIC_FAILURE and conclusion == "success":
+            job.runner, job.labels = runner, job.labels or [runner]
+            steps = {"Set up job": "success", "Run": conclusion} if steps is None else steps
+            job.steps = {step: "success" if result == CONTINUED else result for step, result in steps.items()}
+            continued = [EXIT_CODE for result in steps.values() if result == CONTINUED]
+            annotations = [*continued, *annotations]
+            if log is GENERIC_FAILURE and conclusion == "success" and not continued:
                 log = "Done\n"
             job.log = Log(log) if isinstance(log, str | bytes) else log
         job.annotations = [{"message": message} for message in annotations]
         actions.finish_job(self.record, job, conclusion)
 
-    def end(self, conclusion: str | None, jobs: Mapping[str, str], logs: Logs | None = None) -> None:
+    def end(
+        self,
+        conclusion: str | None,
+        jobs: Mapping[str, str],
+        logs: Logs | None = None,
+        labels: Labels | None = None,
+        steps: Steps | None = None,
+    ) -> None:
         """`finish` without waiting for the bot."""
         unnamed = {job.name: conclusion or "success" for job in self.record.jobs if not job.conclusion}
         for name, result in {**unnamed, **jobs}.items():
-            self.end_job(name, result, (logs or {}).get(name, GENERIC_FAILURE))
-        self.world.github.actions.finish(self.record, conclusion)
+            log = (logs or {}).get(name, GENERIC_FAILURE)
+            self.end_job(name, result, log, labels=(labels or {}).get(name, ()), steps=(steps or {}).get(name))
+        self.world.github.actions.finish(self.record, "cancelled" if conclusion == "timed_out" else conclusion)

@@ -81,6 +81,10 @@ class World(Stage):
             granted[name] = max(granted.get(name, "read"), level or "read", key=LEVELS.index)
         self.github.apps.set_permissions(granted)
 
+    def expire_ci(self) -> None:
+        """Every run, check, status and log so far expires now, without the wait of 90 days."""
+        self.github.retention.expire(self.github.now())
+
     @property
     def dispatch_returns_run_id(self) -> bool:
         return self.github.actions.returns_run_id

@@ -96,6 +96,7 @@ class Api:
     async def _carry_out(self, route: Route, call: Call, record: Request) -> web.StreamResponse:
         if route.auth == "token":
             _authorise(route, call)
+        self.github.retention.expire()
         result = route.handler(call)
         if inspect.isawaitable(result):
             result = await result

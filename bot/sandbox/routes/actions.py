@@ -14,7 +14,7 @@ RUN = REPO + "/actions/runs/{run_id}"
 JOB = REPO + "/actions/jobs/{job_id}"
 READ, WRITE = "actions:read", "actions:write"
 MOST_FILTERED_RUNS = 1000
-LINK_SECONDS, RETENTION_SECONDS = 60, 90 * 86400
+LINK_SECONDS = 60
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 routes = Routes()
@@ -90,6 +90,8 @@ def list_runs(call: Call) -> Reply:
     runs = [
         run for run in reversed(call.repo.runs.values()) if workflow in (None, run.workflow) and _matches(run, filters)
     ]
+    if filters:
+        runs = [run for run in runs if run.suite.created_at <= call.github.now() - call.github.faults.run_list_lag]
     return call.page(runs[:MOST_FILTERED_RUNS] if filters else runs, shapes.run, "workflow_runs", total_count=len(runs))
 
 
@@ -113,7 +115,8 @@ def get_run(call: Call) -> JSON:
 @routes.get(RUN + "/attempts/{attempt_number}/jobs", needs=READ)
 def list_jobs(call: Call) -> Reply:
     run = _run(call)
-    jobs = run.suite.checks if call.query.get("filter") == "all" else _attempt(call).jobs
+    attempts = run.attempts if call.query.get("filter") == "all" else [_attempt(call)]
+    jobs = [job for attempt in attempts for job in attempt.jobs]
     return call.page(jobs, lambda job: shapes.job(run, job), "jobs")
 
 
@@ -139,7 +142,7 @@ def cancel(call: Call) -> Reply:
 
 def _job(call: Call) -> tuple[Run, Check]:
     job = present(call.repo.checks.get(call.number("job_id")))
-    return present(job.suite.run), job
+    return present(job.suite.run if job.is_job else None), job
 
 
 @routes.get(JOB, needs=READ)
@@ -159,9 +162,10 @@ def rerun_job(call: Call) -> Reply:
 
 @routes.get(JOB + "/logs", needs=READ)
 def get_log(call: Call) -> Reply:
-    (_, job), github = _job(call), call.github
-    if github.now() - job.started_at > RETENTION_SECONDS:
+    github = call.github
+    if call.number("job_id") in github.retention.expired_jobs:
         raise Refusal(410, "Gone")
+    _, job = _job(call)
     signature = secrets.token_urlsafe(24)
     github.actions.log_links[signature] = (present(job.log), github.now() + LINK_SECONDS)
     return Reply(status=302, headers={"Location": f"{github.storage_url}/logs/{job.id}.txt?sig={signature}"})

@@ -27,7 +27,9 @@ def _comment(call: Call) -> Comment:
 
 @routes.get(ISSUE + "/comments", needs=READ)
 def list_comments(call: Call) -> Reply:
-    return call.page(updated_since(call, call.issue.comments), shapes.comment)
+    trails = call.github.faults.trails
+    shown = [comment for comment in call.issue.comments if comment.user is call.actor or not trails(comment.created_at)]
+    return call.page(updated_since(call, shown), shapes.comment)
 
 
 @routes.post(ISSUE + "/comments", needs=WRITE)

@@ -1,16 +1,17 @@
 """Pull requests, their files, commits and reviews."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from bot.sandbox.core.pulls import not_collaborators
 from bot.sandbox.gitstore.diffs import FileDiff, unified_diff
 from bot.sandbox.http.routing import REPO, Body, Call, Reply, Routes, present
-from bot.sandbox.refusal import Refusal
+from bot.sandbox.refusal import Refusal, not_found
 from bot.sandbox.routes.issues import in_state, ordered, set_state
 from bot.sandbox.shapes import basics, commits
 from bot.sandbox.shapes import issues as shapes
-from bot.sandbox.state import JSON
+from bot.sandbox.state import JSON, Pull
 
 PULL = REPO + "/pulls/{pull_number}"
 READ, WRITE = "pull_requests:read", "pull_requests:write"
@@ -75,12 +76,20 @@ def diff_reply(files: list[FileDiff]) -> Reply:
     return Reply(text, headers={"Content-Type": "application/vnd.github.diff; charset=utf-8"})
 
 
+def _as_read(call: Call) -> Pull:
+    """The pull request as a read that trails its webhook shows it."""
+    pull, trails = call.pull, call.github.faults.trails
+    if trails(pull.created_at) and pull.user is not call.actor:
+        raise not_found()
+    return replace(pull, head_sha=pull.last_push[0]) if pull.last_push and trails(pull.last_push[1]) else pull
+
+
 @routes.get(PULL, needs=f"{READ}|contents:read")
 def get_pull(call: Call) -> JSON | Reply:
     if call.wants("diff"):
-        return diff_reply(call.pull.files)
+        return diff_reply(_as_read(call).files)
     call.github.pulls.test_merge(call.pull)
-    return shapes.pull_request(call.pull)
+    return shapes.pull_request(_as_read(call))
 
 
 @routes.patch(PULL, needs=WRITE)
@@ -95,18 +104,20 @@ def update_pull(call: Call) -> JSON:
 
 @routes.get(PULL + "/files", needs=READ)
 def list_files(call: Call) -> Reply:
-    pull = call.pull
+    pull = _as_read(call)
     return call.page(pull.files[:MOST_FILES], lambda file: commits.changed_file(pull.repo, pull.head_sha, file))
 
 
 @routes.get(PULL + "/commits", needs=READ)
 def list_commits(call: Call) -> Reply:
-    return call.page(call.pull.commits[:MOST_COMMITS], lambda sha: commits.commit(call.repo, sha, call.github.accounts))
+    shas = _as_read(call).commits[:MOST_COMMITS]
+    return call.page(shas, lambda sha: commits.commit(call.repo, sha, call.github.accounts))
 
 
 @routes.get(PULL + "/reviews", needs=READ)
 def list_reviews(call: Call) -> Reply:
-    return call.page(call.pull.reviews, lambda review: shapes.review(call.pull, review))
+    reviews = [review for review in call.pull.reviews if not call.github.faults.trails(review.submitted_at)]
+    return call.page(reviews, lambda review: shapes.review(call.pull, review))
 
 
 @routes.get(PULL + "/reviews/{review_id}", needs=READ)

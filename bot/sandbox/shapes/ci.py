@@ -7,6 +7,7 @@ from bot.sandbox.shapes.commits import simple_commit
 from bot.sandbox.state import JSON, Attempt, Check, Repo, Run, Status, Suite, Workflow
 
 WORST_FIRST = ("action_required", "failure", "timed_out", "cancelled", "success", "neutral", "skipped")
+LONGEST_JOB_NAME = 100
 
 
 def overall(checks: Iterable[Check]) -> str:
@@ -33,6 +34,8 @@ def _pulls_at(repo: Repo, sha: str) -> list[JSON]:
 def suite_status(found: Suite) -> str:
     if found.run:
         return found.run.newest.status
+    if found.rerequested:
+        return "queued"
     statuses = {check.status for check in found.latest}
     return "queued" if statuses <= {"queued"} else "completed" if statuses == {"completed"} else "in_progress"
 
@@ -74,10 +77,11 @@ def suite(found: Suite) -> JSON:
 
 
 def _progress(found: Check) -> JSON:
-    repo, run = found.suite.repo, found.suite.run
+    repo, run = found.suite.repo, found.suite.run if found.is_job else None
+    too_long = found.is_job and len(found.name) > LONGEST_JOB_NAME
     return {
         **ids("CR", found.id),
-        "name": found.name,
+        "name": f"{found.name[: LONGEST_JOB_NAME - 3]}..." if too_long else found.name,
         "head_sha": found.suite.head_sha,
         "html_url": f"{run.html_url}/job/{found.id}" if run else f"{repo.html_url}/runs/{found.id}",
         "status": found.status,
@@ -121,10 +125,10 @@ def job(owner: Run, found: Check) -> JSON:
         "run_url": f"{repo.url}/actions/runs/{owner.id}",
         "run_attempt": found.attempt,
         "check_run_url": f"{repo.url}/check-runs/{found.id}",
-        "workflow_name": owner.workflow.name,
+        "workflow_name": owner.name,
         "head_branch": owner.head_branch,
         "created_at": timestamp(found.started_at),
-        "labels": [found.runner] if found.runner else [],
+        "labels": found.labels,
         "runner_id": 1 if found.runner else None,
         "runner_name": found.runner,
         "runner_group_id": None,
@@ -172,7 +176,7 @@ def run(found: Run, attempt: Attempt | None = None) -> JSON:
         **{f"{link}_url": f"{url}/{link}" for link in ("jobs", "logs", "artifacts", "cancel", "rerun")},
         "url": url,
         "html_url": found.html_url,
-        "name": found.workflow.name,
+        "name": found.name,
         "display_title": found.title,
         "path": found.workflow.path,
         "workflow_id": found.workflow.id,

@@ -22,10 +22,13 @@ class Suite:
     created_at: int
     checks: list[Check] = field(default_factory=list, repr=False)
     run: Run | None = field(default=None, repr=False)
+    # "Re-run" puts the suite back to queued, until its App creates a check run.
+    rerequested: bool = False
 
     @property
     def latest(self) -> list[Check]:
-        return list(self.run.jobs if self.run else {check.name: check for check in self.checks}.values())
+        others = {check.name: check for check in self.checks if not check.is_job}
+        return [*(self.run.jobs if self.run else ()), *others.values()]
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Log:
 
 @dataclass(eq=False)
 class Check:
-    """A check run. In the suite of a workflow run it is also that run's job, under the same id."""
+    """A check run. A workflow run's job is one too, under the same id."""
 
     id: int
     suite: Suite = field(repr=False)
@@ -64,8 +67,11 @@ class Check:
     text: str | None = None
     annotations: list[JSON] = field(default_factory=list)
     actions: list[JSON] = field(default_factory=list)
+    is_job: bool = False
     attempt: int = 1
     runner: str | None = None
+    # The job's `runs-on`.
+    labels: list[str] = field(default_factory=list)
     # The conclusion of each step, by name.
     steps: dict[str, str] = field(default_factory=dict)
     log: Log | None = field(default=None, repr=False)
@@ -123,6 +129,12 @@ class Run:
     head_branch: str | None
     inputs: JSON
     attempts: list[Attempt]
+    # Whether the title is the workflow's rendered `run-name`.
+    has_run_name: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.title if self.has_run_name else self.workflow.name
 
     @property
     def repo(self) -> Repo:

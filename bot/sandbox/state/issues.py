@@ -93,6 +93,8 @@ class Pull(Issue):
     head_owner: Account
     head_ref: str
     head_sha: str
+    # The head before the last push, and the time of that push.
+    last_push: tuple[str, int] | None = None
     base_ref: str
     # As on GitHub, this follows the base branch only when the pull request itself changes.
     base_sha: str

@@ -35,6 +35,8 @@ def hazard(*steps, others=None, **job):
         "gh pr comment 1 --body done",
         "gh api repos/a/b/issues -f title=x",
         "gh workflow run other.yml",
+        "bash ../infra/upload_results.sh",
+        "make deploy",
         'if [ -n "$SOMETHING" ]; then cargo publish; fi',
         "python - <<EOF\nimport smtplib\nEOF",
     ],

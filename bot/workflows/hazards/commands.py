@@ -63,6 +63,7 @@ _WRITING_METHOD = re.compile(r"(?:-[sSLfk]*+X|--request=|--method=)?(?:POST|PUT|
 _OWN_MACHINE = re.compile(
     r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|169\.254\.[0-9.]{3,7}|\[::1\])(?:[:/]|$)"
 )
+_PUBLISHING_NAME = re.compile(r"(?!test)(?:[\w.-]{0,80}[_.-])?(?:publish|upload|deploy|notify|slack)(?:$|[_.:-])")
 _SOURCE_SIGNS = {
     NOTIFIES: r"\bslack_(?:sdk|bolt)\b|hooks\.slack\.com|slack\.com/api|chat[_.]postMessage|discord(?:app)?\.com/api"
     r"|api\.telegram\.org|webhook\.office\.com|open\.feishu\.cn|oapi\.dingtalk\.com|\bsmtplib\b|\bsendgrid\b",
@@ -96,6 +97,13 @@ def command_effect(words: Sequence[str]) -> str | None:
     if program == "git" and "stash" in arguments:
         return None
     return next((effect for effect, (names, *rest) in _RULES if program in names and _follow(rest, arguments)), None)
+
+
+def is_named_for_publishing(words: Sequence[str]) -> bool:
+    """For a script, a module or a target of which not everything was read."""
+    starts_another = program_name(words[0]) in ("python", "node", "bash", "sh", "source", "make", "just", "npm", "tox")
+    names = [word for word in words[1:] if word[:1] != "-" and word != "run"][:1] if starts_another else words[:1]
+    return any(_PUBLISHING_NAME.match(name.rpartition("/")[2].lower()) for name in names)
 
 
 def source_effect(text: str) -> tuple[str, int] | None:

@@ -1,6 +1,6 @@
 """Everything that some events would start, with the workflows that follow through workflow_run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
@@ -33,10 +33,13 @@ class Consequences:
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
         self._finder = HazardFinder(planner.files)
-        self._runs: LRUCache[tuple[str, Event], Consequence] = LRUCache(MAX_CACHED_RUNS)
+        self._searched: LRUCache[tuple[str, Event], tuple[Problem | None, frozenset[str]]] = LRUCache(MAX_CACHED_RUNS)
 
-    def of(self, events: Sequence[Event], only: str | None = None) -> Consequence:
-        """A dispatch starts `only` one workflow. Other events start all that listen for them."""
+    def of(self, events: Sequence[Event], only: str | None = None, *, search: bool = True) -> Consequence:
+        """A dispatch starts `only` one workflow. Other events start all that listen for them.
+
+        Without `search` the jobs are only counted, which reads no scripts.
+        """
         names = [only] if only else self._planner.workflows
         level = [(name, event) for event in events for name in names if self._planner.starts(name, event) is not False]
         started = dict.fromkeys(level)
@@ -45,13 +48,13 @@ class Consequences:
                 dict.fromkeys(after for run in level for after in self._followers(*run) if after not in started)
             )
             started.update(dict.fromkeys(level))
-        runs = [self._run(name, event) for name, event in started]
-        counts = [run.jobs for run in runs]
+        jobs = [job for name, event in started for job in self._running(name, event)]
+        hazard, files = self._first_hazard(started) if search else (None, frozenset())
         return Consequence(
-            workflows=tuple(dict.fromkeys(name for run in runs for name in run.workflows)),
-            jobs=None if None in counts else sum(count or 0 for count in counts),
-            files=frozenset().union(*(run.files for run in runs)),
-            hazard=next((run.hazard for run in runs if run.hazard), None) or self._unread([] if only else events),
+            workflows=tuple(dict.fromkeys(job.workflow for job in jobs)),
+            jobs=len(jobs) if all(job.counted for job in jobs) else None,
+            files=files,
+            hazard=hazard or self._unread([] if only else events),
         )
 
     def _followers(self, workflow: str, event: Event) -> Iterator[tuple[str, Event]]:
@@ -65,26 +68,30 @@ class Consequences:
             ):
                 yield name, after
 
-    def _run(self, workflow: str, event: Event) -> Consequence:
-        if (workflow, event) not in self._runs:
-            jobs = [job for job in self._planner.plan(workflow, event).jobs if job.runs is not False]
-            reachable = self._planner.plan(workflow, event, any_outcome=True).jobs
-            hazard, files = self._finder.search(reachable, routine=self._is_routine(workflow, event, jobs))
-            self._runs[workflow, event] = Consequence(
-                workflows=(workflow,) if jobs or hazard else (),
-                jobs=len(jobs) if all(job.counted for job in jobs) else None,
-                files=files | {f"{WORKFLOWS_FOLDER}/{workflow}"},
-                hazard=hazard,
-            )
-        return self._runs[workflow, event]
+    def _running(self, workflow: str, event: Event) -> list[PlannedJob]:
+        return [job for job in self._planner.plan(workflow, event).jobs if job.runs is not False]
 
-    def _is_routine(self, workflow: str, event: Event, jobs: list[PlannedJob]) -> bool:
+    def _first_hazard(self, runs: Iterable[tuple[str, Event]]) -> tuple[Problem | None, frozenset[str]]:
+        files: frozenset[str] = frozenset()
+        for workflow, event in runs:
+            if (workflow, event) not in self._searched:
+                reachable = self._planner.plan(workflow, event, any_outcome=True).jobs
+                routine = self._is_routine(workflow, event)
+                self._searched[workflow, event] = self._finder.search(reachable, routine=routine)
+            hazard, read = self._searched[workflow, event]
+            files |= read | {f"{WORKFLOWS_FOLDER}/{workflow}"}
+            if hazard:
+                return hazard, files
+        return None, files
+
+    def _is_routine(self, workflow: str, event: Event) -> bool:
         """Whether a label starts only jobs that an ordinary push to the pull request starts too."""
         if not event.is_pull_request:
             return False
         labels = tuple(label for label in event.labels or () if label != event.added_label)
         ordinary = self._planner.plan(workflow, replace(event, action=None, added_label=None, labels=labels))
-        return bool(jobs) and {job.name for job in jobs} <= {job.name for job in ordinary.jobs if job.runs}
+        started = {job.name for job in self._running(workflow, event)}
+        return bool(started) and started <= {job.name for job in ordinary.jobs if job.runs}
 
     def _unread(self, events: Sequence[Event]) -> Problem | None:
         """A workflow that we cannot read may be one that GitHub can."""

@@ -7,7 +7,7 @@ from itertools import chain
 from bot.config.problems import Problem, quoted
 from bot.workflows.documents import action_name
 from bot.workflows.files import Files
-from bot.workflows.hazards.commands import DEPLOYS, command_effect, source_effect
+from bot.workflows.hazards.commands import DEPLOYS, command_effect, is_named_for_publishing, source_effect
 from bot.workflows.hazards.outside_code import action_effect, call_effect, secret_effect, token_effect
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
 from bot.workflows.shell.command import JobCommands, ShellCommand
@@ -58,6 +58,9 @@ class HazardFinder:
         for command in read.commands:
             if command.kind != "function" and (effect := command_effect(command.words)):
                 yield Problem(command.file, command.line, f"{_shown(_start_of(command))} {effect}")
+            is_opaque = command.kind in ("program", "unread") or command.program == "python"
+            if is_opaque and is_named_for_publishing(command.words):
+                yield Problem(command.file, command.line, f"{_shown(_start_of(command))} may publish, by its name")
         for path in sorted(path for path in read.files if path.endswith(".py")):
             if path not in self._source_effects:
                 self._source_effects[path] = source_effect(self._scripts.read(path) or "")

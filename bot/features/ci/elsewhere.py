@@ -68,7 +68,9 @@ async def remember_flake(visit: Visit, failed_attempt: Job, findings: LogFinding
     ledger = await _flake_ledger(visit)
     name = _identity(visit, failed_attempt)
     flake = Flake(identity=name, findings=findings, url=failed_attempt.url, sha=run.head_sha, pull=pull, at=at)
-    await ledger.add(flake, str(failed_attempt.id))
+    stored = ledger.get(Flake, str(failed_attempt.id))
+    if stored is None or stored.findings.format != findings.format:
+        await ledger.put(flake, str(failed_attempt.id))
     newest_first = sorted(ledger.all(Flake).items(), key=lambda row: row[1].at, reverse=True)
     for place, (key, kept) in enumerate(newest_first):
         if place >= MAX_FLAKES or kept.at < visit.now - FLAKE_SECONDS:

@@ -7,10 +7,10 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from bot.features.ci.rules.classify import TIMED_OUT
-from bot.features.ci.rules.findings import LogFindings
-from bot.features.ci.rules.log_steps import MAX_TEXT
+from bot.features.ci.rules.findings import FORMAT, LogFindings
 from bot.features.ci.rules.logs import LogReader, read_log
 from bot.features.ci.rules.patterns import STEP_FAILED, digest, load_patterns
+from bot.features.ci.rules.signatures import MAX_TEXT
 from bot.features.pull.visit import Visit, cache_of
 from bot.github.errors import Forbidden, NotFound, Unavailable
 from bot.github.jobs import never_started, read_failure_annotations, stream_log
@@ -48,7 +48,8 @@ async def read_findings(visit: Visit, job: Job, *, fresh: bool = False) -> LogFi
     job_id, patterns = job.id, digest(visit.config.ci.patterns)
     ledger = await run_ledger(visit, job.run.id)
     stored = ledger.get(LogFindings, str(job_id))
-    if stored and stored.patterns == patterns and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
+    current = stored is not None and (stored.patterns, stored.format) == (patterns, FORMAT)
+    if stored and current and not _may_have_appeared(stored, job, visit.now, fresh=fresh):
         _await_upload(visit, stored, job)
         return stored
     reading = cache_of(visit.services, LogReading)
@@ -95,7 +96,7 @@ async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -
     if job.timed_out and not findings.infrastructure:
         # The log may only say that it was cancelled.
         findings = replace(findings, crashes=(*findings.crashes, TIMED_OUT))
-    return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now)
+    return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now, format=FORMAT)
 
 
 async def _scan(visit: Visit, job_id: int) -> LogFindings:

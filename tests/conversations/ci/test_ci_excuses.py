@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot.features.ci.rules.findings import LogFindings
+from bot.model.record import run_scope
+from bot.store.ledger import Ledger
 from tests.support.ci_logs import failing, step
 from tests.support.summaries import KERNEL, PLAIN, entry, headline
 
@@ -212,3 +215,16 @@ async def test_allow_excused_passes_and_lists_them(repo):
     assert pr.item("cuda-tests").state == "passed"
     assert "cuda / test ops" in pr.item("cuda-tests").text
     assert pr.check.conclusion == "success"
+
+
+async def test_findings_that_an_older_version_stored_are_read_again(repo, world):
+    await fail(repo, "test_a")
+    pr = await repo.open_pr(PLAIN)
+    log = step("FAILED test_ops.py::test_a - assert False", "golden image: FAIL")
+    run = await pr.run_ci({"cuda / test": "failure"}, logs={"cuda / test": log})
+    ledger = await Ledger.open(world.bot.services.store, repo.id, run_scope(run.id))
+    (key,) = ledger.all(LogFindings)
+    await ledger.put(LogFindings(tests={"test_ops.py::test_a": "assert False"}), key)
+    await world.restart()
+    await pr.comment("@backendbot refresh")
+    assert "golden image: FAIL" in entry(pr, "New failure")

@@ -122,7 +122,7 @@ async def test_a_job_without_a_log_is_still_listed_and_refresh_finds_a_late_one(
 async def test_a_repository_extends_the_patterns(repo):
     pr = await repo.open_pr(PLAIN)
     await pr.run_ci({"test": "failure"}, logs={"test": step("  MUL_MAT(q4_0): FAIL")})
-    assert "MUL_MAT" not in pr.sticky
+    assert "`make test: MUL_MAT(q4_0): FAIL`" in entry(pr, "New failure")
     await repo.configure(r"ci: {patterns: [{kind: test, regex: '(?P<name>\S+): FAIL$'}]}")
     await pr.comment("@backendbot refresh")
     assert "`MUL_MAT(q4_0)`" in entry(pr, "New failure")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from bot.config.ci_section import LogPattern
 from bot.config.load import ConfigError, parse_config
 from bot.features.ci.rules import logs
-from bot.features.ci.rules.log_steps import signature
 from bot.features.ci.rules.logs import read_log
 from bot.features.ci.rules.patterns import load_patterns
+from bot.features.ci.rules.signatures import signature
 from tests.support.ci_logs import failing, step
 
 CORPUS = Path(__file__).parents[3] / "benchmarks" / "extractor"

@@ -1,19 +1,22 @@
 """Whose failure it is. A failure is new unless evidence accounts for every part of it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from bot.config.ci_section import CiConfig, FlakyRule
 from bot.config.globs import compile_regex
-from bot.features.ci.rules.findings import LogFindings
+from bot.features.ci.rules.findings import LogFindings, Sign, SignRole
 from bot.features.ci.rules.identity import job_matches, named_unstable
+from bot.features.ci.rules.signs import names_test
 from bot.model.ci import Failure, FailureClass, Job
 from bot.model.record import Record
 
 FLAKE_SECONDS = 7 * 86_400
 TIMED_OUT = "timed out"
+_SUMMING_UP = (SignRole.TOTAL, SignRole.ECHO)
 # How the runner closes a step that said nothing for itself.
 _BARE_END = re.compile(r"exit code -?\d|was canceled|: $")
 
@@ -57,12 +60,10 @@ def classify(
         return replace(failure, kind=FailureClass.UNSTABLE, note="its name says so", evidence_url=job.url)
     if any(job_matches(pattern, job) for pattern in config.unstable):
         return replace(failure, kind=FailureClass.UNSTABLE, note="the config says so", evidence_url=config_url)
-    if findings is None:
+    if findings is None or not findings.whole:
         return failure
-    if findings.infrastructure and not (findings.specific or findings.crashes or findings.silent_steps):
+    if findings.infrastructure and not _had_failed(findings):
         return Failure(FailureClass.INFRASTRUCTURE, findings.infrastructure, job.url, "the job's record")
-    if findings.partial:
-        return failure
     rules = [rule for rule in config.flaky if any(job_matches(pattern, job) for pattern in rule.jobs)]
     return _against_evidence(failure, findings, evidence, rules, config_url)
 
@@ -89,14 +90,24 @@ def describe(job: Job, findings: LogFindings | None) -> Failure:
 
 def can_be_excused(findings: LogFindings) -> bool:
     """Whether it is worth looking for the same failure elsewhere."""
-    return findings.specific and not findings.partial
+    return findings.specific and findings.whole
 
 
 def accounted_for(findings: LogFindings, sightings: Sequence[Sighting]) -> Sighting | None:
     """The best of the sightings, when together they show every part of the failure."""
-    if not can_be_excused(findings) or _parts(findings).keys() - _known(sightings):
+    if (
+        not can_be_excused(findings)
+        or _parts(findings).keys() - _known(sightings)
+        or _signs_beyond(findings, sightings)
+    ):
         return None
     return _best(findings, sightings)
+
+
+def _had_failed(findings: LogFindings) -> bool:
+    """Whether something had gone wrong apart from the runner."""
+    verdicts = any(sign.role in (SignRole.VERDICT, SignRole.TOTAL) for sign in findings.signs)
+    return bool(findings.specific or findings.crashes or findings.silent_steps or verdicts)
 
 
 def _against_evidence(
@@ -105,19 +116,53 @@ def _against_evidence(
     if seen := accounted_for(findings, evidence.trunk):
         return replace(failure, kind=FailureClass.BROKEN_TRUNK, note=f"also on {seen.sha[:7]}", evidence_url=seen.url)
     parts = _parts(findings)
-    known = _known([*evidence.trunk, *evidence.flakes]) if findings.specific else set()
+    sightings = [*evidence.trunk, *evidence.flakes] if findings.specific else []
+    known = _known(sightings)
     ruled = {part: _rule_for(text, rules) for part, text in parts.items() if part not in known}
     if unknown := [part for part, rule in ruled.items() if rule is None]:
         # Name what is new, rather than a known failure that was printed before it.
-        named = unknown[0] == next(iter(parts)) or failure.detail.startswith(TIMED_OUT)
-        return failure if named else replace(failure, detail=unknown[0][1])
-    if rule := next(iter(ruled.values()), None):
-        return replace(failure, kind=FailureClass.FLAKY, note="configured rule", evidence_url=rule.link or config_url)
+        return failure if unknown[0] == next(iter(parts)) else _naming(failure, unknown[0][1])
+    # A rule that covers a test's name or reason covers what that test printed.
+    covered = {name: rule for name in findings.tests if (rule := _rule_for(parts["test", name], rules))}
+    used = [rule for rule in ruled.values() if rule]
+    for sign in sorted(_signs_beyond(findings, sightings), key=lambda sign: sign.role in _SUMMING_UP):
+        rule = next((rule for name, rule in covered.items() if names_test(sign.test, name)), None)
+        if rule := rule or _rule_for(sign.line, rules):
+            used.append(rule)
+        elif not (used and _only_sums_up(sign, findings)):
+            return _naming(failure, sign.line) if sightings or used else failure
+    if used and parts:
+        link = used[0].link or config_url
+        return replace(failure, kind=FailureClass.FLAKY, note="configured rule", evidence_url=link)
     if not findings.specific:
         return failure
     seen = _best(findings, evidence.flakes)
     note = f"failed, then passed, on {seen.sha[:7]}"
     return replace(failure, kind=FailureClass.FLAKY, note=note, evidence_url=seen.url)
+
+
+def _naming(failure: Failure, detail: str) -> Failure:
+    return failure if failure.detail.startswith(TIMED_OUT) else replace(failure, detail=detail)
+
+
+def _only_sums_up(sign: Sign, findings: LogFindings) -> bool:
+    """Such as make's closing line, or a total that counts no more failures than the log names."""
+    named = len(findings.tests) + len(findings.errors)
+    return sign.role is SignRole.ECHO or (sign.role is SignRole.TOTAL and sign.count <= named)
+
+
+def _signs_beyond(findings: LogFindings, sightings: Sequence[Sighting]) -> list[Sign]:
+    """The signs that the sightings lack, or show fewer times. Two sightings of one failure do not add up."""
+    most: Counter[tuple[str, str]] = Counter()
+    for sighting in sightings:
+        for sign in sighting.findings.signs if sighting.findings.whole else ():
+            most[sign.key, sign.test] = max(most[sign.key, sign.test], sign.count)
+    spare: Counter[str] = Counter()
+    for (key, _), count in most.items():
+        spare[key] += count
+    for sign in findings.signs:
+        spare[sign.key] -= sign.count
+    return [sign for sign in findings.signs if spare[sign.key] < 0]
 
 
 def _parts(findings: LogFindings) -> dict[tuple[str, str], str]:
@@ -129,7 +174,7 @@ def _parts(findings: LogFindings) -> dict[tuple[str, str], str]:
 
 
 def _known(sightings: Sequence[Sighting]) -> set[tuple[str, str]]:
-    parts = {part for sighting in sightings if not sighting.findings.partial for part in _parts(sighting.findings)}
+    parts = {part for sighting in sightings if sighting.findings.whole for part in _parts(sighting.findings)}
     return {(kind, text) for kind, text in parts if kind != "step" or not _BARE_END.search(text)}
 
 

@@ -1,36 +1,23 @@
 """What one step of a job printed, sorted into what failed it and what it got past."""
 
-import hashlib
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
+from bot.features.ci.rules.findings import SignRole
 from bot.features.ci.rules.patterns import Match
+from bot.features.ci.rules.signatures import MAX_TEXT, shortened, signature
+from bot.features.ci.rules.signs import SignBook, names_test
 
 MAX_TESTS = 500
 MAX_ERRORS = 50
-MAX_TEXT = 300
 # An exception that is followed by more output than this did not end the step.
 _LAST_WORDS_BYTES = 16 << 10
-
-# Where a file was checked out, line numbers, addresses, temporary names, durations, and ids of devices and processes.
-_VARIABLE = re.compile(
-    r"(?<![\w.:+-])(?:[A-Za-z]:|\.\.?)?[/\\](?:[\w.+-]+[/\\])+|(?<=\w):\d+(?::\d+)?\b|(?<=\w)\(\d+(?:,\d+)?\)(?= ?:)"
-    r"|0x[0-9a-fA-F]+|\btmpxft_[\w-]+|\bcc\w{6}(?=\.[os]\b)|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b"
-    r"|\b(?:node-|pid[ =]|rank ?)\d+|\[\d+,\d+,\d+\]"
-)
-_MAX_COMPARED = 2000
-
-
-def signature(error: str) -> str:
-    """An error without the parts that differ between two runs of the same fault."""
-    return _shortened(" ".join(_VARIABLE.sub("", error[:_MAX_COMPARED]).split()))
-
-
-def _shortened(text: str) -> str:
-    """Texts that differ only past the cut stay different."""
-    if len(text) <= MAX_TEXT:
-        return text
-    return f"{text[: MAX_TEXT - 9]}…{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+_ROLES = {
+    **dict.fromkeys(("error", "exception", "crash", "abort", "generic", "sign"), SignRole.MESSAGE),
+    "verdict": SignRole.VERDICT,
+    "driver": SignRole.ECHO,
+}
 
 
 def _spellings(test: str) -> list[str]:
@@ -57,23 +44,35 @@ class LoggedStep:
     crashes: dict[str, str] = field(default_factory=dict)
     # Errors and crashes after which something passed. They may be harmless, so they are no evidence of a cause.
     noise: dict[str, str] = field(default_factory=dict)
+    signs: SignBook = field(default_factory=SignBook)
+    # The lines that may be shown, from the most telling to the least. A pass clears those before `last_lines`.
+    cause: str = ""
     exception: str = ""
-    exception_age: int = 0
     generic: str = ""
+    abort: str = ""
+    last_sign: str = ""
+    last_lines: str = ""
     driver: str = ""
     exit_line: str = ""
+    exception_age: int = 0
+    section: str = ""
     infrastructure: str = ""
     counted: int = 0
     recovered: int = 0
     overflowed: bool = False
 
-    def note(self, match: Match, *, annotated: bool) -> None:
+    def note(self, match: Match, line: str, *, annotated: bool) -> None:
         kind, text = match.kind, match.text[:MAX_TEXT]
-        if kind in ("test", "test_heading", "suite"):
-            names = {"test": self.tests, "test_heading": self.headings, "suite": self.suites}[kind]
-            self.keep(names, _shortened(match.text), match.reason[:MAX_TEXT], MAX_TESTS)
-        elif kind in ("error", "crash"):
-            self.keep(self.errors if kind == "error" else self.crashes, signature(match.text), text, MAX_ERRORS)
+        if kind in _ROLES:
+            self.signs.note(match.text, line if match.text in line else text, _ROLES[kind])
+        if kind == "section":
+            self.section = text
+        elif kind == "test_heading" and self.section == "PASSES":
+            self.signs.begin_report(text, passed=True)
+        elif kind in ("test", "test_heading", "suite"):
+            self._note_test(match)
+        elif kind in ("error", "crash", "abort"):
+            self._note_end(match)
         elif kind == "exception":
             self.exception, self.exception_age = match.text, 0
         elif kind == "count":
@@ -82,25 +81,46 @@ class LoggedStep:
             self._forget(re.findall(r"'([^']+)'", match.text) or [match.text])
         elif kind == "infrastructure":
             self.infrastructure = text
-        elif kind in ("generic", "driver"):
+        elif kind in _ROLES:
             self._note_last_resort(kind, text, annotated=annotated)
-        if kind in ("test", "error", "crash") or (kind == "count" and (self.tests or self.headings)):
+        if kind in ("test", "error", "crash", "abort") or (kind == "count" and (self.tests or self.headings)):
             # The exception was part of that failure's report.
             self.exception = ""
+
+    def _note_test(self, match: Match) -> None:
+        name = shortened(match.text)
+        names = {"test": self.tests, "test_heading": self.headings, "suite": self.suites}[match.kind]
+        self.keep(names, name, match.reason[:MAX_TEXT], MAX_TESTS)
+        if match.kind == "test":
+            self.signs.note_test(name, match.reason)
+        if match.opens_report:
+            self.signs.begin_report(name)
+
+    def _note_end(self, match: Match) -> None:
+        text = match.text[:MAX_TEXT]
+        self.keep(self.errors if match.kind == "error" else self.crashes, signature(match.text), text, MAX_ERRORS)
+        if match.kind == "abort":
+            self.abort = self.abort or text
+            self.cause = self.cause or self.exception[:MAX_TEXT]
+        else:
+            self.cause = self.cause or text
 
     def _note_last_resort(self, kind: str, text: str, *, annotated: bool) -> None:
         if annotated:
             self.exit_line = self.exit_line or text
         elif kind == "generic":
             self.generic = self.generic or text
-        else:
+        elif kind == "driver":
             self.driver = self.driver or text
+        elif not (self.exit_line or self.abort):
+            self.last_sign = text
 
     def _forget(self, passed: list[str]) -> None:
         for name in passed[:MAX_TESTS]:
             if test := next(filter(self.tests.__contains__, _spellings(name)), None):
                 del self.tests[test]
                 self.headings.clear()
+                self.signs.forget(partial(names_test, test=test))
                 self.recovered += 1
 
     def keep(self, found: dict[str, str], key: str, value: str, limit: int) -> None:
@@ -111,7 +131,9 @@ class LoggedStep:
 
     @property
     def has_suspects(self) -> bool:
-        return not self.exit_line and bool(self.errors or self.crashes or self.exception or self.generic)
+        return not self.exit_line and bool(
+            self.errors or self.crashes or self.exception or self.generic or self.last_sign
+        )
 
     def go_on(self, size: int, *, passed: bool) -> None:
         """It printed `size` more bytes, in which something may have passed."""
@@ -121,10 +143,12 @@ class LoggedStep:
         if passed:
             for key, line in (self.errors | self.crashes).items():
                 self.keep(self.noise, key, line, MAX_ERRORS)
-            self.errors, self.crashes, self.generic = {}, {}, ""
+            self.errors, self.crashes = {}, {}
+            self.cause = self.generic = self.abort = self.last_sign = ""
 
     def settle(self) -> None:
         """Fall back on weaker signs where the step gave no stronger one."""
+        self.signs.end_report(whole=False)
         self.tests = self.tests or self.headings
         self.overflowed |= self.counted > len(self.tests) + self.recovered
         files = set(map(_file_of, self.tests))
@@ -136,6 +160,7 @@ class LoggedStep:
                 self.keep(self.crashes, f"{suite} failed", f"{suite} failed", MAX_ERRORS)
         if self.exception:
             self.keep(self.errors, signature(self.exception), self.exception[:MAX_TEXT], MAX_ERRORS)
+            self.cause = self.cause or self.exception[:MAX_TEXT]
 
     @property
     def telling(self) -> bool:
@@ -143,7 +168,9 @@ class LoggedStep:
 
     @property
     def best_line(self) -> str:
-        lines = (*self.errors.values(), *self.crashes.values(), self.generic, *self.noise.values(), self.driver)
+        if self.abort and not (self.cause or self.generic) and self.last_sign:
+            return f"{self.last_sign[: MAX_TEXT // 2]} … {self.abort}"[:MAX_TEXT]
+        lines = (self.cause, self.generic, *self.crashes.values(), self.last_lines, *self.noise.values(), self.driver)
         return next(filter(None, lines), "")
 
     def absorb(self, later: "LoggedStep") -> None:
@@ -152,9 +179,14 @@ class LoggedStep:
         for mine, theirs in ((self.errors, later.errors), (self.crashes, later.crashes), (self.noise, later.noise)):
             for key, line in theirs.items():
                 self.keep(mine, key, line, MAX_ERRORS)
+        self.signs.absorb(later.signs)
+        self.cause = self.cause or later.cause
         self.generic = self.generic or later.generic
+        self.abort = self.abort or later.abort
+        self.last_sign = self.last_sign or later.last_sign
+        self.last_lines = self.last_lines or later.last_lines
         self.driver = self.driver or later.driver
         self.exit_line = self.exit_line or later.exit_line
         self.infrastructure = self.infrastructure or later.infrastructure
         self.failed |= later.failed
-        self.overflowed |= later.overflowed
+        self.overflowed |= later.overflowed or self.signs.overflowed

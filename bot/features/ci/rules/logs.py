@@ -1,11 +1,15 @@
 """A job's log, fed in chunks, reduced to its failing tests and errors. Memory does not grow with the log."""
 
-import re
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
 
-from bot.features.ci.rules.findings import LogFindings
-from bot.features.ci.rules.log_steps import MAX_ERRORS, MAX_TESTS, MAX_TEXT, LoggedStep, signature
+from bot.features.ci.rules.findings import FORMAT, LogFindings
+from bot.features.ci.rules.log_steps import MAX_ERRORS, MAX_TESTS, LoggedStep
+from bot.features.ci.rules.log_text import clean, lines_after, lines_before, without_prefix
 from bot.features.ci.rules.patterns import SCRIPT_ENDS, STEP_BEGINS, STEP_FAILED, Match, Patterns
+from bot.features.ci.rules.signatures import MAX_COMPARED, MAX_TEXT, shortened, signature
+from bot.features.ci.rules.signs import without_zero_counts
 
 MAX_LOG_BYTES = 512 << 20
 MAX_MATCHING_LINES = 100_000
@@ -13,10 +17,9 @@ _BLOCK = 256 << 10
 _MAX_LINE = 16 << 10
 # Held back from each block, so that a message can continue on its next lines.
 _LOOKAHEAD = 2 << 10
-
-_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|\([A-Z])?")
-_TIMESTAMPS = re.compile(rb"\n\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z ?")
-_BYTE_ORDER_MARK = "\ufeff".encode()
+# How many of its last lines are shown for a step that no pattern explains, and how much of its command.
+_LAST_LINES = 3
+_MAX_COMMAND = 60
 
 
 class LogReader:
@@ -24,6 +27,7 @@ class LogReader:
         self._patterns = patterns
         self._raw = bytearray()
         self._held = b""
+        self._behind = b"\n"
         self._bytes = 0
         self._matching_lines = 0
         self._step = LoggedStep()
@@ -63,13 +67,15 @@ class LogReader:
             errors=tuple(found.errors),
             crashes=tuple(key for key in found.crashes | found.noise if key not in found.errors),
             silent_steps=tuple(self._silent_steps),
+            signs=found.signs.signs(),
             error=found.best_line or failed.exit_line,
             infrastructure=failed.infrastructure,
             partial=cut_short or self.full or borrowed or found.overflowed,
+            format=FORMAT,
         )
 
     def _scan(self, raw: bytes, *, hold: int) -> None:
-        block = self._held + _clean(raw)
+        block = self._held + clean(raw)
         end = block.rfind(b"\n", 0, max(len(block) - hold, 0)) + 1
         end = end or (len(block) if len(block) > _BLOCK else 0)
         position = 0
@@ -79,15 +85,22 @@ class LogReader:
                 break
             start, stop = max(block.rfind(b"\n", position, found) + 1, position), block.index(b"\n", found) + 1
             self._follow_progress(block, position, stop)
-            self._read_line(block[max(start, found - _MAX_LINE) : stop - 1][: 2 * _MAX_LINE].rstrip(), block, stop)
+            line = block[max(start, found - _MAX_LINE) : stop - 1][: 2 * _MAX_LINE].rstrip()
+            if line.startswith(STEP_FAILED) and not (self._step.failed or self._in_script):
+                self._keep_last_lines(self._text_before(block, start))
+            self._read_line(line, block[stop : stop + _LOOKAHEAD])
             position = stop
         self._follow_progress(block, position, end)
-        self._held = block[end:]
+        self._behind, self._held = self._text_before(block, end), block[end:]
 
-    def _read_line(self, line: bytes, block: bytes, next_line: int) -> None:
-        self._matching_lines += 1
+    def _text_before(self, block: bytes, end: int) -> bytes:
+        return (self._behind + block[max(end - _LOOKAHEAD, 0) : end])[-_LOOKAHEAD:]
+
+    def _read_line(self, line: bytes, following: bytes) -> None:
+        # A long line takes longer to compare, so it counts as several.
+        self._matching_lines += 1 + min(len(line), MAX_COMPARED) // 200
         annotated = line.startswith(STEP_FAILED)
-        if line.startswith(STEP_BEGINS) and _is_step_header(line, block[next_line : next_line + _LOOKAHEAD]):
+        if line.startswith(STEP_BEGINS) and _is_step_header(line, following):
             self._end_step()
             self._step.command = line.removeprefix(STEP_BEGINS)[:MAX_TEXT].decode(errors="replace")
             self._in_script = True
@@ -95,24 +108,70 @@ class LogReader:
             self._in_script = False
         self._step.failed |= annotated
         # Actions prints a step's script before it runs it.
-        match = None if self._in_script else self._patterns.match(line)
+        match = None if self._in_script else self._match(line)
         if match is None:
             return
+        if match.kind == "test_list":
+            self._read_list(following)
+            return
         if match.continues:
-            following = block[next_line : next_line + _LOOKAHEAD].decode(errors="replace").strip("\n")
-            paragraph = [part for part in following.split("\n")[: match.continues] if "  " in part[:40]]
-            match = Match(match.kind, " ".join(" ".join([match.text, *paragraph]).split()))
-        self._step.note(match, annotated=annotated)
+            more = lines_after(following, match.continues, indented=match.indented)
+            match = replace(match, text=" ".join([*match.text.split(), *more]))
+        shown = without_prefix(line).removeprefix(STEP_FAILED).decode(errors="replace").strip()
+        self._step.note(match, shown, annotated=annotated)
+
+    def _match(self, line: bytes) -> Match | None:
+        match = self._patterns.match(without_prefix(line), line)
+        if match and match.kind in ("sign", "verdict"):
+            rest = without_zero_counts(match.text)
+            if rest != match.text and self._patterns.match(rest.encode()) is None:
+                return None
+        return match
+
+    def _read_list(self, following: bytes) -> None:
+        entries = lines_after(following, MAX_TESTS, indented=True)
+        listed = [entry.removesuffix(")").partition(" (") for entry in entries]
+        # A list can be longer than the text at hand. That loses nothing where its tests were named before.
+        cut = len(following) == _LOOKAHEAD and entries == lines_after(following, len(entries) + 1, indented=False)
+        self._step.overflowed |= cut and any(shortened(name) not in self._step.tests for name, _, _ in listed)
+        for name, _, reason in listed:
+            self._step.note(Match("test", name, reason), name, annotated=False)
+
+    def _keep_last_lines(self, preceding: bytes) -> None:
+        """For a tool that no pattern knows: the step's command, its last sign of failure, and its last lines."""
+        own = (line for line in lines_before(preceding) if not self._only_repeats(line))
+        lines = [" ".join(line.decode(errors="replace").split()) for line in islice(own, _LAST_LINES)][::-1]
+        if (sign := " ".join(self._step.last_sign.split())) and not any(sign in line for line in lines):
+            lines = [sign, *lines[-1:]]
+        if lines:
+            command = self._step.command[:_MAX_COMMAND]
+            self._step.last_lines = _fitted(f"{command}: " if command else "", lines)
+
+    def _only_repeats(self, line: bytes) -> bool:
+        match = self._patterns.match(line)
+        return match is not None and match.kind in ("driver", "repeat")
 
     def _follow_progress(self, block: bytes, start: int, end: int) -> None:
+        patterns, signs = self._patterns, self._step.signs
         if self._step.has_suspects:
-            self._step.go_on(end - start, passed=self._patterns.shows_a_pass(block, start, end))
-        begun = block.rfind(self._patterns.test_begins, start, end)
+            self._step.go_on(end - start, passed=patterns.shows_a_pass(block, start, end))
+        if self._running_test and signs.report == self._running_test:
+            name = self._running_test.encode()
+            if any(block.find(mark + name, start, end) >= 0 for mark in patterns.test_passes):
+                signs.end_report(passed=True)
+            elif block.find(patterns.test_fails + name, start, end) >= 0:
+                signs.end_report()
+        elif signs.report is not None and patterns.ends_a_report(block, start, end):
+            signs.end_report()
+        begun = block.rfind(patterns.test_begins, start, end)
         if begun >= 0:
-            start = begun + len(self._patterns.test_begins)
+            start = begun + len(patterns.test_begins)
             self._running_test = block[start : start + MAX_TEXT].partition(b"\n")[0].decode(errors="replace").strip()
-        if self._running_test and any(block.find(mark, start, end) >= 0 for mark in self._patterns.test_ends):
+            signs.begin_report(self._running_test)
+        ends = (*patterns.test_passes, patterns.test_fails)
+        if self._running_test and any(block.find(mark, start, end) >= 0 for mark in ends):
             self._running_test = ""
+            signs.end_report(whole=False)
 
     def _end_step(self, *, broken_off: bool = False) -> None:
         step, self._step = self._step, LoggedStep()
@@ -133,23 +192,17 @@ def read_log(chunks: Iterable[bytes], patterns: Patterns) -> LogFindings:
     return reader.finish()
 
 
+def _fitted(start: str, lines: list[str]) -> str:
+    """Shortens the longest lines first, so that every line shows."""
+    width = MAX_TEXT
+    while len(text := start + " … ".join(line[:width] for line in lines)) > MAX_TEXT:
+        width -= 5
+    return text
+
+
 def _is_step_header(line: bytes, following: bytes) -> bool:
     """A script can open a group called "Run ..." too. The runner's goes on with the script, or the action's inputs."""
     after = following.lstrip().partition(b"\n")[0].strip()
     return after == line.removeprefix(STEP_BEGINS).strip() or after.startswith(
         (b"with:", b"env:", b"shell:", SCRIPT_ENDS)
     )
-
-
-def _clean(raw: bytes) -> bytes:
-    """Valid UTF-8 in whole lines, without colour codes or timestamps. Dropping NULs makes UTF-16 readable too."""
-    text = b"\n" + raw.replace(b"\x00", b"")
-    if not text.isascii():
-        text = text.removeprefix(b"\n\xff\xfe").decode(errors="replace").encode().replace(_BYTE_ORDER_MARK, b"")
-        text = text if text.startswith(b"\n") else b"\n" + text
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if b"\x1b" in text:
-        text = _ESCAPES.sub(b"", text)
-    text = _TIMESTAMPS.sub(b"\n", text)[1:]
-    return text if text.endswith(b"\n") else text + b"\n"

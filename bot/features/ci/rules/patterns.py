@@ -24,6 +24,8 @@ class Match:
     reason: str = ""
     count: int = 0
     continues: int = 0
+    indented: bool = False
+    opens_report: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,16 +33,20 @@ class _Pattern:
     kind: str
     regex: str
     continues: int = 0
+    indented: bool = False
+    opens_report: bool = False
 
 
 class Patterns:
     def __init__(self, custom: tuple[LogPattern, ...]) -> None:
         data = tomllib.loads(resources.files(__package__).joinpath("patterns.toml").read_text("utf-8"))
         self.test_begins: bytes = data["running"]["begins"].encode()
-        self.test_ends: tuple[bytes, ...] = tuple(end.encode() for end in data["running"]["ends"])
-        self._passes = re2.compile(("(?m)" + "|".join(data["running"]["passes"])).encode(), _options(capture=False))
+        self.test_passes: tuple[bytes, ...] = tuple(end.encode() for end in data["running"]["ends_well"])
+        self.test_fails: bytes = data["running"]["ends_badly"].encode()
+        self._passes = _any_of(data["running"]["passes"])
+        self._report_ends = _any_of(data["running"]["report_ends"])
         self._patterns = [_Pattern(pattern.kind, pattern.regex) for pattern in custom] + [
-            _Pattern(group["kind"], regex, group.get("continues", 0))
+            _Pattern(group["kind"], regex, group.get("continues", 0), "indented" in group, "report" in group)
             for group in data["patterns"]
             for regex in group["regexes"]
         ]
@@ -49,9 +55,11 @@ class Patterns:
         for pattern in self._patterns:
             self._set.Add(pattern.regex.encode())
         self._set.Compile()
-        wanted = [pattern.regex.encode() for pattern in self._patterns if pattern.kind != "ignore"]
-        wanted += [b"^" + re2.escape(mark) for mark in (STEP_BEGINS, SCRIPT_ENDS, STEP_FAILED)]
-        self._any = re2.compile(b"(?m)" + b"|".join(b"(?:%s)" % regex for regex in wanted), _options(capture=False))
+        wanted = [pattern.regex for pattern in self._patterns if pattern.kind not in ("ignore", "harmless")]
+        # A pattern for the start of a line also applies behind a prefix.
+        wanted = [r"(?:^|[ :>\]])" + regex[1:] if regex.startswith("^") else regex for regex in wanted]
+        marks = ["^" + re2.escape(mark.decode()) for mark in (STEP_BEGINS, SCRIPT_ENDS, STEP_FAILED)]
+        self._any = _any_of([*wanted, *marks])
 
     def next_candidate(self, block: bytes, start: int, end: int) -> int | None:
         """A position in the next line that may matter. One pass over the rest is what makes a huge log cheap."""
@@ -61,11 +69,15 @@ class Patterns:
     def shows_a_pass(self, block: bytes, start: int, end: int) -> bool:
         return self._passes.search(block, start, end) is not None
 
-    def match(self, line: bytes) -> Match | None:
-        indexes = self._set.Match(line)
-        if not indexes:
+    def ends_a_report(self, block: bytes, start: int, end: int) -> bool:
+        return self._report_ends.search(block, start, end) is not None
+
+    def match(self, *spellings: bytes) -> Match | None:
+        """The first pattern that matches any spelling of a line, such as with and without its prefix."""
+        hits = [(min(indexes), line) for line in dict.fromkeys(spellings) if (indexes := self._set.Match(line))]
+        if not hits:
             return None
-        index = min(indexes)
+        index, line = min(hits, key=lambda hit: hit[0])
         pattern = self._patterns[index]
         if index not in self._compiled:
             self._compiled[index] = re2.compile(pattern.regex.encode(), _options())
@@ -74,7 +86,9 @@ class Patterns:
             return Match("count", "", count=sum(int(number[:9]) for number in found.groups() if number))
         groups = {name if isinstance(name, str) else name.decode(): text for name, text in found.groupdict().items()}
         text, reason = groups.get("name") or line.removeprefix(STEP_FAILED), groups.get("reason") or b""
-        return Match(pattern.kind, _decoded(text), _decoded(reason), continues=pattern.continues)
+        return Match(
+            pattern.kind, _decoded(text), _decoded(reason), 0, pattern.continues, pattern.indented, pattern.opens_report
+        )
 
 
 @lru_cache(maxsize=8)
@@ -86,6 +100,10 @@ def digest(custom: tuple[LogPattern, ...]) -> str:
     """Changes when a repository changes its patterns, which is a reason to read a log again."""
     listed = "\n".join(f"{pattern.kind} {pattern.regex}" for pattern in custom)
     return hashlib.sha256(listed.encode()).hexdigest()[:12] if custom else ""
+
+
+def _any_of(regexes: list[str]) -> Any:
+    return re2.compile(("(?m)" + "|".join(f"(?:{regex})" for regex in regexes)).encode(), _options(capture=False))
 
 
 def _options(*, capture: bool = True) -> Any:

@@ -87,7 +87,10 @@ class Evaluator:
             return self._call(node)
         target = self.evaluate(node.parts[0])
         if node.kind == "star" or isinstance(target, _Filtered):
-            self.meter.spend(_size(target))
+            self.meter.spend(size_of(target))
+        elif isinstance(target, dict) and len(target) > 100:
+            # A key that is missing is compared with every other, whatever its letter case.
+            self.meter.spend(len(target) // 20)
         return _star(target) if node.kind == "star" else _index(target, self.evaluate(node.parts[1]))
 
     def _operator(self, node: Expression) -> Any:
@@ -111,7 +114,7 @@ class Evaluator:
         if node.value == "case":
             return self._case(node.parts)
         arguments = [self.evaluate(part) for part in node.parts]
-        self.meter.spend(_size(arguments[0]))
+        self.meter.spend(size_of(arguments[0]))
         return FUNCTIONS[node.value](*arguments)
 
     def _case(self, parts: tuple[Expression, ...]) -> Any:
@@ -124,10 +127,11 @@ class Evaluator:
         return self.evaluate(parts[-1])
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
+    """In the WorkMeter's units."""
     if isinstance(value, str):
         return len(value) // 20
-    return sum(1 + _size(entry) for entry in children(value))
+    return sum(1 + size_of(entry) for entry in children(value))
 
 
 def _star(target: Any) -> Any:

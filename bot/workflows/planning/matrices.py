@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.workflows.documents import line_of, mapping, sequence
+from bot.workflows.expressions.evaluator import size_of
 from bot.workflows.expressions.functions import children
 from bot.workflows.expressions.values import UNKNOWN, OpenObject, all_true, equal, find_key, is_known, to_text
 from bot.workflows.planning.scope import Scope
@@ -55,7 +56,7 @@ def matrix_legs(scope: Scope, job: dict[str, Any]) -> list[MatrixLeg]:
     include, exclude = sequence(matrix.get("include")), sequence(matrix.get("exclude"))
     size = math.prod(map(len, axes.values())) if axes else 0
     if size <= MAX_COMBINATIONS:
-        if not scope.affords(size * (1 + len(axes) + len(include) + len(exclude)), line):
+        if not scope.affords(size * (1 + size_of(matrix) // 8), line):
             return [_GENERATED]
         legs = _expand(axes, include, exclude)
         if len(legs) <= MAX_MATRIX_JOBS:

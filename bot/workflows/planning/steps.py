@@ -77,7 +77,8 @@ class StepPlanner:
         scope = scope.evaluating(status={"always": True} if self._any_outcome else status)
         for step in map(mapping, sequence(written)):
             self._seen += 1
-            if self._seen > MAX_STEPS or not scope.affords(5 + len(around.env) // 10, line_of(step)):
+            cost = 5 + len(around.env) // 10 + len(scalar(step.get("run"))) // 20
+            if self._seen > MAX_STEPS or not scope.affords(cost, line_of(step)):
                 self._give_up(scope, line_of(step), f"a job has more than {MAX_STEPS:,} steps, counting its actions'")
                 return scope.having(steps=UNKNOWN)
             results[scalar(step.get("id"))] = self._step(step, scope, around)

@@ -36,6 +36,11 @@ def ghstack_prefix(pull: PullRequest) -> str | None:
     return found[1] if found and pull.base_ref == f"{found[1]}/base" else None
 
 
+def is_upper_direct_member(pull: PullRequest) -> bool:
+    """`ghstack --direct` makes no base branches: a member targets the head branch of the member below it."""
+    return all(_GHSTACK_HEAD.fullmatch(ref) for ref in (pull.head_ref, pull.base_ref))
+
+
 def resolved_pull(message: str, repository_url: str) -> int | None:
     """The pull request of this repository that a commit message's last such trailer names."""
     numbers = [int(number) for url, number in _TRAILER.findall(message) if url.lower() == repository_url.lower()]

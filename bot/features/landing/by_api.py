@@ -129,7 +129,7 @@ async def _follow_queue(task: LandingTask, call: PendingWrite, pull: PullRequest
     if not call.queued:
         return await task.after_silence()
     await task.save(call=None)
-    if not pull.open or not any(pin.holds_for(pull) for pin in task.progress.pins):
+    if call.leaving or not pull.open or not any(pin.holds_for(pull) for pin in task.progress.pins):
         return None
     raise Blocked(
         "It left the merge queue without being merged.", f"See why in its timeline, and comment {task.again}."
@@ -140,7 +140,8 @@ async def leave_queue(task: LandingTask) -> bool:
     """Dequeues the pull request. Returns False if the queue has already merged it."""
     assert task.progress.call
     pull = (await task.visit_of(task.progress.call.number)).pull
-    with contextlib.suppress(Unprocessable):
+    await task.save(call=replace(task.progress.call, leaving=True))
+    with contextlib.suppress(Unprocessable, OutcomeUnknown):
         await api.dequeue(task.visit.client, pull)
     if (await api.read_queue_state(task.visit.client, pull)).queued:
         raise Unavailable(0, "the pull request could not be taken out of the merge queue")

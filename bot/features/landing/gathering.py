@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from dataclasses import replace
 
 from bot import markdown as md
 from bot.config.merge_rules import MERGE_RULES_PATH, parse_merge_rules
@@ -41,6 +42,7 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
     reverted_at = await _reverted_at(visit)
     rules = await _rules(visit)
     labels = visit.config.merge.blocking_issue_labels
+    base = await _true_base(task, visit, stack)
     return Candidate(
         pull=visit.pull,
         change=evaluation.change,
@@ -52,8 +54,24 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
         behind=await _behind(task, visit, stack),
         reverted_heads=frozenset(seen.sha for seen in visit.heads.sightings if seen.at <= (reverted_at or 0)),
         rebased=pin not in task.request.pins,
-        opinions=await _opinions(task, visit, stack, reverted_at),
+        opinions=await _opinions(task, visit, stack, reverted_at, base),
+        stale_diff=base != visit.pull.base_sha
+        and not await has_same_diff(task, visit, visit.pull.base_sha, visit.pull.head_sha, base),
     )
+
+
+async def _true_base(task: LandingTask, visit: Visit, stack: Stack | None) -> str:
+    """Returns `base.sha`, which stays behind after a force-push. If that dropped it, returns the branch's tip."""
+    pull = visit.pull
+    # A ghstack lands the diff that GitHub shows, wherever its base branch points.
+    if stack and stack.kind == "ghstack":
+        return pull.base_sha
+    tip = await task.tip(pull.base_ref)
+    return pull.base_sha if await _descends_from(visit, tip, pull.base_sha) else tip
+
+
+async def _descends_from(visit: Visit, commit: str, ancestor: str) -> bool:
+    return commit == ancestor or await commits_missing_from(visit.client, visit.repository, commit, ancestor) == 0
 
 
 def require_valid_config(visit: Visit) -> None:
@@ -67,8 +85,8 @@ def _invalid(problem: Problem) -> Blocked:
     return Blocked(f"The config is invalid: {md.text(str(problem), 400)}.", "Correct it on the default branch.")
 
 
-async def has_same_diff(task: LandingTask, visit: Visit, old_base: str, old_head: str) -> bool | None:
-    commits = (old_base, old_head, visit.pull.base_sha, visit.pull.head_sha)
+async def has_same_diff(task: LandingTask, visit: Visit, old_base: str, old_head: str, base: str) -> bool | None:
+    commits = (old_base, old_head, base, visit.pull.head_sha)
     known = visit.ledger.get(Comparison, " ".join(commits))
     if known is None:
         known = Comparison(same=await _compare(await task.workspace(), commits))
@@ -146,9 +164,9 @@ async def _behind(task: LandingTask, visit: Visit, stack: Stack | None) -> int:
 
 
 async def _opinions(
-    task: LandingTask, visit: Visit, stack: Stack | None, reverted_at: float | None
+    task: LandingTask, visit: Visit, stack: Stack | None, reverted_at: float | None, base: str
 ) -> tuple[Opinion, ...]:
-    pull, config = visit.pull, visit.config.merge
+    pull, config = replace(visit.pull, base_sha=base), visit.config.merge
     reviews = standing_reviews(await visit.reviews(), pull.author)
     asked_again = await read_awaited_reviewers(visit.client, visit.repository, pull.number) if reviews else frozenset()
     branches = _stack_branches(visit, stack)
@@ -164,23 +182,22 @@ async def _opinions(
             asked_again=asked_again,
             reverted_at=reverted_at,
             retargeted_at=retargeted_at,
-            base_rewritten=not stack and await _base_rewritten(visit, review, seen),
+            base_rewritten=not stack and await _base_rewritten(visit, review, seen, base),
         )
         writer = await visit.role(review.author) >= Role.WRITE
         # Comparing takes a clone, which is not worth it for an approval that counts for nothing.
         if standing is ReviewStanding.UNCOMPARED and seen and (writer or config.rules or config.merge_rules):
-            same = await has_same_diff(task, visit, seen.base_sha or pull.base_sha, seen.commit)
+            same = await has_same_diff(task, visit, seen.base_sha or visit.pull.base_sha, seen.commit, base)
             standing = {True: ReviewStanding.VALID, False: ReviewStanding.OTHER_DIFF, None: standing}[same]
         opinions.append(Opinion(review.author, writer, standing))
     return tuple(opinions)
 
 
-async def _base_rewritten(visit: Visit, review: Review, seen: ReviewSeen | None) -> bool:
+async def _base_rewritten(visit: Visit, review: Review, seen: ReviewSeen | None, base: str) -> bool:
     """Whether commits were removed from the base since the approval. Merging the head could bring them back."""
-    pull = visit.pull
-    if review.state != "APPROVED" or not seen or seen.commit != pull.head_sha or seen.base_sha in ("", pull.base_sha):
+    if review.state != "APPROVED" or not seen or seen.commit != visit.pull.head_sha or not seen.base_sha:
         return False
-    return await commits_missing_from(visit.client, visit.repository, pull.base_sha, seen.base_sha) != 0
+    return not await _descends_from(visit, base, seen.base_sha)
 
 
 def _stack_branches(visit: Visit, stack: Stack | None) -> Collection[str]:

@@ -67,7 +67,7 @@ async def _follow_restack(task: LandingTask, visit: Visit, pin: Pin, *, is_next:
         return False
     if (pin.head, pin.base, pin.base_sha) == (pull.head_sha, pull.base_ref, pull.base_sha):
         return True
-    if not await has_same_diff(task, visit, pin.base_sha, pin.head):
+    if not await has_same_diff(task, visit, pin.base_sha, pin.head, pull.base_sha):
         return False
     await move_pin(task, pin.number, head=pull.head_sha, base=pull.base_ref, base_sha=pull.base_sha)
     return True

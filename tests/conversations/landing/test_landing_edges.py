@@ -59,7 +59,57 @@ async def test_rewinding_the_base_cannot_widen_an_approved_diff(repo):
     pr = await ready_pr(repo)
     await repo.create_branch("main", start)
     await pr.comment(MERGE)
-    assert_refused(pr, "a different diff")
+    assert_refused(pr, "a different diff", "`main` was force-pushed")
+    await pr.review()
+    await pr.comment(FORCE)
+    assert_refused(pr, "`main` was force-pushed")
+    await pr.push({"dropped.py": None})
+    await approve_and_test(pr)
+    await pr.comment(MERGE)
+    assert_merged(pr)
+    assert list(files(repo)) == ["file0.py"]
+
+
+async def test_a_rewind_that_leaves_the_diff_alone_keeps_the_approval(repo):
+    start = repo.sha()
+    await repo.create_branch("topic")
+    await repo.commit({"dropped.py": "x\n"})
+    pr = await ready_pr(repo, branch="topic")
+    await repo.create_branch("main", start)
+    await pr.comment(MERGE)
+    assert_merged(pr)
+    assert list(files(repo)) == ["file0.py"]
+
+
+async def test_only_the_lowest_member_of_a_direct_ghstack_lands(repo):
+    one, two = await open_ghstack(repo, TWO, direct=True)
+    await approve_and_test(one, two)
+    for command in (MERGE, "@backendbot rebase"):
+        await two.comment(command)
+        assert_refused(two, "`ghstack --direct`", "`gh/author/101/head`")
+    await one.comment(MERGE)
+    assert_merged(one)
+    assert files(repo) == {"a.py": "1\n"}
+
+
+async def test_the_squashed_commit_keeps_sign_offs_and_does_not_skip_ci(repo):
+    signed = "Signed-off-by: Author <author@example.com>"
+    body = "Bumps say `[skip ci]`, [CI SKIP] or ***NO_CI***.\n\n"
+    body += "    verified: [no ci]\n\nx[skip_first]\n\nskip-checks: true"
+    pr = await repo.open_pr({"a.py": "1\n"}, "Explain [skip actions]", body, message=f"One\n\n{signed}")
+    await pr.push({"a.py": "2\n"}, message=f"Two\n\n{signed}\nsigned-off-by: @Reviewer <reviewer@example.com>")
+    await approve_and_test(pr)
+    await pr.comment(MERGE)
+    assert_merged(pr)
+    title, *rest = repo.message().splitlines()
+    assert title == "Explain (skip actions) (#1)"
+    assert [line for line in rest if "ci" in line.lower() or "skip" in line] == [
+        "Bumps say `(skip ci)`, (CI SKIP) or (NO_CI).",
+        "    verified (quoted): (no ci)",
+        "x[skip_first]",
+        "skip-checks (quoted): true",
+    ]
+    assert rest[-2:] == [signed, "Signed-off-by: Reviewer <reviewer@example.com>"]
 
 
 async def test_a_change_of_base_voids_an_approval_even_if_it_is_changed_back(repo):

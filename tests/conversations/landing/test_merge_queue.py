@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.sandbox import Refusal
 from bot.sandbox.driver.landing import finish_in_queue, is_queued, protect
 from bot.sandbox.landing.state import Protection
 from tests.support.landing import MERGE, assert_merged, assert_refused, enable, outcome, ready_pr
@@ -65,6 +66,27 @@ async def test_ci_that_starts_again_takes_it_out_until_it_passes(repo):
     run = await pr.start_ci(["extra"], workflow="extra.yml")
     await repo.world.advance(60)
     assert not is_queued(pr)
+    await run.finish("success")
+    await finish_in_queue(pr)
+    assert_merged(pr)
+
+
+@pytest.mark.parametrize("crash", [False, True])
+async def test_it_is_queued_again_although_the_reply_to_leaving_was_lost(repo, world, crash):
+    pr = await queued_pr(repo)
+
+    async def lose_the_dequeue():
+        if "dequeuePullRequest" in world.requests[-1].body["query"]:
+            if crash:
+                await world.crash()
+            raise Refusal(502, "Bad Gateway")
+
+    world.faults.after("POST /graphql", lose_the_dequeue, times=None)
+    run = await pr.start_ci(["extra"], workflow="extra.yml")
+    await world.advance(60)
+    await world.restart()
+    await world.advance(60)
+    assert (is_queued(pr), pr.replies()) == (False, [])
     await run.finish("success")
     await finish_in_queue(pr)
     assert_merged(pr)

@@ -27,7 +27,7 @@ from bot.github.runs import read_ci
 from bot.github.stacks import read_stack
 from bot.model.pull import PullRequest
 from bot.model.record import pull_scope
-from bot.model.stack import Stack
+from bot.model.stack import Stack, is_upper_direct_member
 from bot.store.ledger import Ledger
 
 
@@ -117,6 +117,11 @@ async def _require_rebase(visit: Visit, command: Command, options: Options) -> N
 
 
 async def _stack(visit: Visit) -> Stack | None:
+    if is_upper_direct_member(visit.pull):
+        raise Refusal(
+            f"This is an upper member of a `ghstack --direct` stack, so it targets {md.code(visit.pull.base_ref)} "
+            "and not the trunk. Land the members below it, then rebase and run `ghstack` again."
+        )
     stack = await read_stack(visit.client, visit.repository, visit.pull)
     if stack and stack.problem:
         raise Refusal(f"I cannot use this stack: {stack.problem}. Submit it again from a branch of this repository.")

@@ -15,7 +15,7 @@ _STACK_HEADER = re.compile(r"Stack from \[?ghstack\b")
 _STACK_ROW = re.compile(r"[*-] (?:__->__ |\*\*)?#\d+")
 _KEYS = (
     "approved by|co authored by|verified|waived|forced by|ignored failures|ignored by|excused failures"
-    "|ghstack dependencies|pull request"
+    "|ghstack dependencies|pull request|skip checks"
 ).replace(" ", r"[\s_-]{0,5}")
 # Other tools search for the key that marks a landing anywhere in a line.
 _TRAILER = re.compile(
@@ -24,10 +24,17 @@ _TRAILER = re.compile(
 )
 # These keys are common in YAML and similar code, where they are not trailers.
 _SETTING = re.compile(r"\W*(?:verified|waived|pull_request)\W*:")
+_CI_SERVICE = r"(?:ci|actions|gha|azp|azure[ _-]?pipelines|appveyor|buildkite|(?:circle|cirrus|travis)(?:[ _-]?ci)?)"
+# CI services skip a commit whose message holds one of these anywhere, even in quotes.
+_SKIP_MARKER = re.compile(
+    rf"\[( {{0,5}}(?:(?:skip|no)[ _-]{{1,5}}{_CI_SERVICE}|{_CI_SERVICE}[ _-]{{1,5}}skip) {{0,5}})\]"
+    r"|\*\*\*(NO_CI)\*\*\*",
+    re.IGNORECASE,
+)
 
 
 def clean_description(body: str) -> str:
-    """Drops template comments, cc lines and the stack list. Defuses mentions and lines that look like trailers."""
+    """Drops template comments, cc lines and the stack list. Defuses mentions, trailers and skip-CI markers."""
     lines: list[str] = []
     for is_code, block in _blocks(_printable(body[:MAX_BODY_CHARS])):
         kept = block if is_code else _prose(block)
@@ -42,7 +49,8 @@ def clean_line(text: str) -> str:
 
 def defuse(line: str) -> str:
     plain = "".join(char for char in unicodedata.normalize("NFKC", line) if unicodedata.category(char) != "Cf")
-    return _TRAILER.sub(r"\1 (quoted):", plain) if _TRAILER.search(plain) else line
+    quoted = _TRAILER.sub(r"\1 (quoted):", plain) if _TRAILER.search(plain) else line
+    return _SKIP_MARKER.sub(r"(\1\2)", quoted)
 
 
 def _forges(line: str) -> bool:

@@ -31,6 +31,8 @@ class Candidate:
     reverted_heads: frozenset[str] = frozenset()
     # True when the landing itself moved the head, so that proof has had no chance to run.
     rebased: bool = False
+    # True when the base was force-pushed, and the diff that GitHub still shows is not what would land.
+    stale_diff: bool = False
 
 
 def decide(candidate: Candidate) -> list[Blocker]:
@@ -63,6 +65,9 @@ def _state(candidate: Candidate) -> list[Blocker]:
         blockers.append(Blocker(f"Merging is stopped by {md.series(issues)}.", "Ask again once that is closed."))
     if not candidate.change.complete:
         blockers.append(Blocker("GitHub does not list all of its files.", "Split it, or merge it by hand."))
+    if candidate.stale_diff:
+        cause = f"{md.code(pull.base_ref)} was force-pushed, and merging could bring back what was taken off it."
+        blockers.append(Blocker(cause, "Rebase it by hand and push, so that GitHub shows what would land."))
     return blockers
 
 

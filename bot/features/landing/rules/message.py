@@ -1,7 +1,7 @@
 """The commit message of a landing."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -13,10 +13,11 @@ from bot.features.landing.rules.gate import Candidate
 from bot.model.landed import Authored
 from bot.model.pull import PullRequest
 
-MAX_CO_AUTHORS = 50
+MAX_PEOPLE = 50
 EXCUSED = "Excused failures"
 IGNORED = "Ignored failures"
 _CO_AUTHOR = re.compile(r"^co-authored-by:([^<\n]{1,200})<([^<>\s]{1,200})>", re.IGNORECASE | re.MULTILINE)
+_SIGN_OFF = re.compile(r"^signed-off-by:([^<\n]{1,200})<([^<>\s]{1,200})>", re.IGNORECASE | re.MULTILINE)
 _EMAIL = re.compile(r"[\w.+\[\]'-]+@[\w.-]+")
 
 
@@ -37,7 +38,7 @@ class Message:
 
 def compose(
     candidate: Candidate,
-    commits: Iterable[Authored],
+    commits: Sequence[Authored],
     backend_names: Mapping[str, str],
     *,
     asker: str,
@@ -51,6 +52,7 @@ def compose(
         ("Approved by", ", ".join(approved)),
         ("ghstack dependencies", ", ".join(f"#{number}" for number in dependencies)),
         *(("Co-authored-by", person) for person in _co_authors(pull, commits)),
+        *(("Signed-off-by", person) for person in _signers(commits)),
         *(("Verified", line) for line in _verified(candidate.items, backend_names)),
         *_exceptions(candidate, _profile(pull, asker), reason),
     ]
@@ -66,15 +68,23 @@ def _profile(pull: PullRequest, login: str) -> str:
     return f"{site}/apps/{quote(login.removesuffix('[bot]'))}" if login.endswith("[bot]") else f"{site}/{quote(login)}"
 
 
-def _co_authors(pull: PullRequest, commits: Iterable[Authored]) -> list[str]:
-    commits = list(commits)
+def _co_authors(pull: PullRequest, commits: Sequence[Authored]) -> list[str]:
     own = {commit.email.lower() for commit in commits if commit.account_id == pull.author.id}
+    named = (each for commit in commits for each in ((commit.name, commit.email), *_CO_AUTHOR.findall(commit.message)))
+    return _people((name, email) for name, email in named if email.lower() not in own)
+
+
+def _signers(commits: Sequence[Authored]) -> list[str]:
+    return _people(signer for commit in commits for signer in _SIGN_OFF.findall(commit.message))
+
+
+def _people(named: Iterable[tuple[str, str]]) -> list[str]:
+    """Returns "Name <address>" once for each valid address."""
     people: dict[str, str] = {}
-    for commit in commits:
-        for name, email in ((commit.name, commit.email), *_CO_AUTHOR.findall(commit.message)):
-            if email.lower() not in own and _EMAIL.fullmatch(email):
-                people.setdefault(email.lower(), f"{clean_line(re.sub('[<>]', '', name[:200]))} <{email}>")
-    return list(people.values())[:MAX_CO_AUTHORS]
+    for name, email in named:
+        if _EMAIL.fullmatch(email):
+            people.setdefault(email.lower(), f"{clean_line(re.sub('[<>]', '', name[:200]))} <{email}>")
+    return list(people.values())[:MAX_PEOPLE]
 
 
 def _verified(items: tuple[Item, ...], backend_names: Mapping[str, str]) -> list[str]:

@@ -82,6 +82,8 @@ class PendingWrite(msgspec.Struct, frozen=True):
     uuid: str = ""
     # True once GitHub has been seen to hold it in the merge queue.
     queued: bool = False
+    # True once the bot has set out to take it out of the queue, so that its absence there is no failure.
+    leaving: bool = False
     trailers: tuple[str, ...] = ()
     # For a push or a rebase: pull request -> its new commit.
     commits: dict[int, str] = msgspec.field(default_factory=dict)

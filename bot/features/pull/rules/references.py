@@ -7,7 +7,7 @@ from typing import Literal
 
 from bot.model.landed import CommitNote
 from bot.model.pull import PullRequest
-from bot.model.stack import ghstack_prefix, resolved_pull
+from bot.model.stack import ghstack_prefix, is_upper_direct_member, resolved_pull
 
 MAX_RELATED = 5
 MAX_LISTED_MEMBERS = 50
@@ -43,7 +43,7 @@ def _visible(body: str) -> str:
 
 def trunk_of(pull: PullRequest) -> str:
     """The branch that it lands on: its base, or its stack's."""
-    if ghstack_prefix(pull):
+    if ghstack_prefix(pull) or is_upper_direct_member(pull):
         return pull.default_branch
     return pull.stack.base if pull.stack else pull.base_ref
 

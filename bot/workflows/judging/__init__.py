@@ -1,0 +1,1 @@
+"""Decides from a job's definition which backends it builds or tests."""

@@ -1,0 +1,109 @@
+"""Reads one planned job."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from bot.config.problems import Problem
+from bot.detect.catalogue import Catalogue
+from bot.workflows.by_name import read_name
+from bot.workflows.events import Event
+from bot.workflows.files import Files
+from bot.workflows.judging import other_code
+from bot.workflows.judging.evidence import RUNNER_INPUT, EvidenceCollector, JobEvidence, flat_values
+from bot.workflows.judging.machines import Machine, read_machine
+from bot.workflows.judging.switches import SwitchReader
+from bot.workflows.judging.weighing import BackendClaim, Weighing
+from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob
+from bot.workflows.readings import JobLevel, JobReading, ProvingStep
+from bot.workflows.shell.job import ShellReader
+
+MAX_PROBLEMS_KEPT = 200
+
+
+class DefinitionReader:
+    def __init__(self, files: Files, catalogue: Catalogue) -> None:
+        self.shell = ShellReader(files)
+        self.problems: dict[Problem, None] = {}
+        self._files = files
+        self._catalogue = catalogue
+        self._switches = SwitchReader(catalogue)
+
+    @cached_property
+    def _packages(self) -> frozenset[str]:
+        return other_code.own_packages(self._files.paths)
+
+    def read(
+        self, job: PlannedJob, event: Event, shown: str, workflow_name: str, runner: tuple[str, ...], handed: Callable[[], frozenset[str]]
+    ) -> JobReading:
+        """`handed` gives the backends of the jobs that it needs, and is asked only when that can matter."""
+        commands = self.shell.commands(job)
+        if len(self.problems) < MAX_PROBLEMS_KEPT:
+            self.problems |= dict.fromkeys(commands.problems)
+        evidence = EvidenceCollector(self._switches, job, commands).collect()
+        labels = runner or _labels(job)
+        name = read_name(shown, workflow_name, self._catalogue)
+        weighing = Weighing(evidence, self._machine(job, labels, bool(commands.steps)), name, self._catalogue)
+        if job.needs and evidence.downloads and not evidence.on and not weighing.named and not weighing.is_chore:
+            weighing = replace(weighing, handed=handed() - self._catalogue.processors)
+        claims = {backend: claim for backend, claim in sorted(weighing.claims().items())}
+        files = job.files | commands.files
+        suspects = weighing.suspects().union(claims)
+        cause = suspects and (
+            other_code.other_ref(job, event, commands) or other_code.published_package(commands, evidence, self._packages)
+        )
+        if cause:
+            return JobReading(source="definition", why=f"{cause}.", other_code=f"{cause}.", files=files)
+        best = max(claims.items(), key=lambda one: (one[0] not in self._catalogue.processors, one[1].level), default=None)
+        archs = {**evidence.archs, **self._catalogue.archs_in(" ".join([shown, *labels]))}
+        return JobReading(
+            backends={backend: claims[backend].level for backend in self._catalogue.in_order(claims)},
+            suspects=suspects,
+            source="name" if best and best[1].by_name else "definition",
+            why=f"{best[1].why}." if best else _why_nothing(weighing),
+            steps=tuple(_proving_steps(claims)),
+            archs=frozenset(arch for arch, backend in archs.items() if backend in suspects),
+            version_text=_version_text(job, name.text, evidence),
+            may_build_other_ref=other_code.may_build_other_ref(job, event),
+            files=files,
+        )
+
+    def _machine(self, job: PlannedJob, labels: tuple[str, ...], has_script: bool) -> Machine:
+        machine = read_machine(labels, self._catalogue)
+        # A workflow that runs a script for its caller has a plain runner unless the caller asks for another.
+        return replace(machine, kind="other") if job.calls and has_script and not labels else machine
+
+
+def _labels(job: PlannedJob) -> tuple[str, ...]:
+    if job.calls:
+        return tuple(value for name, value in job.inputs.items() if value and RUNNER_INPUT.fullmatch(name))
+    return job.runner
+
+
+def _why_nothing(weighing: Weighing) -> str:
+    if weighing.evidence.analyses or weighing.name.is_analysis:
+        return "It checks or documents the code."
+    return "It was not seen to build or test a backend." if weighing.evidence.work else "It builds and tests nothing."
+
+
+def _proving_steps(claims: Mapping[str, BackendClaim]) -> Iterator[ProvingStep]:
+    found: dict[tuple[str, bool, bool], dict[str, None]] = {}
+    for backend, claim in claims.items():
+        for step in (work.step for work in claim.work if work.step.name):
+            key = (step.name, claim.level is JobLevel.TESTED, step.continue_on_error is not False)
+            found.setdefault(key, {})[backend] = None
+    for (name, tests, tolerated), backends in found.items():
+        yield ProvingStep(name, tests, tuple(backends), tolerated)
+
+
+def _version_text(job: PlannedJob, name: str, evidence: JobEvidence) -> str:
+    given = [*flat_values(job.matrix), *job.inputs.items()]
+    given += [pair for step in job.steps for pair in (*step.env.items(), *step.inputs.items()) if step.runs is not False]
+    kind = job.inputs.get("gpu-arch-type", "")
+    versions = (
+        f"{re.sub(r'(?i)[-_]?ver(?:sion)?$', '', key).replace('gpu-arch', kind)} {value}"
+        for key, value in given
+        if re.fullmatch(r"[a-z]{0,5}[\d.]{1,12}", value)
+    )
+    return ", ".join(dict.fromkeys([name, *versions, *evidence.images])).replace(UNKNOWN_TEXT, " ")[:2000]

@@ -1,0 +1,238 @@
+"""Collects what a job's definition shows, before any of it is weighed."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from bot.workflows.judging.purposes import Purpose, purpose_of
+from bot.workflows.judging.switches import BackendClue, SwitchReader
+from bot.workflows.judging.tables import CONTAINERS, PROGRAMS, REMOTE, SOFTWARE, TEXT, found_in
+from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
+from bot.workflows.shell.command import JobCommands, ShellCommand
+
+RUNNER_INPUT = re.compile(r"(?:\w{1,20}[-_])?(?:runner|runs[-_]on|instance|machine)(?:[-_](?:type|labels?|name))?", re.I)
+_PROSE_INPUT = re.compile(r"script|command|^run$|^ref$|repository|secret|token|^path$|key|exclude", re.I)
+
+
+class JobWork(NamedTuple):
+    """A command or an action that builds, runs or may do either."""
+
+    purpose: Purpose
+    step: PlannedStep
+    # A few words for the reader, such as "pytest".
+    what: str
+    # The backends that its own words name.
+    named: frozenset[str] = frozenset()
+    # The backends that are switched off for it.
+    off: frozenset[str] = frozenset()
+    without_device: bool = False
+    tolerated: bool = False
+    # A Python script holds it, and was not read closely enough to know that it runs.
+    guessed: bool = False
+
+
+@dataclass(slots=True)
+class JobEvidence:
+    work: list[JobWork] = field(default_factory=list)
+    # Backend -> the setting that surely switches it on.
+    on: dict[str, str] = field(default_factory=dict)
+    # The same, on a path that may not be taken.
+    maybe_on: dict[str, str] = field(default_factory=dict)
+    off: set[str] = field(default_factory=set)
+    hinted: set[str] = field(default_factory=set)
+    # The backends whose toolkit it installs or has in its image.
+    toolkits: set[str] = field(default_factory=set)
+    cpu_only: bool = False
+    # Architecture -> backend.
+    archs: dict[str, str] = field(default_factory=dict)
+    # The backends whose device a container is given or a probe must find. "" is a GPU of any make.
+    devices: set[str] = field(default_factory=set)
+    software: set[str] = field(default_factory=set)
+    # Keys of signs.toml's [remote].
+    remote: set[str] = field(default_factory=set)
+    emulated: bool = False
+    analyses: bool = False
+    downloads: bool = False
+    images: list[str] = field(default_factory=list)
+
+    def does(self, *purposes: Purpose) -> list[JobWork]:
+        return [work for work in self.work if work.purpose in purposes]
+
+
+def flat_values(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each plain value in a matrix leg, with the key nearest to it."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from flat_values(inner, str(key))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from flat_values(inner, name)
+    elif value is not None:
+        yield name, str(value)
+
+
+class EvidenceCollector:
+    def __init__(self, switches: SwitchReader, job: PlannedJob, commands: JobCommands) -> None:
+        self._switches = switches
+        self._found = JobEvidence()
+        self._job = job
+        self._commands = commands
+        # Commands share their environments, so each is read once.
+        self._environments: dict[int, list[BackendClue]] = {}
+
+    def collect(self) -> JobEvidence:
+        job, found = self._job, self._found
+        self._image(job.container_image)
+        self._container(job.container_options)
+        self._scan(job.calls)
+        self._given([*flat_values(job.matrix), *job.inputs.items()], sure=bool(job.calls))
+        for step in self._commands.steps:
+            if step.uses:
+                self._action(step)
+        for command in self._commands.commands:
+            self._command(command)
+        if (job.calls and not self._commands.steps) or not job.body.complete:
+            found.work.append(JobWork(Purpose.OPAQUE, PlannedStep(""), "steps that cannot be read"))
+        return found
+
+    def _given(self, settings: Iterable[tuple[str, str]], *, sure: bool) -> None:
+        for name, value in settings:
+            if "image" in name.lower() and self._job.calls:
+                self._image(value)
+            elif not RUNNER_INPUT.fullmatch(name) and not _PROSE_INPUT.search(name):
+                self._note(self._switches.in_setting(name, value), sure=sure)
+            self._found.downloads |= bool(value and TEXT["downloading"].search(name))
+
+    def _image(self, image: str) -> None:
+        if image.strip(UNKNOWN_TEXT):
+            self._found.images.append(image)
+            self._toolkit(image.partition("@")[0])
+            self._scan(image)
+
+    def _toolkit(self, text: str) -> None:
+        clues = self._switches.in_text(text)
+        self._note(clues, sure=False)
+        self._found.toolkits.update(clue.backend for clue in clues)
+
+    def _container(self, options: str) -> None:
+        self._found.devices |= found_in(CONTAINERS, options) or ({""} if "/dev/dri" in options else set())
+
+    def _scan(self, text: str) -> None:
+        software, remote, emulated, downloads = _signs_in(text[:2000])
+        found = self._found
+        found.software |= software
+        found.remote |= remote
+        found.emulated |= emulated
+        found.downloads |= downloads
+
+    def _note(self, clues: Iterable[BackendClue], *, sure: bool) -> None:
+        found = self._found
+        for kind, backend, value in clues:
+            if kind == "on":
+                (found.on if sure else found.maybe_on).setdefault(backend, value)
+            if kind in ("on", "hint"):
+                found.hinted.add(backend)
+            elif kind == "off":
+                found.off.add(backend)
+            elif kind == "arch":
+                found.archs[value] = backend
+            else:
+                found.cpu_only = True
+
+    def _action(self, step: PlannedStep) -> None:
+        action = step.uses.partition("@")[0]
+        self._scan(action)
+        self._found.analyses |= bool(TEXT["analysis_actions"].search(action))
+        if action.startswith("actions/"):
+            return
+        self._toolkit(action.partition("/")[2])
+        for name, value in step.inputs.items():
+            self._scan(value if value.lower() != "true" else name)
+        verb = step.inputs.get("command", "") if "cargo" in action else ""
+        if TEXT["testing_actions"].search(action) or verb == "test":
+            purpose = Purpose.TESTS
+        elif TEXT["building_actions"].search(action) or verb == "build":
+            purpose = Purpose.COMPILES
+        elif re.search("build(?!x|-push)|test|run-", action.rpartition("/")[2]):
+            purpose = Purpose.OPAQUE
+        else:
+            return
+        self._given([*step.inputs.items(), *step.env.items()], sure=step.runs is True)
+        self._found.work.append(JobWork(purpose, step, action))
+
+    def _command(self, command: ShellCommand) -> None:
+        purpose = purpose_of(command.words, command.kind)
+        found = self._found
+        if command.kind == "launcher":
+            self._launcher(command)
+        elif PROGRAMS["probes"].fullmatch(command.program) and command.surely and not command.tolerated:
+            found.devices.update(clue.backend for clue in self._switches.in_text(command.program))
+        if purpose is Purpose.INSTALLS:
+            self._install(command)
+        elif purpose is not Purpose.NOTHING:
+            self._work(command, purpose)
+        elif command.program in ("wget", "curl", "git", "gh", "docker"):
+            self._scan(" ".join(command.words))
+            if command.words[:2] == ("docker", "pull"):
+                self._image(command.words[-1])
+
+    def _launcher(self, command: ShellCommand) -> None:
+        text = " ".join(command.words)
+        self._scan(text)
+        if re.search("docker|podman|apptainer|singularity", command.program):
+            self._container(text)
+            self._image(command.words[-1])
+
+    def _install(self, command: ShellCommand) -> None:
+        text = " ".join(command.words)
+        self._scan(text)
+        if not command.surely:
+            return
+        self._found.cpu_only |= bool(TEXT["cpu_only"].search(text))
+        if command.program in ("pip", "uv", "python"):
+            self._note(self._switches.in_text(text), sure=False)
+        else:
+            self._toolkit(text)
+
+    def _work(self, command: ShellCommand, purpose: Purpose) -> None:
+        own = self._switches.in_words(command.words)
+        self._scan(" ".join(command.words))
+        self._note(own, sure=command.surely)
+        variables = command.variables
+        if (inherited := self._environments.get(id(variables))) is None:
+            inherited = self._environments[id(variables)] = self._switches.in_settings(variables)
+            for name, value in variables.items():
+                self._scan(f"{name}={value}" if value not in ("", "0") else "")
+        self._note(inherited, sure=command.surely)
+        if purpose is not Purpose.CONFIGURES:
+            clues = (*own, *inherited)
+            on = {clue.backend for clue in clues if clue.kind == "on"}
+            work = JobWork(
+                purpose,
+                command.step,
+                _describe(command),
+                named=frozenset(clue.backend for clue in own if clue.kind in ("on", "hint")),
+                off=frozenset(clue.backend for clue in clues if clue.kind == "off") - on,
+                without_device=any(clue.kind == "cpu" for clue in clues),
+                tolerated=command.tolerated,
+                guessed=command.file.endswith(".py"),
+            )
+            self._found.work.append(work)
+
+
+def _describe(command: ShellCommand) -> str:
+    words = [word for word in command.words[1:] if word[:1] != "-" and "=" not in word]
+    name = command.program
+    if name == "python" and words:
+        name = words[0].rpartition("/")[2]
+    elif PROGRAMS["drivers"].fullmatch(name) and words and words[0].isalpha():
+        name = f"{name} {words[0]}"
+    return "a command that is made at run time" if UNKNOWN_TEXT in name else name[:60]
+
+
+@lru_cache(8192)
+def _signs_in(text: str) -> tuple[frozenset[str], frozenset[str], bool, bool]:
+    emulated, downloads = (bool(TEXT[key].search(text)) for key in ("emulators", "downloading"))
+    return found_in(SOFTWARE, text), found_in(REMOTE, text), emulated, downloads

@@ -1,0 +1,161 @@
+"""What one command is for."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import lru_cache
+
+from bot.detect.lexicon import parts_of
+from bot.workflows.judging.tables import OPTIONS, PROGRAMS, REMOTE, WORDS
+from bot.workflows.planned import UNKNOWN_TEXT
+from bot.workflows.shell.command import CommandKind, program_name
+
+
+class Purpose(Enum):
+    NOTHING = auto()
+    # It installs other people's packages.
+    INSTALLS = auto()
+    # It takes build flags, or hands its arguments to commands that were read.
+    CONFIGURES = auto()
+    # It installs or packs the repository's Python package, which may or may not compile something.
+    PACKAGES = auto()
+    COMPILES = auto()
+    # It runs a built program or an example.
+    RUNS = auto()
+    TESTS = auto()
+    # It is a Python script that may run the project, but was not seen to build it.
+    SCRIPT = auto()
+    OPAQUE = auto()
+
+
+_VALUED_PIP_OPTIONS = ("-r", "-c", "-f", "-i", "-t", "--requirement", "--find-links", "--target", "--constraint")
+_LOCAL_PACKAGE = re.compile(r"\.{1,2}(?:/[\w./-]*)?(?:\[.*)?|[\w-]+/[\w./-]*(?:\[.*)?")
+_SYSTEM_FOLDERS = ("/usr/", "/opt/", "/bin/", "/etc/", "/sbin/", "C:", "c:")
+_TEST_TARGETS = ("test", "check", "run_tests")
+
+
+def says(kind: str, name: str) -> bool:
+    """Whether a word of the name is in that list of signs.toml's [words]."""
+    return any(map(WORDS[kind].fullmatch, parts_of(name[:200].replace("e2e", "smoke"))))
+
+
+@lru_cache(8192)
+def purpose_of(words: tuple[str, ...], kind: CommandKind) -> Purpose:
+    program = program_name(words[0])
+    if kind == "launcher" or any(map(OPTIONS["idle"].fullmatch, words[1:])) or (program == "ctest" and "-N" in words):
+        return Purpose.NOTHING
+    if kind == "function" or (kind == "script" and program != "python"):
+        return Purpose.CONFIGURES
+    if kind == "unread":
+        is_setup = PROGRAMS["mundane"].fullmatch(program) or says("chores", program)
+        return Purpose.NOTHING if is_setup else Purpose.OPAQUE
+    purpose = _python(words) if program == "python" else _program(program, words)
+    if purpose is Purpose.TESTS and any(map(OPTIONS["build_only"].fullmatch, words)):
+        return Purpose.COMPILES
+    return purpose
+
+
+def _program(program: str, words: Sequence[str]) -> Purpose:
+    operands = [word for word in words[1:] if word[:1] not in "-+" and "=" not in word]
+    if any(pattern.search(" ".join(words[:3])) for pattern in REMOTE.values()):
+        return Purpose.TESTS
+    if program in ("tox", "nox"):
+        return Purpose.NOTHING if operands and all(says("chores", word) for word in operands) else Purpose.TESTS
+    if program == "cmake":
+        return _cmake(words)
+    if PROGRAMS["installers"].fullmatch(program):
+        return _installer(program, words)
+    if PROGRAMS["drivers"].fullmatch(program):
+        return _driver(program, operands)
+    known = {"tests": Purpose.TESTS, "runs": Purpose.RUNS, "compiles": Purpose.COMPILES}
+    for key, purpose in {**known, "probes": Purpose.NOTHING, "mundane": Purpose.NOTHING}.items():
+        if PROGRAMS[key].fullmatch(program):
+            return purpose if operands or purpose is not Purpose.COMPILES or "wheel" in program else Purpose.NOTHING
+    return _other_program(program, words)
+
+
+def _other_program(program: str, words: Sequence[str]) -> Purpose:
+    if program in ("configure", "autogen.sh", "bootstrap", "ccmake"):
+        return Purpose.CONFIGURES
+    if program == "julia":
+        return Purpose.TESTS if re.search(r"Pkg\.test|runtests", " ".join(words)) else Purpose.SCRIPT
+    if says("chores", program) and not program.startswith("test"):
+        return Purpose.NOTHING
+    is_built = "/" in words[0] and not words[0].startswith(_SYSTEM_FOLDERS) and not says("builds", program)
+    if is_built or words[1:2] == ("launch",):
+        return Purpose.TESTS if says("tests", program) else Purpose.RUNS
+    return Purpose.OPAQUE
+
+
+def _cmake(words: Sequence[str]) -> Purpose:
+    if "--build" in words or "--workflow" in words:
+        targets = {word.lower().removeprefix("--target=") for word in words[3:]}
+        return Purpose.TESTS if targets.intersection(_TEST_TARGETS) else Purpose.COMPILES
+    return Purpose.NOTHING if {"-E", "--install"}.intersection(words) else Purpose.CONFIGURES
+
+
+def _driver(program: str, operands: Sequence[str]) -> Purpose:
+    is_make = program.endswith("make") or program == "ninja"
+    verbs = [word for word in operands if word[:1].isalpha() and "/" not in word][: None if is_make else 2]
+    if is_make:
+        # `make tests` and `make test_foo` usually only compile them.
+        if any(verb in _TEST_TARGETS or verb.startswith(("check-", "run-test", "run_test")) for verb in verbs):
+            return Purpose.NOTHING if any(says("chores", verb) for verb in verbs) else Purpose.TESTS
+    elif verbs[:1] in (["setup"], ["configure"]):
+        return Purpose.CONFIGURES
+    elif verbs[:1] not in (["build"], ["check"], ["compile"], ["clippy"]):
+        if any(says("tests", verb) and not says("builds", verb) and not says("chores", verb) for verb in verbs):
+            return Purpose.TESTS
+        if verbs[:1] == ["run"] and program in ("cargo", "bazel", "go", "swift", "dotnet"):
+            return Purpose.RUNS
+        if program in ("npm", "yarn", "pnpm", "bun", "just", "task") and not says("builds", " ".join(verbs)):
+            return Purpose.NOTHING if says("chores", " ".join(verbs)) or verbs in ([], ["ci"]) else Purpose.OPAQUE
+    is_chore = verbs and all(says("chores", verb) and verb != "install" for verb in verbs[: None if is_make else 1])
+    return Purpose.NOTHING if is_chore else Purpose.COMPILES
+
+
+def _installer(program: str, words: Sequence[str]) -> Purpose:
+    if program in ("conda", "mamba") and words[1:2] in (("build",), ("mambabuild",)):
+        return Purpose.COMPILES
+    if program == "uv" and words[1:2] in (("sync",), ("build",)):
+        return Purpose.PACKAGES
+    if program in ("pip", "uv") and {"install", "wheel"}.intersection(words[1:4]):
+        for before, word in zip(words, words[1:], strict=False):
+            is_local = before in ("-e", "--editable") or _LOCAL_PACKAGE.fullmatch(word)
+            if is_local and before not in _VALUED_PIP_OPTIONS and not word.endswith((".whl", ".txt")):
+                return Purpose.PACKAGES
+    return Purpose.INSTALLS if {"install", "create", "add", "-S"}.intersection(words) else Purpose.NOTHING
+
+
+def _python(words: Sequence[str]) -> Purpose:
+    at = next((at for at, word in enumerate(words) if at and (word[:1] != "-" or word in ("-m", "-c", "-"))), None)
+    if at is None or words[at] in ("-c", "-"):
+        return Purpose.NOTHING
+    if words[at] != "-m":
+        return _python_script(words[at], words[at + 1 :])
+    module, *rest = words[at + 1 :] or [""]
+    if module in ("unittest", "torch.distributed.run", "torch.distributed.launch"):
+        return Purpose.TESTS
+    if module in ("build", "venv", "ensurepip"):
+        return Purpose.PACKAGES if module == "build" and "--sdist" not in rest else Purpose.NOTHING
+    if any(pattern.fullmatch(module) for pattern in PROGRAMS.values()) or module == "modal":
+        return _program(module, (module, *rest))
+    return _python_script(module.replace(".", "/"), rest)
+
+
+def _python_script(path: str, arguments: Sequence[str]) -> Purpose:
+    folder, _, name = path.rpartition("/")
+    if name == "setup.py":
+        builds = any(word.startswith(("build", "bdist", "install", "develop")) for word in arguments)
+        return Purpose.TESTS if "test" in arguments else Purpose.PACKAGES if builds else Purpose.NOTHING
+    if name.startswith("test") or "--test" in arguments:
+        return Purpose.TESTS
+    if says("chores", name):
+        return Purpose.CONFIGURES
+    if says("builds", name):
+        return Purpose.PACKAGES
+    if says("tests", name) and "check" not in name:
+        return Purpose.TESTS
+    if says("runs", f"{folder}/{name}") or (says("tests", folder) and "tool" not in folder):
+        return Purpose.RUNS
+    return Purpose.OPAQUE if name == UNKNOWN_TEXT else Purpose.SCRIPT

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bot.adopt.setup import MAX_JOB_NAMES, Setup
-from bot.adopt.templates import UNKNOWN, could_match
+from bot.workflows.name_patterns import UNKNOWN, could_match
 from bot.config.checklist import FollowOn, ItemConfig
 from bot.config.globs import PatternError, compile_glob
 from bot.config.problems import advice, quoted

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.adopt.setup import Setup
-from bot.adopt.templates import fixed_parts
+from bot.workflows.name_patterns import fixed_parts
 from bot.config.base import MAX_LABEL_CHARS
 from bot.config.globs import name_matches
 from bot.config.labeler import LABELER_PATH, parse_labeler

@@ -13,6 +13,7 @@ SUBCOMMANDS = {
     "demo": "Play a pull request through the real server and a local GitHub.",
     "explain": "Show what the bot would do for a branch, commit, diff or pull request.",
     "replay": "Show what the bot would have done over a repository's history.",
+    "coverage": "Show what a repository's CI builds and tests for each backend, and when.",
     "init": "Propose a config for a repository.",
     "check-config": "Validate a config.",
     "doctor": "Check the credentials, permissions, webhook and database.",

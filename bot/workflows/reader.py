@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from cachetools import LRUCache
 
@@ -16,12 +16,14 @@ from bot.workflows.events import Event
 from bot.workflows.files import Files
 from bot.workflows.judging.definition import DefinitionReader
 from bot.workflows.judging.machines import read_machine
+from bot.workflows.name_patterns import could_match
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob
 from bot.workflows.planner import MAX_WORKFLOWS, Planner
 from bot.workflows.readings import ForecastJob, JobLevel, JobReading
 
 MAX_CACHED_READINGS = 5000
 MAX_NEEDED_LEGS = 40
+MAX_JOB_NAMES = 5000
 # The event that a job is read for when none is given: the first of these that its workflow has.
 _USUAL_EVENTS = ("pull_request", "pull_request_target", "merge_group", "push", "workflow_dispatch", "schedule")
 
@@ -73,6 +75,22 @@ class CiReader:
         """Each job with a backend, of each workflow that has this event among its triggers, whether or not it runs."""
         jobs = (job for name in self.workflows_on(event.name) for job in self.planner.plan(name, event).jobs)
         return tuple(ForecastJob(job, reading) for job in jobs if (reading := self.read_planned(job, event)).backends)
+
+    def has_job(self, pattern: str) -> bool:
+        """Whether a job of some workflow can match a pattern for `job` or `workflow / job`."""
+        return any(could_match(pattern, name) for names in self.job_names for name in names)
+
+    @cached_property
+    def job_names(self) -> tuple[tuple[str, str], ...]:
+        """Each job's name, alone and after its workflow's. Another repository's workflow adds a part that is unknown."""
+        names = []
+        for workflow in self.planner.workflow_names[:MAX_WORKFLOWS]:
+            if triggers_of(self.planner.document(workflow) or {}).keys() - {"workflow_call"}:
+                event = replace(self._usual_event(workflow), labels=None, inputs=None)
+                for job in self.planner.plan(workflow, event).jobs:
+                    name = f"{job.name} / {UNKNOWN_TEXT}" if job.calls and not job.name.endswith(UNKNOWN_TEXT) else job.name
+                    names.append((name, f"{self.workflow_title(workflow)} / {name}"))
+        return tuple(dict.fromkeys(names))[:MAX_JOB_NAMES]
 
     def workflows_on(self, event_name: str) -> list[str]:
         names = self.planner.workflow_names[:MAX_WORKFLOWS]

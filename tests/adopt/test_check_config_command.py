@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bot.adopt.templates import could_match
+from bot.workflows.name_patterns import could_match
 from bot.cli import app
 from tests.support.local_repo import LocalRepo
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, cast
 
-from bot.workflows.planned import UNKNOWN_TEXT
+from bot.workflows.planned import UNKNOWN_TEXT, WORKSPACE
 from bot.workflows.shell.flow import LeftEarly, ScriptWalker, Truth
 
 _Builtin = Callable[[ScriptWalker, Sequence[str]], Truth]
@@ -38,6 +38,7 @@ def _change_folder(shell: ScriptWalker, words: Sequence[str]) -> Truth:
 
 def within(folder: str, path: str) -> str:
     """The path from the repository's root. A path that starts with something unknown is taken to start there."""
+    path = path.replace(WORKSPACE, UNKNOWN_TEXT)
     if UNKNOWN_TEXT in path or path.startswith(("/", "~")):
         folder, path = "", path.rpartition(UNKNOWN_TEXT)[2].lstrip("/")
     joined = posixpath.normpath(posixpath.join(folder, path))

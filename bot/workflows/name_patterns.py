@@ -3,6 +3,8 @@
 import re
 from itertools import groupby
 
+from bot.workflows.planned import UNKNOWN_TEXT
+
 # One character that only an expression can supply, such as a commit id.
 UNKNOWN = "\0"
 _ANYTHING = "\1"
@@ -16,7 +18,7 @@ def fixed_parts(template: str) -> list[str]:
 
 def could_match(pattern: str, template: str) -> bool:
     """Both sides have wildcards, so this asks whether some text fits the two at once."""
-    name = re.sub(r"\s+", " ", _ANYTHING.join(fixed_parts(template.lower())))[:1000]
+    name = re.sub(r"\s+", " ", _ANYTHING.join(fixed_parts(template.lower()))).replace(UNKNOWN_TEXT, _ANYTHING)[:1000]
     # Every position in the name that the pattern read so far can have reached.
     reached = _past_expressions({0}, name)
     for character, run in groupby(pattern.lower()):

@@ -1,0 +1,24 @@
+"""A commit's files, for the workflow reader."""
+
+import asyncio
+from collections.abc import Collection
+
+from bot.git.source import GitSource
+from bot.model.source import Tree
+
+
+class CommitFiles:
+    """Read it from a thread, as with `asyncio.to_thread`, since the event loop does the reading."""
+
+    def __init__(self, source: GitSource, tree: Tree) -> None:
+        self._source = source
+        self._tree = tree
+        self._loop = asyncio.get_running_loop()
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._tree.files.keys()
+
+    def read(self, path: str) -> bytes | None:
+        entry = self._tree.files.get(path)
+        return asyncio.run_coroutine_threadsafe(self._source.blob(entry.blob), self._loop).result() if entry else None

@@ -1,0 +1,112 @@
+"""What a repository's CI builds and tests for each backend, and when."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from bot.workflows.by_name import backends_named
+from bot.workflows.documents import mapping, triggers_of, words
+from bot.workflows.events import PULL_REQUEST_EVENTS, Event
+from bot.workflows.judging.tables import TEXT
+from bot.workflows.planned import UNKNOWN_TEXT
+from bot.workflows.reader import CiReader
+from bot.workflows.readings import ForecastJob, JobLevel
+
+OCCASIONS = ("label", "tag", "dispatch", "schedule", "push", "merge_queue", "outside")
+MAX_OUTSIDE_FILES = 10
+_MAX_OUTSIDE_BYTES = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class BackendCoverage:
+    on_pull_request: JobLevel | None = None
+    # Those of OCCASIONS on which a job for it runs.
+    otherwise: tuple[str, ...] = ()
+    # The jobs that run, or may run, on the pull request.
+    jobs: tuple[ForecastJob, ...] = ()
+    # The pull request jobs that do not run for this one. Each has its obstacle.
+    held: tuple[ForecastJob, ...] = ()
+    # Each occasion, with a job that runs on it.
+    other_jobs: tuple[tuple[str, ForecastJob], ...] = ()
+    # The files of another CI service that name it.
+    outside: tuple[str, ...] = ()
+
+
+def pull_request_jobs(reader: CiReader, pull: Event) -> Iterator[ForecastJob]:
+    """Every job with a backend that a pull request can start, with those that the push to its branch starts."""
+    for name in PULL_REQUEST_EVENTS:
+        yield from reader.forecast(replace(pull, name=name))
+    if not pull.fork:
+        push = replace(pull, name="push", action=None, ref=f"refs/heads/{pull.head_branch or 'topic'}")
+        yield from _running(reader, push)
+
+
+def coverage(reader: CiReader, pull: Event) -> Mapping[str, BackendCoverage]:
+    """It has an entry for each backend of the catalogue."""
+    found: dict[str, dict[str, list[ForecastJob]]] = defaultdict(lambda: defaultdict(list))
+    for occasion, forecast in _all_jobs(reader, pull):
+        for backend in forecast.reading.backends:
+            found[backend][occasion].append(forecast)
+    outside = _outside_ci(reader)
+    result = {}
+    for backend in reader.catalogue.backends:
+        jobs = found[backend]
+        result[backend] = BackendCoverage(
+            on_pull_request=max((one.reading.backends[backend] for one in jobs["pull"]), default=None),
+            otherwise=tuple(one for one in OCCASIONS if (outside[backend] if one == "outside" else jobs[one])),
+            jobs=tuple(jobs["pull"]),
+            held=tuple(jobs["held"]),
+            other_jobs=tuple((occasion, one) for occasion in OCCASIONS for one in jobs[occasion]),
+            outside=tuple(outside[backend]),
+        )
+    return result
+
+
+def _all_jobs(reader: CiReader, pull: Event) -> Iterator[tuple[str, ForecastJob]]:
+    for one in pull_request_jobs(reader, pull):
+        yield "held" if one.job.runs is False else "pull", one
+        if one.job.runs is False and one.job.obstacle and one.job.obstacle.kind == "label":
+            yield "label", one
+    base = Event("push", pull.default_branch, pull.repository, sha=pull.sha, ref=f"refs/heads/{pull.default_branch}")
+    events = {
+        "tag": replace(base, ref=f"refs/tags/{UNKNOWN_TEXT}"),
+        "dispatch": replace(base, name="workflow_dispatch", inputs=None),
+        "schedule": replace(base, name="schedule"),
+        "push": base,
+        "merge_queue": replace(base, name="merge_group", ref=None, base=pull.default_branch),
+    }
+    for occasion, event in events.items():
+        for one in _running(reader, event):
+            yield occasion, one
+            if occasion == "tag" and _has_ciflow_tag(reader, one.job.workflow):
+                yield "label", one
+
+
+def _running(reader: CiReader, event: Event) -> Iterator[ForecastJob]:
+    for workflow in reader.workflows_on(event.name):
+        if reader.planner.starts(workflow, event) is not False:
+            for job in reader.planner.plan(workflow, event).jobs:
+                if job.runs is not False and (reading := reader.read_planned(job, event)).backends:
+                    yield ForecastJob(job, reading)
+
+
+def _has_ciflow_tag(reader: CiReader, workflow: str) -> bool:
+    """A ciflow label makes a bot push such a tag."""
+    push = mapping(triggers_of(reader.planner.document(workflow) or {}).get("push"))
+    return any(tag.startswith("ciflow/") for tag in words(push.get("tags")))
+
+
+def _outside_ci(reader: CiReader) -> Mapping[str, list[str]]:
+    """Backend -> the files that suggest that another service runs it."""
+    files, catalogue = reader.planner.files, reader.catalogue
+    found = defaultdict(list)
+    for path in sorted(filter(TEXT["outside_ci"].search, files.paths), key=len)[:MAX_OUTSIDE_FILES]:
+        text = (files.read(path) or b"")[:_MAX_OUTSIDE_BYTES].decode(errors="replace")
+        lines = {line.partition("#")[0][:200] for line in (path, *text.splitlines())}
+        for backend in {backend for line in lines for backend in backends_named(line, catalogue)}:
+            found[backend].append(path)
+    for stated in reader.stated:
+        if stated.level != "none" and not any(map(reader.has_job, stated.name)):
+            for backend in stated.backend_ids:
+                found[backend].append("ci.jobs")
+    return found

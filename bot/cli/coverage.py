@@ -30,7 +30,8 @@ def command(
         list[str] | None, typer.Option(metavar="FILE", help="A file that the pull request changes. Repeat it for more.")
     ] = None,
     jobs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Read these jobs: JSON lines of workflow and name. - is standard input.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Read these jobs: JSON lines of workflow and name. - is standard input."),
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of the repository's config.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,

@@ -31,7 +31,9 @@ _ANALYSIS = re.compile(
     r"lint(?:er|ing|runner)?|format(?:ting)?|tidy|style|docs?|documentation|codeql|clippy|cppcheck|iwyu|sonar\w*|coverity"
 )
 # Such a job serves other jobs, whatever else its name says.
-_SERVICE = re.compile(r"should|finish(?:ed)?|started|completed|summar\w+|notify|gate|decision|determin\w+|cleanup|matrix")
+_SERVICE = re.compile(
+    r"should|finish(?:ed)?|started|completed|summar\w+|notify|gate|decision|determin\w+|cleanup|matrix"
+)
 # These words make a chore when they come first.
 _CHORES = re.compile(
     r"setup|configure|prepare|generate|filter|get|select|detect|labels?|upload|download|trigger|dispatch|reports?"
@@ -86,7 +88,9 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
     inherits = inherits and (not named or (only_a_host and not catalogue.processors.issuperset(inherited)))
     text = own if len(inherited) > 1 else f"{workflow} / {own}"
     is_bare = bool(named) and not is_chore and activity is None
-    return NameReading(text, inherited if inherits else named, activity, not inherits, is_analysis, is_chore, for_cpu, is_bare)
+    return NameReading(
+        text, inherited if inherits else named, activity, not inherits, is_analysis, is_chore, for_cpu, is_bare
+    )
 
 
 def without_switched_off(text: str, catalogue: Catalogue) -> tuple[str, frozenset[str]]:
@@ -118,7 +122,9 @@ def _words(name: str) -> list[str]:
 
 
 def _telling(words: list[str]) -> list[str]:
-    return [word for word in words if any(kind.fullmatch(word) for kind in (_TESTS, _BUILDS, _ANALYSIS, _SERVICE, _CHORES))]
+    return [
+        word for word in words if any(kind.fullmatch(word) for kind in (_TESTS, _BUILDS, _ANALYSIS, _SERVICE, _CHORES))
+    ]
 
 
 def _is_chore(words: list[str]) -> bool:
@@ -130,12 +136,16 @@ def _is_chore(words: list[str]) -> bool:
     # "Test results" and "build docker image" are chores, but "test in docker" and "test-generate" are not.
     ends_as_one = telling[-1].startswith(("report", "result", "stat", "upload", "label", "change"))
     makes_an_image = _activity(words) == "build" and telling[-1].startswith(("docker", "image")) and "in" not in words
-    return bool(_CHORES.fullmatch(telling[0]) and telling[0] in words[:1] + telling[-1:]) or ends_as_one or makes_an_image
+    return (
+        bool(_CHORES.fullmatch(telling[0]) and telling[0] in words[:1] + telling[-1:]) or ends_as_one or makes_an_image
+    )
 
 
 def _activity(words: list[str]) -> NamedActivity | None:
     phrase = " ".join(words)
-    if re.search(r"\b(?:build|compile) (?:the |unit )?(?:tests|benchmarks)\b|\b(?:no|without) tests?\b|\btest build\b", phrase):
+    if re.search(
+        r"\b(?:build|compile) (?:the |unit )?(?:tests|benchmarks)\b|\b(?:no|without) tests?\b|\btest build\b", phrase
+    ):
         return "build"
     return "test" if any(map(_TESTS.fullmatch, words)) else "build" if any(map(_BUILDS.fullmatch, words)) else None
 

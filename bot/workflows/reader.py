@@ -36,6 +36,7 @@ class CiReader:
         self._definitions = DefinitionReader(files, catalogue)
         self.shell = self._definitions.shell
         self._readings: LRUCache[object, JobReading] = LRUCache(MAX_CACHED_READINGS)
+        self._needed: LRUCache[object, frozenset[str]] = LRUCache(MAX_CACHED_READINGS)
 
     @property
     def problems(self) -> tuple[Problem, ...]:
@@ -82,13 +83,17 @@ class CiReader:
 
     @cached_property
     def job_names(self) -> tuple[tuple[str, str], ...]:
-        """Each job's name, alone and after its workflow's. Another repository's workflow adds a part that is unknown."""
+        """Each job's name, alone and after its workflow's. Another repository's workflow adds an unknown part."""
         names = []
         for workflow in self.planner.workflow_names[:MAX_WORKFLOWS]:
             if triggers_of(self.planner.document(workflow) or {}).keys() - {"workflow_call"}:
                 event = replace(self._usual_event(workflow), labels=None, inputs=None)
                 for job in self.planner.plan(workflow, event).jobs:
-                    name = f"{job.name} / {UNKNOWN_TEXT}" if job.calls and not job.name.endswith(UNKNOWN_TEXT) else job.name
+                    name = (
+                        f"{job.name} / {UNKNOWN_TEXT}"
+                        if job.calls and not job.name.endswith(UNKNOWN_TEXT)
+                        else job.name
+                    )
                     names.append((name, f"{self.workflow_title(workflow)} / {name}"))
         return tuple(dict.fromkeys(names))[:MAX_JOB_NAMES]
 
@@ -111,6 +116,12 @@ class CiReader:
 
     def _needed_backends(self, job: PlannedJob, event: Event) -> frozenset[str]:
         """What the jobs that it needs build. Their own needs are not followed."""
+        key = (job.workflow, event, job.id_path, job.name.rpartition(" / ")[0])
+        if key not in self._needed:
+            self._needed[key] = self._read_needed(job, event)
+        return self._needed[key]
+
+    def _read_needed(self, job: PlannedJob, event: Event) -> frozenset[str]:
         wanted = {(*job.id_path[:level], need) for level in range(len(job.id_path)) for need in job.needs}
         jobs = self.planner.plan(job.workflow, event).jobs
         needed = [one for one in jobs if any(one.id_path[: len(path)] == path for path in wanted) and one is not job]
@@ -118,7 +129,9 @@ class CiReader:
         caller = job.name.rpartition(" / ")[0]
         needed = [one for one in needed if caller and one.name.startswith(f"{caller} / ")] or needed
         title = self.workflow_title(job.workflow)
-        readings = (self._definitions.read(one, event, one.name, title, (), frozenset) for one in needed[:MAX_NEEDED_LEGS])
+        readings = (
+            self._definitions.read(one, event, one.name, title, (), frozenset) for one in needed[:MAX_NEEDED_LEGS]
+        )
         return frozenset(backend for reading in readings for backend in reading.backends)
 
     def _by_name(self, name: str, title: str, runner: tuple[str, ...]) -> JobReading:

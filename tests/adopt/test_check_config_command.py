@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bot.workflows.name_patterns import could_match
 from bot.cli import app
+from bot.workflows.name_patterns import could_match
 from tests.support.local_repo import LocalRepo
 
 CONFIG = ".github/backendbot.yml"

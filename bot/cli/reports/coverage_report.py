@@ -57,7 +57,13 @@ def coverage_json(report: CoverageReport) -> str:
         for backend, found in report.backends.items()
     }
     jobs = [
-        {"workflow": job.workflow, "name": job.name, "backends": reading.backends, "why": reading.why, "source": reading.source}
+        {
+            "workflow": job.workflow,
+            "name": job.name,
+            "backends": reading.backends,
+            "why": reading.why,
+            "source": reading.source,
+        }
         for job, reading in (_every_job(report) if report.answers is None else report.answers)
     ]
     return json.dumps({"backends": backends, "jobs": jobs, "problems": list(map(asdict, report.problems))})
@@ -124,7 +130,8 @@ def _details(backend: str, found: BackendCoverage, pull: Event) -> Iterator[str]
         if others and level >= (found.on_pull_request or ""):
             occasions = dict.fromkeys(_OCCASIONS[occasion].format(branch=pull.default_branch) for occasion, _ in others)
             workflows = _few(list(dict.fromkeys(one.job.workflow for _, one in others)), "and")
-            yield f"{'Also ' + level if level is found.on_pull_request else level.capitalize()} on {either(occasions)}, by {workflows}."
+            opening = f"Also {level}" if level is found.on_pull_request else level.capitalize()
+            yield f"{opening} on {either(occasions)}, by {workflows}."
             break
     if found.outside:
         yield f"Another CI service may run it: see {_few(found.outside, 'and')}."

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from hashlib import blake2b
+
+from cachetools import LRUCache
 
 from bot.config.problems import Problem
 from bot.detect.catalogue import Catalogue
@@ -20,12 +23,14 @@ from bot.workflows.readings import JobLevel, JobReading, ProvingStep
 from bot.workflows.shell.job import ShellReader
 
 MAX_PROBLEMS_KEPT = 200
+MAX_CACHED_LEGS = 2000
 
 
 class DefinitionReader:
     def __init__(self, files: Files, catalogue: Catalogue) -> None:
         self.shell = ShellReader(files)
         self.problems: dict[Problem, None] = {}
+        self._known: LRUCache[bytes, JobEvidence] = LRUCache(MAX_CACHED_LEGS)
         self._files = files
         self._catalogue = catalogue
         self._switches = SwitchReader(catalogue)
@@ -35,27 +40,32 @@ class DefinitionReader:
         return other_code.own_packages(self._files.paths)
 
     def read(
-        self, job: PlannedJob, event: Event, shown: str, workflow_name: str, runner: tuple[str, ...], handed: Callable[[], frozenset[str]]
+        self,
+        job: PlannedJob,
+        event: Event,
+        shown: str,
+        workflow_name: str,
+        runner: tuple[str, ...],
+        handed: Callable[[], frozenset[str]],
     ) -> JobReading:
         """`handed` gives the backends of the jobs that it needs, and is asked only when that can matter."""
-        commands = self.shell.commands(job)
-        if len(self.problems) < MAX_PROBLEMS_KEPT:
-            self.problems |= dict.fromkeys(commands.problems)
-        evidence = EvidenceCollector(self._switches, job, commands).collect()
+        evidence = self._evidence(job)
         labels = runner or _labels(job)
         name = read_name(shown, workflow_name, self._catalogue)
-        weighing = Weighing(evidence, self._machine(job, labels, bool(commands.steps)), name, self._catalogue)
+        weighing = Weighing(evidence, self._machine(job, labels, evidence.has_steps), name, self._catalogue)
         if job.needs and evidence.downloads and not evidence.on and not weighing.named and not weighing.is_chore:
             weighing = replace(weighing, handed=handed() - self._catalogue.processors)
-        claims = {backend: claim for backend, claim in sorted(weighing.claims().items())}
-        files = job.files | commands.files
+        claims = dict(sorted(weighing.claims().items()))
+        files = job.files | evidence.files
         suspects = weighing.suspects().union(claims)
         cause = suspects and (
-            other_code.other_ref(job, event, commands) or other_code.published_package(commands, evidence, self._packages)
+            other_code.other_ref(job, event, evidence) or other_code.published_package(evidence, self._packages)
         )
         if cause:
             return JobReading(source="definition", why=f"{cause}.", other_code=f"{cause}.", files=files)
-        best = max(claims.items(), key=lambda one: (one[0] not in self._catalogue.processors, one[1].level), default=None)
+        best = max(
+            claims.items(), key=lambda one: (one[0] not in self._catalogue.processors, one[1].level), default=None
+        )
         archs = {**evidence.archs, **self._catalogue.archs_in(" ".join([shown, *labels]))}
         return JobReading(
             backends={backend: claims[backend].level for backend in self._catalogue.in_order(claims)},
@@ -68,6 +78,30 @@ class DefinitionReader:
             may_build_other_ref=other_code.may_build_other_ref(job, event),
             files=files,
         )
+
+    def _evidence(self, job: PlannedJob) -> JobEvidence:
+        """A leg is mostly the same for every event that starts it, so it is read once."""
+        steps = [
+            (one.name, one.runs, one.run, one.uses, one.inputs, one.env, one.working_directory, one.continue_on_error)
+            for one in job.steps
+        ]
+        given = (
+            job.file,
+            job.line,
+            job.runner,
+            job.container_image,
+            job.container_options,
+            job.matrix,
+            job.inputs,
+            steps,
+        )
+        key = blake2b(repr(given).encode(errors="replace")).digest()
+        if key not in self._known:
+            commands = self.shell.commands(job)
+            if len(self.problems) < MAX_PROBLEMS_KEPT:
+                self.problems |= dict.fromkeys(commands.problems)
+            self._known[key] = EvidenceCollector(self._switches, job, commands).collect()
+        return self._known[key]
 
     def _machine(self, job: PlannedJob, labels: tuple[str, ...], has_script: bool) -> Machine:
         machine = read_machine(labels, self._catalogue)
@@ -99,7 +133,9 @@ def _proving_steps(claims: Mapping[str, BackendClaim]) -> Iterator[ProvingStep]:
 
 def _version_text(job: PlannedJob, name: str, evidence: JobEvidence) -> str:
     given = [*flat_values(job.matrix), *job.inputs.items()]
-    given += [pair for step in job.steps for pair in (*step.env.items(), *step.inputs.items()) if step.runs is not False]
+    given += [
+        pair for step in job.steps for pair in (*step.env.items(), *step.inputs.items()) if step.runs is not False
+    ]
     kind = job.inputs.get("gpu-arch-type", "")
     versions = (
         f"{re.sub(r'(?i)[-_]?ver(?:sion)?$', '', key).replace('gpu-arch', kind)} {value}"

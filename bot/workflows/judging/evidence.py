@@ -12,7 +12,9 @@ from bot.workflows.judging.tables import CONTAINERS, PROGRAMS, REMOTE, SOFTWARE,
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
 from bot.workflows.shell.command import JobCommands, ShellCommand
 
-RUNNER_INPUT = re.compile(r"(?:\w{1,20}[-_])?(?:runner|runs[-_]on|instance|machine)(?:[-_](?:type|labels?|name))?", re.I)
+RUNNER_INPUT = re.compile(
+    r"(?:\w{1,20}[-_])?(?:runner|runs[-_]on|instance|machine)(?:[-_](?:type|labels?|name))?", re.I
+)
 _PROSE_INPUT = re.compile(r"script|command|^run$|^ref$|repository|secret|token|^path$|key|exclude", re.I)
 
 
@@ -55,6 +57,13 @@ class JobEvidence:
     emulated: bool = False
     analyses: bool = False
     downloads: bool = False
+    # It fetches a pull request with git or gh.
+    fetches_pull: bool = False
+    has_steps: bool = False
+    # The scripts that were followed.
+    files: frozenset[str] = frozenset()
+    # The words of its `pip install` commands.
+    pip_words: set[str] = field(default_factory=set)
     images: list[str] = field(default_factory=list)
 
     def does(self, *purposes: Purpose) -> list[JobWork]:
@@ -84,6 +93,7 @@ class EvidenceCollector:
 
     def collect(self) -> JobEvidence:
         job, found = self._job, self._found
+        found.files, found.has_steps = self._commands.files, bool(self._commands.steps)
         self._image(job.container_image)
         self._container(job.container_options)
         self._scan(job.calls)
@@ -174,7 +184,8 @@ class EvidenceCollector:
         elif purpose is not Purpose.NOTHING:
             self._work(command, purpose)
         elif command.program in ("wget", "curl", "git", "gh", "docker"):
-            self._scan(" ".join(command.words))
+            self._scan(text := " ".join(command.words))
+            found.fetches_pull |= text.startswith("gh pr checkout") or (text.startswith("git ") and "pull/" in text)
             if command.words[:2] == ("docker", "pull"):
                 self._image(command.words[-1])
 
@@ -188,6 +199,8 @@ class EvidenceCollector:
     def _install(self, command: ShellCommand) -> None:
         text = " ".join(command.words)
         self._scan(text)
+        if "pip" in (command.program, *command.words[1:3]) and "--no-index" not in command.words:
+            self._found.pip_words.update(command.words[2:])
         if not command.surely:
             return
         self._found.cpu_only |= bool(TEXT["cpu_only"].search(text))

@@ -1,16 +1,17 @@
 """Whether a job exercises the commit that its run is for."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from bot.workflows.events import Event
 from bot.workflows.judging.evidence import JobEvidence
-from bot.workflows.judging.purposes import Purpose, purpose_of
+from bot.workflows.judging.purposes import Purpose
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob
-from bot.workflows.shell.command import JobCommands
 
 _PACKAGE_FILE = re.compile(r"(?:src/|python/)?([\w-]+)/(?:__init__\.py|setup\.py|pyproject\.toml)")
-_REQUIREMENT = re.compile(r"([a-z][\w-]*?)(?:[-_](?:nightly|cpu|gpu|cu\w{2,6}|rocm\w{0,4}))?(?:[\[=<>~\uffff].*)?", re.I)
+_REQUIREMENT = re.compile(
+    r"([a-z][\w-]*?)(?:[-_](?:nightly|cpu|gpu|cu\w{2,6}|rocm\w{0,4}))?(?:[\[=<>~\uffff].*)?", re.I
+)
 _PULL_REF = re.compile(r"(?:refs/)?pull/")
 
 
@@ -26,18 +27,14 @@ def checked_out_refs(job: PlannedJob, event: Event) -> list[str]:
     return refs
 
 
-def other_ref(job: PlannedJob, event: Event, commands: JobCommands) -> str:
+def other_ref(job: PlannedJob, event: Event, evidence: JobEvidence) -> str:
     """Why the job's checkouts are not the commit, or nothing."""
     refs = checked_out_refs(job, event)
-    if any(_is_the_commit(ref, event) for ref in refs) or any(map(_switches_commit, (one.words for one in commands.commands))):
+    if any(_is_the_commit(ref, event) for ref in refs) or evidence.fetches_pull:
         return ""
     if event.name == "pull_request_target":
         return "It runs on pull_request_target and does not check out the pull request"
     return f"It checks out {refs[0][:80]}, not this commit" if refs else ""
-
-
-def _switches_commit(words: tuple[str, ...]) -> bool:
-    return words[:3] == ("gh", "pr", "checkout") or (words[:2] == ("git", "fetch") and any(map(_PULL_REF.search, words)))
 
 
 def _is_the_commit(ref: str, event: Event) -> bool:
@@ -65,19 +62,13 @@ def own_packages(paths: Collection[str]) -> frozenset[str]:
     return frozenset(_normal(one[1]) for one in found if one) - {"test", "tests", "tools", "build", "docs", "benchmark"}
 
 
-def published_package(commands: JobCommands, evidence: JobEvidence, packages: frozenset[str]) -> str:
+def published_package(evidence: JobEvidence, packages: frozenset[str]) -> str:
     """Why the job tests a release of the project and not the commit, or nothing."""
     if evidence.downloads or evidence.does(Purpose.COMPILES, Purpose.PACKAGES):
         return ""
-    name = next((name for name in _installed(commands) if _normal(name) in packages), None)
+    names = (found[1] for word in sorted(evidence.pip_words) if (found := _REQUIREMENT.fullmatch(word[:200])))
+    name = next((name for name in names if _normal(name) in packages), None)
     return f"It tests the published {name} package, not this commit" if name else ""
-
-
-def _installed(commands: JobCommands) -> Iterator[str]:
-    for command in commands.commands:
-        is_pip = "pip" in (command.program, *command.words[1:3])
-        if is_pip and purpose_of(command.words, command.kind) is Purpose.INSTALLS and "--no-index" not in command.words:
-            yield from (found[1] for word in command.words[2:] if (found := _REQUIREMENT.fullmatch(word[:200])))
 
 
 def _normal(name: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from bot.detect.lexicon import parts_of
 from bot.workflows.judging.tables import OPTIONS, PROGRAMS, REMOTE, WORDS
@@ -120,7 +121,7 @@ def _installer(program: str, words: Sequence[str]) -> Purpose:
     if program == "uv" and words[1:2] in (("sync",), ("build",)):
         return Purpose.PACKAGES
     if program in ("pip", "uv") and {"install", "wheel"}.intersection(words[1:4]):
-        for before, word in zip(words, words[1:], strict=False):
+        for before, word in pairwise(words):
             is_local = before in ("-e", "--editable") or _LOCAL_PACKAGE.fullmatch(word)
             if is_local and before not in _VALUED_PIP_OPTIONS and not word.endswith((".whl", ".txt")):
                 return Purpose.PACKAGES

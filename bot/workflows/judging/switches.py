@@ -53,7 +53,9 @@ class SwitchReader:
 
     def _word_clues(self, words: Sequence[str]) -> Iterator[BackendClue]:
         for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
-            if before in ("-E", "-LE") or any(OPTIONS["excluding"].fullmatch(one.partition("=")[0]) for one in (before, word)):
+            if before in ("-E", "-LE") or any(
+                OPTIONS["excluding"].fullmatch(one.partition("=")[0]) for one in (before, word)
+            ):
                 continue
             if before in ("-m", "-k", "-L", "-R") and words[0] != before:
                 yield from [_CPU] if _LEAVES_OUT_GPUS.search(word) else self.in_text(_LEFT_OUT.sub(" ", word))

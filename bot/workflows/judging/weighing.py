@@ -47,7 +47,9 @@ class Weighing:
             return replace(runner, kind="device", vendors=vendors, label="a remote GPU")
         if found.devices and runner.kind not in ("plain", "mac"):
             label = runner.label if runner.kind != "unknown" else "a runner with a GPU"
-            return replace(runner, kind="device", vendors=(runner.kind == "device" and runner.vendors) or vendors, label=label)
+            return replace(
+                runner, kind="device", vendors=(runner.kind == "device" and runner.vendors) or vendors, label=label
+            )
         return runner
 
     @cached_property
@@ -70,10 +72,11 @@ class Weighing:
         hinted = found.hinted - self.catalogue.processors - self._off
         if machine.kind == "device":
             on |= {backend for backend in found.maybe_on.keys() & hinted if backend in machine.vendors}
+        chosen: Set[str]
         if on:
             chosen = on | (self.named & found.maybe_on.keys())
             if machine.kind == "device" and not any(map(self._suits_the_gpu, chosen)) and not found.cpu_only:
-                chosen |= machine.vendors - self._off
+                chosen = chosen | machine.vendors - self._off
         elif found.cpu_only or self.name.is_for_cpu:
             chosen = self.named & hinted & (found.software | found.maybe_on.keys())
         else:
@@ -96,8 +99,8 @@ class Weighing:
     def _without_device(self, hinted: Set[str]) -> Set[str]:
         found = self.evidence
         own = self.named if self.name.names_it_itself else frozenset()
-        if chosen := self.named & hinted or own:
-            return chosen
+        if named := self.named & hinted or own:
+            return named
         tested = {backend for work in found.does(Purpose.TESTS, Purpose.RUNS) for backend in work.named}
         if chosen := hinted & found.software & (tested | found.maybe_on.keys()):
             return chosen
@@ -138,7 +141,12 @@ class Weighing:
 
     def _is_named_as_test(self, work: JobWork) -> bool:
         step = work.step.name
-        by_step = says("tests", step) and not says("chores", step) and not says("builds", step) and "check" not in step.lower()
+        by_step = (
+            says("tests", step)
+            and not says("chores", step)
+            and not says("builds", step)
+            and "check" not in step.lower()
+        )
         return by_step or (self.name.activity == "test" and not step)
 
     @cached_property
@@ -150,7 +158,9 @@ class Weighing:
         named = [work for work in unread if self._is_named_as_test(work)]
         if self.name.activity == "build":
             return []
-        return named or (unread[-1:] if self.name.activity == "test" and not self.evidence.does(Purpose.COMPILES) else [])
+        return named or (
+            unread[-1:] if self.name.activity == "test" and not self.evidence.does(Purpose.COMPILES) else []
+        )
 
     def _suits_the_gpu(self, backend: str) -> bool:
         vendors = self.machine.vendors
@@ -160,7 +170,9 @@ class Weighing:
             return not vendors or bool(vendors & (_BUILT_IN_GPUS | self.catalogue.portable))
         # One GPU of unknown make cannot serve two vendors' backends.
         rivals = self.evidence.on.keys() & _BUILT_IN_GPUS - {backend}
-        return backend in _BUILT_IN_GPUS and vendors <= self.catalogue.portable and (not rivals or backend in self.named)
+        return (
+            backend in _BUILT_IN_GPUS and vendors <= self.catalogue.portable and (not rivals or backend in self.named)
+        )
 
     def _device_for(self, backend: str) -> str | None:
         machine = self.machine
@@ -177,18 +189,31 @@ class Weighing:
         # A job named for one backend may build others on the way, but its tests are not theirs.
         is_its_job = backend in self.named or not self.named or backend in self.machine.vendors
         tests, unread = (
-            [work for work in found if is_its_job and backend not in work.off and (not work.without_device or backend in self.evidence.software)]
+            [
+                work
+                for work in found
+                if is_its_job
+                and backend not in work.off
+                and (not work.without_device or backend in self.evidence.software)
+            ]
             for found in (self._tests, self._unread_tests)
         )
         if device and tests:
             return BackendClaim(JobLevel.TESTED, tests, f"It runs {_main(tests).what} on {device}")
-        if unread and device and (self.machine.kind != "mac" or "self-hosted" in device) and device != "a software device":
+        if (
+            unread
+            and device
+            and (self.machine.kind != "mac" or "self-hosted" in device)
+            and device != "a software device"
+        ):
             return BackendClaim(JobLevel.TESTED, unread, f"It is named as a test and runs on {device}", by_name=True)
         kind, named_as_test = self.machine.kind, self.name.activity == "test"
         if (kind == "unknown" and (tests or unread) and named_as_test) or (kind == "own" and tests and named_as_test):
             why = "It is named as a test, and its runner may have a device"
             return BackendClaim(JobLevel.TESTED, tests or unread, why, by_name=True)
-        return self._built(backend, "but runs no tests" if device or not self._tests else "but has no device to test on")
+        return self._built(
+            backend, "but runs no tests" if device or not self._tests else "but has no device to test on"
+        )
 
     def _built(self, backend: str, but: str) -> BackendClaim | None:
         found = self.evidence
@@ -196,14 +221,24 @@ class Weighing:
         # Installing a Python package compiles for a backend only when something asks for that.
         asked = switch or backend in found.toolkits or self.name.activity == "build"
         builds = found.does(Purpose.COMPILES, *([Purpose.PACKAGES] if asked else []))
-        builds += [work for work in found.does(Purpose.TESTS, Purpose.RUNS) if work.what.startswith(("cargo", "bazel", "go ", "make", "swift", "ninja")) and switch]
-        builds = [work for work in builds if not work.tolerated and (switch or not work.guessed or self.name.activity == "build")]
+        builds += [
+            work
+            for work in found.does(Purpose.TESTS, Purpose.RUNS)
+            if work.what.startswith(("cargo", "bazel", "go ", "make", "swift", "ninja")) and switch
+        ]
+        builds = [
+            work
+            for work in builds
+            if not work.tolerated and (switch or not work.guessed or self.name.activity == "build")
+        ]
         if builds and (switch or backend not in self.handed):
             return BackendClaim(JobLevel.BUILT, builds, f"It builds{f' with {switch}' if switch else ''}, {but}")
         unread = found.does(Purpose.OPAQUE)
         is_build = self.name.activity == "build" or (self.name.activity == "test" and not found.downloads)
         if unread and (is_build or (switch and not self.name.is_chore)) and (switch or backend in self.named):
-            return BackendClaim(JobLevel.BUILT, unread, "Its steps cannot be read, and no device is known", by_name=True)
+            return BackendClaim(
+                JobLevel.BUILT, unread, "Its steps cannot be read, and no device is known", by_name=True
+            )
         return None
 
     def _processors(self, *, alone: bool) -> Set[str]:
@@ -220,7 +255,9 @@ class Weighing:
         machine, found = self.machine, self.evidence
         can_run = backend not in _INSTRUCTION_SETS or machine.processor in (backend, None) or found.emulated
         if can_run and self._tests and (found.does(Purpose.TESTS) or self.name.activity == "test"):
-            return BackendClaim(JobLevel.TESTED, self._tests, f"It runs {_main(self._tests).what} on {machine.label or 'its runner'}")
+            return BackendClaim(
+                JobLevel.TESTED, self._tests, f"It runs {_main(self._tests).what} on {machine.label or 'its runner'}"
+            )
         builds = [work for work in found.does(Purpose.COMPILES, Purpose.PACKAGES) if not work.tolerated]
         if builds and not self.name.is_chore and (found.does(Purpose.COMPILES) or self.name.activity):
             return BackendClaim(JobLevel.BUILT, builds, "It builds, but runs no tests on that processor")

@@ -66,7 +66,7 @@ def _unset(shell: ScriptWalker, words: Sequence[str]) -> Truth:
 
 def _read(shell: ScriptWalker, words: Sequence[str]) -> Truth:
     for name in _operands(words):
-        shell.state.set(name, UNKNOWN_TEXT)
+        shell.state.assign(name, UNKNOWN_TEXT)
     return None
 
 
@@ -83,8 +83,17 @@ def _echo(_: ScriptWalker, words: Sequence[str]) -> str:
 
 
 def _uname(shell: ScriptWalker, words: Sequence[str]) -> str:
-    system = _SYSTEMS.get(shell.state.exported.get("RUNNER_OS", ""), UNKNOWN_TEXT)
+    system = _SYSTEMS.get(str(shell.state.get("RUNNER_OS")), UNKNOWN_TEXT)
     return system if set(words[1:]) <= {"-s"} else UNKNOWN_TEXT
+
+
+def _translate(shell: ScriptWalker, words: Sequence[str]) -> str:
+    match words[1:]:
+        case ["[:upper:]" | "A-Z", "[:lower:]" | "a-z"]:
+            return shell.piped.lower()
+        case [old, new] if len(old) == len(new) == 1:
+            return shell.piped.replace(old, new)
+    return UNKNOWN_TEXT
 
 
 def _full_path(shell: ScriptWalker, words: Sequence[str]) -> str:
@@ -104,6 +113,7 @@ BUILTINS: Mapping[str, _Builtin] = {
     "set": _set,
     "unset": _unset,
     "echo": _printing(_echo),
+    "tr": _printing(_translate),
     "uname": _printing(_uname),
     "dirname": _printing(
         lambda _, words: posixpath.dirname(words[-1]) or (UNKNOWN_TEXT if UNKNOWN_TEXT in words[-1] else ".")

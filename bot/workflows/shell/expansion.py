@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.shell.conditions import glob_matches
 from bot.workflows.shell.state import ShellState, ShellValue
-from bot.workflows.shell.syntax import ArrayLiteral, Block, Parameter, Plain, ShellWord
+from bot.workflows.shell.syntax import ArrayLiteral, Block, Parameter, Plain, ShellWord, Substitution
 
 MAX_VALUE_CHARS = 20_000
 MAX_WORDS = 500
 _LONGEST_TRIMMED = 200
+_BLANKS_AS_NUL = str.maketrans(" \t\n", "\0\0\0")
 _SLICE = re.compile(r"(\d{1,4})(?::(\d{1,4}))?")
 
 
@@ -45,17 +46,17 @@ class Expander:
             if isinstance(part, ArrayLiteral) or part.quoted:
                 text += f"\1{value}" if isinstance(value, str) else "\0".join(f"\1{item}" for item in value)
             else:
-                text += re.sub(r"\s+", "\0", _joined(value))
+                text += _joined(value).translate(_BLANKS_AS_NUL)
             if len(text) > MAX_VALUE_CHARS:
                 return [UNKNOWN_TEXT]
         return [field.replace("\1", "") for field in text.split("\0") if field]
 
-    def _value(self, part: object) -> ShellValue:
+    def _value(self, part: Parameter | ArrayLiteral | Substitution) -> ShellValue:
         if isinstance(part, Parameter):
             return self._parameter(part)
         if isinstance(part, ArrayLiteral):
             return tuple(self.fields(part.items))
-        return self.output_of(part.body)  # type: ignore[attr-defined]
+        return self.output_of(part.body)
 
     def _parameter(self, part: Parameter) -> ShellValue:
         value = self._element(part)
@@ -89,7 +90,7 @@ class Expander:
             return value
         default = self._operand(part)
         if part.operator[-1] == "=":
-            self.state.set(part.name, default)
+            self.state.assign(part.name, default)
         return default
 
     def _operand(self, part: Parameter) -> ShellValue:

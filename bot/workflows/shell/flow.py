@@ -51,6 +51,8 @@ class ScriptWalker(ABC):
         self.tolerated = False
         # What has been printed, for $(...) and for `>> $GITHUB_ENV`.
         self.output: list[str] = []
+        # What the command before the current one in a pipeline printed.
+        self.piped = UNKNOWN_TEXT
         self.file = ""
         self.line_offset = 0
         self.statements_left = MAX_STATEMENTS
@@ -200,9 +202,12 @@ class ScriptWalker(ABC):
     def _pipeline(self, pipeline: Pipeline) -> Truth:
         if len(pipeline.stages) == 1:
             return negate(self.statement(pipeline.stages[0]))
-        printed = len(self.output)
-        self.subshell(lambda: self.block(pipeline.stages))
-        self.output[printed:] = [UNKNOWN_TEXT]
+        printed = ""
+        for stage in pipeline.stages:
+            self.piped = printed
+            printed = self._output_of((stage,))
+        self.piped = UNKNOWN_TEXT
+        self.output.append(printed)
         return None
 
     def _case(self, subject: str, statement: CaseOf, start: int = 0) -> Truth:
@@ -215,7 +220,7 @@ class ScriptWalker(ABC):
 
     def _for(self, loop: ForLoop) -> None:
         for item in self.expander.fields(loop.items)[:MAX_LOOP_TURNS]:
-            self.state.set(loop.name, item.replace("*", UNKNOWN_TEXT))
+            self.state.assign(loop.name, item.replace("*", UNKNOWN_TEXT))
             self._turn(loop.body, None if UNKNOWN_TEXT in item else True)
 
     def _while(self, loop: WhileLoop) -> None:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from bot.config.problems import Problem
@@ -132,17 +133,13 @@ class Interpreter(StatementReader):
             )
         finally:
             for name, value in self.hidden.items():
-                self.state.unset(name) if value is None else self.state.set(name, value)
+                self.state.unset(name) if value is None else self.state.assign(name, value)
             self.state.arguments, self.hidden = outer
         # A path that may have returned a failure is not followed, so success is never sure.
         return status and None
 
     def _inline(self, words: Sequence[str], text: str) -> Truth:
         return self._deeper(words, lambda: self.run_text(text, self.file, self.line - 1))
-
-    def _child(self, arguments: Sequence[str]) -> ShellState:
-        state = self.state
-        return ShellState(state.exported, {}, tuple(arguments), state.folder, cautious=state.cautious)
 
     def _shell(self, words: Sequence[str]) -> None:
         windows = program_name(words[0]) in ("powershell", "pwsh")
@@ -157,20 +154,20 @@ class Interpreter(StatementReader):
                     if windows
                     else "".join(words[at + 1 : at + 2])
                 )
-                self.subshell(lambda: self._inline(words, text), self._child(words[at + 3 :]))  # noqa: B023
+                self.subshell(lambda: self._inline(words, text), self.state.child(words[at + 3 :]))  # noqa: B023
                 return
             if word[:1] not in "-+" and (word.endswith(SHELL_SUFFIXES) or not (windows or words[at - 1][-1:] == "o")):
                 self._script(words[at:], shell=True)
                 return
         text = self.expander.text(self.stdin) or UNKNOWN_TEXT
-        self.subshell(lambda: self._inline(words, text), self._child(()))
+        self.subshell(lambda: self._inline(words, text), self.state.child(()))
 
     def _open_file(self, words: Sequence[str], path: str) -> str | None:
         """The file's text. Where it cannot be had, the command is noted as unread."""
         if len(self._open_scripts) >= MAX_SCRIPT_DEPTH:
             reason = f"scripts call each other more than {MAX_SCRIPT_DEPTH} deep"
         elif len(self.files) >= MAX_SCRIPTS and path not in self.files:
-            reason = f"the job calls more than {MAX_SCRIPTS} scripts"
+            reason = f"the step calls more than {MAX_SCRIPTS} scripts"
         elif (text := self._scripts.read(path)) is None:
             reason = f"{path} is too large or is not text"
         else:
@@ -209,7 +206,7 @@ class Interpreter(StatementReader):
                 self.state.sourced |= {(path, *words[1:])}
                 self.scope(run, "return")
             else:
-                child = self._child(words[1:])
+                child = self.state.child(words[1:])
                 child.private |= {"0": location, "BASH_SOURCE": location, "PSScriptRoot": posixpath.dirname(location)}
                 self.subshell(run, child)
         finally:
@@ -250,7 +247,8 @@ class Interpreter(StatementReader):
         self._note(words, "function" if lines else "program")
         for line, recipe in lines or ():
             self.files.add(path)
-            child = ShellState({**self.state.exported, **given}, folder=folder, cautious=self.state.cautious)
+            self.state.used.update(self.state.exported, given)
+            child = replace(self.state.child(), exported={**self.state.exported, **given}, folder=folder)
             self.subshell(lambda: self._deeper(words, lambda: self.run_text(recipe, path, line - 1)), child)  # noqa: B023
 
     def _image(self, words: Sequence[str]) -> None:
@@ -261,4 +259,8 @@ class Interpreter(StatementReader):
         if path and (text := dockerfile_as_bash(self._scripts.read(path) or "")):
             self.files.add(path)
             given = dict(value.partition("=")[::2] for option, value in pairs if option == "--build-arg")
-            self.subshell(lambda: self._deeper(words, lambda: self.run_text(text, path, 0)), ShellState(given))
+            self.state.used.update(given)
+            self.subshell(
+                lambda: self._deeper(words, lambda: self.run_text(text, path, 0)),
+                ShellState(given, used=self.state.used),
+            )

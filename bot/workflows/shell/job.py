@@ -8,39 +8,47 @@ from bot.config.problems import Problem
 from bot.workflows.files import Files
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
 from bot.workflows.shell.builtins import within
-from bot.workflows.shell.command import JobCommands
+from bot.workflows.shell.command import JobCommands, ShellCommand
 from bot.workflows.shell.dialects import windows_as_bash
-from bot.workflows.shell.flow import MAX_STATEMENTS, TooMuchScript
-from bot.workflows.shell.interpreter import Interpreter
 from bot.workflows.shell.scripts import ScriptFinder
-from bot.workflows.shell.state import ShellState
+from bot.workflows.shell.steps import StepReader
 
 # The inputs in which actions and other repositories' workflows take something to run.
 _SCRIPT_INPUT = re.compile(r"(?:[\w-]{0,40}[-_])?(?:script|commands?|cmd)|run", re.I)
 
 
+MAX_JOB_STATEMENTS = 100_000
+
+
 class ShellReader:
     def __init__(self, files: Files) -> None:
-        self._scripts = ScriptFinder(files)
+        self._steps = StepReader(ScriptFinder(files))
 
     def commands(self, job: PlannedJob, *, cautious: bool = False) -> JobCommands:
-        """With `cautious`, a variable that the job does not set is unknown. Without it, such a variable is empty."""
-        shell = Interpreter(self._scripts)
-        system = _system(job)
-        steps = tuple(step for step in _steps(job) if step.runs is not False)
+        """With `cautious`, steps that run only after a failure count too, and a variable that the job does not set is
+        unknown. Without it, such a variable is empty."""
+        variables = _system(job)
+        steps = tuple(step for step in _steps(job) if step.runs is not False or (cautious and step.on_failure))
+        commands: list[ShellCommand] = []
+        files: set[str] = set()
+        problems: list[Problem] = []
+        statements = 0
         for step in steps:
-            if not (text := _as_bash(step, system["RUNNER_OS"])):
+            if not (text := _as_bash(step, variables["RUNNER_OS"])):
                 continue
-            variables = {**system, **shell.for_later_steps, **step.env}
-            shell.step, shell.surely, shell.file, shell.line = step, step.runs is True, step.file, step.line
-            shell.output = []
-            state = ShellState(variables, folder=_folder(step, job), cautious=cautious)
-            try:
-                shell.subshell(lambda: shell.run_text(text, step.file, step.line), state)  # noqa: B023
-            except (TooMuchScript, RecursionError):
-                message = f"the job's scripts nest too deeply or run more than {MAX_STATEMENTS:,} statements"
-                shell.give_up(Problem(step.file, step.line, message))
-        return JobCommands(tuple(shell.commands), steps, frozenset(shell.files), tuple(dict.fromkeys(shell.problems)))
+            if statements > MAX_JOB_STATEMENTS:
+                problems.append(
+                    Problem(job.file, job.line, f"the job runs more than {MAX_JOB_STATEMENTS:,} statements")
+                )
+                text = UNKNOWN_TEXT
+            start = {**variables, **step.env}
+            read = self._steps.read(text, step, start, _folder(step, job), cautious=cautious)
+            commands += read.commands_for(step, start)
+            files |= read.files
+            problems += read.problems
+            variables |= read.for_later_steps
+            statements += read.statements
+        return JobCommands(tuple(commands), steps, frozenset(files), tuple(dict.fromkeys(problems)))
 
 
 def _steps(job: PlannedJob) -> Iterator[PlannedStep]:

@@ -1,8 +1,8 @@
 """A shell's variables at one point of a script."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from bot.workflows.planned import UNKNOWN_TEXT
@@ -32,14 +32,31 @@ class ShellState:
     sourced: frozenset[tuple[str, ...]] = frozenset()
     # Whether a variable that nothing was seen to set is unknown, and not empty.
     cautious: bool = False
+    # The variables that the step has read or set so far. Its reading holds wherever they have the same values.
+    used: set[str] = field(default_factory=set)
 
     def copy(self) -> "ShellState":
-        return replace(self, private=dict(self.private))
+        return ShellState(
+            self.exported,
+            dict(self.private),
+            self.arguments,
+            self.folder,
+            self.earlier_folders,
+            self.functions,
+            self.sourced,
+            self.cautious,
+            self.used,
+        )
+
+    def child(self, arguments: Sequence[str] = ()) -> "ShellState":
+        """The state of a shell that this one starts."""
+        return ShellState(self.exported, {}, tuple(arguments), self.folder, cautious=self.cautious, used=self.used)
 
     def get(self, name: str) -> ShellValue | None:
         """None when it is not set."""
         if name in self.private:
             return self.private[name]
+        self.used.add(name)
         if name in self.exported:
             return self.exported[name]
         if name in ("@", "*"):
@@ -52,7 +69,8 @@ class ShellState:
             return f"{UNKNOWN_TEXT}/{self.folder}".rstrip("/")
         return UNKNOWN_TEXT if self.cautious or _SET_ELSEWHERE.fullmatch(name) else None
 
-    def set(self, name: str, value: ShellValue, *, export: bool = False) -> None:
+    def assign(self, name: str, value: ShellValue, *, export: bool = False) -> None:
+        self.used.add(name)
         if isinstance(value, str) and (export or name in self.exported):
             self.private.pop(name, None)
             self.exported = {**self.exported, name: value}
@@ -60,6 +78,7 @@ class ShellState:
             self.private[name] = value
 
     def unset(self, name: str) -> None:
+        self.used.add(name)
         self.private.pop(name, None)
         if name in self.exported:
             self.exported = {key: value for key, value in self.exported.items() if key != name}
@@ -67,7 +86,7 @@ class ShellState:
     def merge(self, other: "ShellState") -> None:
         """Keeps only what holds on both of two paths."""
         if self.private != other.private:
-            for name in self.private.keys() | other.private.keys():
+            for name in {name for name, _ in self.private.items() ^ other.private.items()}:
                 self.private[name] = _shared(self.get(name) or "", other.get(name) or "")
         if self.exported is not other.exported:
             names = dict.fromkeys([*self.exported, *other.exported])

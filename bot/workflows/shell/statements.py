@@ -35,7 +35,7 @@ class StatementReader(ScriptWalker):
         count = next((at for at, word in enumerate(words) if not _is_assignment(word)), len(words))
         if count == len(words):
             for word in words:
-                self.state.set(*self._assignment(word))
+                self.state.assign(*self._assignment(word))
             return None
         first = words[count][0]
         name = first.text if isinstance(first, Plain) and len(words[count]) == 1 else ""
@@ -52,6 +52,7 @@ class StatementReader(ScriptWalker):
     def with_variables(self, given: dict[str, str], words: Sequence[str]) -> Truth:
         if not given:
             return self.command(words)
+        self.state.used.update(given)
         before = {name: (self.state.exported.get(name), self.state.private.pop(name, None)) for name in given}
         self.state.exported = {**self.state.exported, **given}
         try:
@@ -60,7 +61,7 @@ class StatementReader(ScriptWalker):
             for name, (exported, private) in before.items():
                 self.state.unset(name)
                 if (value := private if exported is None else exported) is not None:
-                    self.state.set(name, value, export=exported is not None)
+                    self.state.assign(name, value, export=exported is not None)
 
     def builtin(self, words: Sequence[str]) -> Truth:
         if words[0] in ("[", "test"):
@@ -85,7 +86,7 @@ class StatementReader(ScriptWalker):
                     self.hidden.setdefault(name, self.state.get(name))
                 kept = self.state.get(name) if keyword != "local" else ""
                 if (value := kept if value is None else value) is not None:
-                    self.state.set(name, value, export=export)
+                    self.state.assign(name, value, export=export)
         return True
 
     def _named(self, word: ShellWord) -> Sequence[tuple[str, ShellValue | None]]:

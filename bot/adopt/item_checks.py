@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bot.adopt.setup import MAX_JOB_NAMES, Setup
-from bot.workflows.name_patterns import UNKNOWN, could_match
 from bot.config.checklist import FollowOn, ItemConfig
 from bot.config.globs import PatternError, compile_glob
 from bot.config.problems import advice, quoted
 from bot.config.reader import BOOLEANS, Location
+from bot.workflows.name_patterns import UNKNOWN, could_match
 from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow
 from bot.workflows.workflow_inputs import dispatch_inputs, input_faults, withholds
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.adopt.setup import Setup
-from bot.workflows.name_patterns import fixed_parts
 from bot.config.base import MAX_LABEL_CHARS
 from bot.config.globs import name_matches
 from bot.config.labeler import LABELER_PATH, parse_labeler
@@ -17,6 +16,7 @@ from bot.config.probot import PROBOT_PATH, ProbotConfig, parse_probot
 from bot.config.yaml_file import load_yaml
 from bot.detect.catalogue import Catalogue
 from bot.model.detection import Detection
+from bot.workflows.name_patterns import fixed_parts
 from bot.workflows.workflow import Workflow, is_workflow_path
 
 # Fewer commits than this say nothing about what is usual.

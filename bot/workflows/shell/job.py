@@ -25,10 +25,9 @@ class ShellReader:
         self._steps = StepReader(ScriptFinder(files))
 
     def commands(self, job: PlannedJob, *, cautious: bool = False) -> JobCommands:
-        """With `cautious`, steps that run only after a failure count too, and a variable that the job does not set is
-        unknown. Without it, such a variable is empty."""
+        """With `cautious`, a variable that the job does not set is unknown. Without it, such a variable is empty."""
         variables = _system(job)
-        steps = tuple(step for step in _steps(job) if step.runs is not False or (cautious and step.on_failure))
+        steps = tuple(step for step in _steps(job) if step.runs is not False)
         commands: list[ShellCommand] = []
         files: set[str] = set()
         problems: list[Problem] = []

@@ -10,7 +10,7 @@ from pathlib import Path
 import uvloop
 
 from benchmarks.faults import rows as faults
-from benchmarks.server import acknowledge, busy_hour, latency, replicas, scaling
+from benchmarks.server import acknowledge, busy_hour, growth, heavy, latency, replicas, scaling
 from benchmarks.server.result import CannotRun
 
 BENCHMARKS = {
@@ -18,10 +18,11 @@ BENCHMARKS = {
     "latency": latency.run,
     "busy-hour": busy_hour.run,
     "scaling": scaling.run,
+    "heavy": heavy.run,
     "replicas": replicas.run,
 }
 # Minutes each, so only when named.
-ON_REQUEST = {"faults": faults.run_sqlite, "faults-replicas": faults.run_replicas}
+ON_REQUEST = {"growth": growth.run, "faults": faults.run_sqlite, "faults-replicas": faults.run_replicas}
 VERDICTS = {True: "yes", False: "**no**", None: ""}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from bot.clock import Clock
 from bot.github.app import GitHubApp
 from bot.model.work import Work
+from bot.offload.lanes import Offload
 from bot.settings import Settings
 from bot.store.store import Store
 
@@ -17,6 +18,7 @@ class Services:
     clock: Clock
     store: Store
     github: GitHubApp
+    offload: Offload = field(default_factory=Offload)
     # A feature keeps its in-memory cache here, under the cache's own type.
     caches: dict[type, Any] = field(default_factory=dict)
 

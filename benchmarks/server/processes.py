@@ -35,6 +35,17 @@ class Process:
         found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())
         return int(found[1]) / 1024 if found else 0
 
+    def megabytes_by_process(self, field: str = "VmRSS") -> dict[int, float]:
+        """The server and each process that it has started."""
+        sizes = {}
+        for file in Path("/proc").glob("[0-9]*/status"):
+            with contextlib.suppress(OSError):
+                status = file.read_text()
+                if re.search(rf"^P?Pid:\s*{self.pid}$", status, re.M):
+                    found = re.search(rf"{field}:\s*(\d+) kB", status)
+                    sizes |= {int(file.parent.name): int(found[1]) / 1024} if found else {}
+        return sizes
+
     def cpu_seconds(self) -> float:
         # The id that clock_getcpuclockid(3) gives, which Python does not wrap.
         return time.clock_gettime(~self.pid << 3 | 2)

@@ -76,7 +76,7 @@ async def _read(
     reviewer = await Reviewer.learn(policy, source, tip, max_reads)
     if anonymous and reviewer.profile and reviewer.profile.reads >= max_reads:
         warn("without GITHUB_TOKEN only part of the repository is read, so indirect backends may be missing")
-    change = await read_change(client, repository, pull)
+    change = await read_change(client, repository, pull, source)
     return reviewer, ChangeToReview(change, pull.head_sha, None, pull.base_ref, pull.head_ref, pull.draft)
 
 

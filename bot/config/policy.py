@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -22,6 +22,9 @@ Read = Callable[[str], Awaitable[bytes | None]]
 # The safest value of each switch, used when the file sets the switch to something unreadable.
 _CAUTIOUS = {"gate": "required", "dry_run": True, "labels": False, "comment": False}
 _SWITCH_LINE = re.compile(r"""(?im)^["']?(gate|dry[-_ ]?run|labels|comment)["']?[ \t]*:(.*)""")
+# These two find a gate that is misspelt, wrongly indented or short of its colon.
+_REQUIRED_AS_VALUE = re.compile(r"""(?im)^[^#\n]*?[\s:="']requi\w{0,6}+["']?[ \t]*+(?:$|[,}#])""")
+_KEY_AND_VALUE = re.compile(r"""(?im)^[ \t-]*+["']?(\w{3,5}+)["']?[ \t]*+[:=][ \t"']*+(\w++)""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,11 @@ class Policy:
     files: tuple[str, ...] = ()
     # True when the config is the organisation's.
     inherited: bool = False
+
+    @property
+    def config_is_broken(self) -> bool:
+        """False when only other bots' files are broken, since `config` is then as its author wrote it."""
+        return any(problem.file.endswith(CONFIG_PATH) for problem in self.problems)
 
 
 async def load_policy(read: Read, fallback_read: Read | None = None, config_data: bytes | None = None) -> Policy:
@@ -116,7 +124,28 @@ def _switches(data: bytes) -> Config:
                 kept[name] = read_value(Config.model_fields[name].annotation, value, name)[0]
         except ConfigError:
             kept[name] = _CAUTIOUS[name]
+    if len(data) > MAX_YAML_BYTES or _may_ask_for_gate(decode(data), has_gate="gate" in kept):
+        kept["gate"] = "required"
     return Config(**kept)
+
+
+def _may_ask_for_gate(text: str, *, has_gate: bool) -> bool:
+    entries = _KEY_AND_VALUE.findall(text)
+    if any(value.lower() != "advisory" and _is_like_gate(key.lower()) for key, value in entries):
+        return True
+    # Beside a readable `gate`, the word is probably the end of an item's text.
+    return not has_gate and bool(_REQUIRED_AS_VALUE.search(text))
+
+
+def _is_like_gate(key: str) -> bool:
+    """Whether the key is "gate" with its letters swapped, or with one missing or added after the first."""
+    return len(set(key) ^ set("gate")) <= key.startswith("g")
+
+
+def with_cautious_switches(policy: Policy, rescued: Config) -> Policy:
+    """Returns an earlier policy, tightened by every switch that the broken config after it may have asked for."""
+    stricter = {name: value for name, value in _CAUTIOUS.items() if getattr(rescued, name) == value}
+    return replace(policy, config=policy.config.model_copy(update=stricter))
 
 
 def _written_switches(data: bytes) -> list[tuple[str, Any]]:

@@ -5,20 +5,21 @@ from dataclasses import replace
 
 from bot.config.globs import PathFilter
 from bot.detect.catalogue import Catalogue
-from bot.detect.direct import MAX_EVIDENCE_PER_BACKEND, detect_direct
+from bot.detect.direct import MAX_EVIDENCE_PER_BACKEND, detect_direct, find_direct, with_patches
+from bot.detect.documents import is_documentation
 from bot.detect.indirect import find_indirect
 from bot.detect.parity import find_siblings
 from bot.detect.profile import Profile
 from bot.detect.reading import Reading
 from bot.model.change import Change
 from bot.model.detection import Detection, Evidence
-from bot.model.source import Source
+from bot.model.source import BlobSource
 
 
 async def analyse(
     change: Change,
     catalogue: Catalogue,
-    source: Source | None,
+    source: BlobSource | None,
     profile: Profile | None,
     ignore_paths: Sequence[str] = (),
 ) -> Detection:
@@ -30,13 +31,23 @@ async def analyse(
         return await detect_direct(kept, catalogue, source)
     catalogue = catalogue.ignoring(profile.own_names)
     reading = Reading(source, catalogue)
-    detection = await detect_direct(kept, catalogue, reading, reading.outlines)
+    kept = await with_patches(kept, catalogue, reading)
+    detection = await find_direct(kept, catalogue, reading)
     if detection.docs_only:
         return detection
     raised = (*detection.direct, *detection.mentioned, *detection.indirect)
     shared = await find_indirect(kept.files, raised, profile, reading, catalogue)
     siblings = await find_siblings(kept.files, profile, reading, catalogue)
     return replace(_with_indirect(detection, shared, catalogue), siblings=siblings)
+
+
+async def analyse_paths(change: Change, catalogue: Catalogue, ignore_paths: Sequence[str], cause: str) -> Detection:
+    """For a change that could not be analysed: only its paths and title count, and every file is unread."""
+    kept = _without(change, ignore_paths)
+    files = tuple(replace(file, patch=None, patch_withheld=False) for file in kept.files)
+    detection = await detect_direct(replace(kept, files=files, body=""), catalogue, None)
+    unread = {file.path: cause for file in files if not all(map(is_documentation, file.paths))}
+    return replace(detection, unread=unread)
 
 
 def _without(change: Change, ignore_paths: Sequence[str]) -> Change:

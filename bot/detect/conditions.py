@@ -10,7 +10,7 @@ from bot.detect.catalogue import Catalogue
 from bot.detect.lexicon import parts_of
 
 MAX_CONDITION_LENGTH = 1000
-_MAX_DEPTH = 20
+MAX_CONDITION_DEPTH = 44
 
 _OR = re.compile(r"[()\[\]]|\|\||\b(?:or|OR)\b")
 _AND = re.compile(r"[()\[\]]|&&|\b(?:and|AND)\b")
@@ -79,7 +79,7 @@ def read_condition(text: str, catalogue: Catalogue) -> Condition:
 @lru_cache(1 << 12)
 def _read(text: str, catalogue: Catalogue, depth: int) -> Condition:
     text = text.strip()
-    if depth > _MAX_DEPTH or not catalogue.lexicon.in_code(text):
+    if depth > MAX_CONDITION_DEPTH or not catalogue.lexicon.in_code(text):
         return UNRELATED
     if len(terms := list(_split(text, _OR))) > 1:
         negations = (_read(term, catalogue, depth + 1).negated() for term in terms)

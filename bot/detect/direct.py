@@ -1,6 +1,7 @@
 """The backends that a change affects directly, and those that it only mentions."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,36 +11,52 @@ from bot.detect.documents import is_documentation
 from bot.detect.file_signs import FileScan, FileSign, Strength
 from bot.detect.filekinds import is_build, is_test, language_of
 from bot.detect.mentions import mentions
-from bot.detect.outline import Outlines
 from bot.detect.ownership import is_derived
+from bot.detect.patches import with_patch
+from bot.detect.reading import Reading
 from bot.detect.scan import scan_file
 from bot.detect.weigh import direct_backends
 from bot.model.change import Change, FileChange
 from bot.model.detection import Detection, Evidence
-from bot.model.source import Source
+from bot.model.source import BlobSource
 
-# Files read in full for one change, to see the conditions outside their hunks.
-MAX_FILES_READ = 40
 MAX_EVIDENCE_PER_BACKEND = 50
 
+_SUBMODULE = re.compile(r"@@ -1 \+1 @@\n-Subproject commit \w+\n\+Subproject commit \w+$")
 _LIKELIEST_LANGUAGES = ("c", "cmake", "python", "make", "script", "yaml")
 _STRONGEST_KINDS = ("arch", "guard", "path", "token", "block", "include", "comment")
 
 
-async def detect_direct(
-    change: Change, catalogue: Catalogue, source: Source | None, outlines: Outlines | None = None
-) -> Detection:
-    """Pass `outlines` to use the parsed files again afterwards."""
+async def detect_direct(change: Change, catalogue: Catalogue, source: BlobSource | None) -> Detection:
+    reading = Reading(source, catalogue)
+    return await find_direct(await with_patches(change, catalogue, reading), catalogue, reading)
+
+
+async def with_patches(change: Change, catalogue: Catalogue, reading: Reading) -> Change:
+    files = [await with_patch(file, reading) if _needs_patch(file, catalogue) else file for file in change.files]
+    return replace(change, files=tuple(files))
+
+
+def _needs_patch(file: FileChange, catalogue: Catalogue) -> bool:
+    return file.patch_withheld and not all(map(is_documentation, file.paths)) and not is_derived(file, None, catalogue)
+
+
+async def find_direct(change: Change, catalogue: Catalogue, reading: Reading) -> Detection:
     files = [file for file in change.files if not all(map(is_documentation, file.paths))]
     if change.files and change.complete and not files:
         return Detection(docs_only=True)
     wanted = _worth_reading(files, catalogue)
-    contents = await _read(wanted, source)
-    scans = []
+    await reading.fetch_changed(file.blob for file in wanted)
+    contents = {file.path: reading.content(file.blob) for file in wanted}
+    scans, unread = [], {}
     for file in files:
-        scans.append(scan_file(file, contents.get(file.blob or ""), catalogue, outlines or Outlines(catalogue)))
-        await asyncio.sleep(0)  # A huge change must not hold up the server.
-    unread = sum(contents.get(file.blob or "") is None for file in wanted)
+        scan = scan_file(file, contents.get(file.path), catalogue, reading.outlines)
+        scans.append(scan)
+        if _needs_patch(file, catalogue) or contents.get(file.path, b"") is None:
+            unread[file.path] = reading.why_unread(file.blob, file.old_blob)
+        elif scan.unread:
+            unread[file.path] = scan.unread
+        await asyncio.sleep(0)  # The server analyses light changes itself, and must answer webhooks meanwhile.
     return _summarise(change, scans, unread, catalogue)
 
 
@@ -53,6 +70,9 @@ def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileCh
     def may_hide(file: FileChange) -> bool:
         if not file.patch or file.status in ("added", "removed") or language_of(file.path) == "other":
             return False
+        # A submodule has no content, even one with a name such as llama.cpp.
+        if _SUBMODULE.match(file.patch):
+            return False
         return catalogue.portable.isdisjoint(catalogue.backends_of_path(file.path)) and not is_derived(
             file, None, catalogue
         )
@@ -60,14 +80,7 @@ def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileCh
     return sorted(filter(may_hide, files), key=unlikeliness)
 
 
-async def _read(files: list[FileChange], source: Source | None) -> dict[str, bytes | None]:
-    if source is None:
-        return {}
-    blobs = list(dict.fromkeys(file.blob for file in files if file.blob))[:MAX_FILES_READ]
-    return dict(zip(blobs, await asyncio.gather(*map(source.blob, blobs)), strict=True))
-
-
-def _summarise(change: Change, scans: list[FileScan], unread: int, catalogue: Catalogue) -> Detection:
+def _summarise(change: Change, scans: list[FileScan], unread: dict[str, str], catalogue: Catalogue) -> Detection:
     raised = direct_backends(scans, catalogue)
     named, named_archs = mentions(change, raised, catalogue)
     # A backend that the title names stays direct, however slightly the diff touches it.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import ANYWHERE, UNRELATED, Scope, narrow, read_condition
 
-_MAX_CONTINUED_LINES = 40
+MAX_CONTINUED_LINES = 40
 _MARKS = {"c": "#", "jinja": "{%"}
 _KEYWORDS = {
     "jinja": re.compile(r"\s*+\{%[-+]?\s*+(if|elif|else|endif)\b(?=[^%]*+%\}\s*+$)"),
@@ -123,7 +123,7 @@ def _find(lines: list[str], language: str) -> Iterator[tuple[str, str, int, int]
     for first in [index for index, line in enumerate(lines) if mark in line]:
         if first > last and (found := pattern.match(lines[first])):
             text, last = lines[first][found.end() :], first
-            while _continues(text, language) and last + 1 < min(len(lines), first + _MAX_CONTINUED_LINES):
+            while _continues(text, language) and last + 1 < min(len(lines), first + MAX_CONTINUED_LINES):
                 last += 1
                 text = text.rstrip().removesuffix("\\") + " " + lines[last]
             yield found[1].lower(), text.rstrip("-%} ") if language == "jinja" else text, first, last

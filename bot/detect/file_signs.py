@@ -42,6 +42,8 @@ class FileScan:
         self.exclusions: list[Exclusion] = []
         # The lenders whose changed lines in this file are all compiled by a borrower too.
         self.shared: set[str] = set()
+        # What a limit kept from being read, if anything.
+        self.unread: str | None = None
         self._signs: dict[tuple[Strength, str, str, str], FileSign] = {}
 
     @property

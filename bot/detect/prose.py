@@ -7,8 +7,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-# Text past this length is usually pasted logs, and parsing it would hold up the server.
-MAX_DESCRIPTION_LENGTH = 16_000
+# GitHub allows no longer description, but a commit message can be longer.
+MAX_DESCRIPTION_LENGTH = 65_536
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(details|pre)\b.*?(?:</\1>|\Z)", re.S | re.I)

@@ -14,6 +14,7 @@ from bot.detect.lexicon import Sign
 from bot.detect.outline import ChangedLine, Outlines
 from bot.detect.ownership import Owner, home_of, is_derived, owner_of
 from bot.detect.sharing import is_shared
+from bot.detect.unread import unread_part
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
 
@@ -56,6 +57,7 @@ def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, out
         _read_includes(scan, changed[0], catalogue)
     scan.version_guards = version_guards(file.path, code, catalogue)
     _read_exclusions(scan, code)
+    scan.unread = unread_part(file.path, code, content, catalogue)
     if not derived and (file.status != "modified" or not file.patch):
         _read_paths(scan, file, catalogue, Strength.OWN)
     else:

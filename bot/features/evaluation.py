@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from bot.config.problems import Problem
+from bot.features.checklist.doubts import gather_doubts
 from bot.features.checklist.proofs.label import label_items
 from bot.features.checklist.rules.assessment import assess
 from bot.features.checklist.rules.items import Item
@@ -17,6 +18,7 @@ from bot.features.pull.visit import Visit
 from bot.model.change import Change
 from bot.model.ci import CiState
 from bot.model.detection import Detection
+from bot.model.doubt import Doubt
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class Evaluation:
     items: tuple[Item, ...]
     # Errors in the config file as the pull request edits it.
     proposed_config_problems: tuple[Problem, ...]
+    doubts: tuple[Doubt, ...]
 
     def item(self, item_id: str) -> Item | None:
         return next((item for item in self.items if item.id == item_id.lower()), None)
@@ -58,7 +61,8 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
     )
     items = (*assessment.items, *text_items(requirements, assessment.items), *label_items(visit))
     proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))
-    return Evaluation(change, detection, assessment.labels, history, ci, proved, problems)
+    doubts = gather_doubts(visit, change, detection, proved)
+    return Evaluation(change, detection, assessment.labels, history, ci, proved, problems, doubts)
 
 
 async def _detect(visit: Visit) -> tuple[Change, Detection]:

@@ -13,6 +13,7 @@ from bot.memo import Memo
 from bot.model.source import MAX_FILE_BYTES, Tree, TreeEntry
 from bot.model.work import Repository
 
+MAX_CHANGED_FILE_BYTES = 4_000_000
 CACHED_BYTES = 32 * 2**20
 CACHED_TREE_ENTRIES = 100_000
 
@@ -35,6 +36,11 @@ class ApiSource:
         return await self._cache.trees.get((self._repository.id, commit), lambda: self._read_tree(commit))
 
     async def blob(self, blob: str) -> bytes | None:
+        data = await self.changed_blob(blob)
+        return data if data is None or len(data) <= MAX_FILE_BYTES else None
+
+    async def changed_blob(self, blob: str) -> bytes | None:
+        """Like `blob` with a higher limit, because an unread changed file holds the gate."""
         return await self._cache.files.get((self._repository.id, blob), lambda: self._read_blob(blob))
 
     async def file(self, commit: str, path: str) -> bytes | None:
@@ -55,7 +61,7 @@ class ApiSource:
     async def _read_blob(self, blob: str) -> bytes | None:
         path = repo_path(self._repository, "git", "blobs", blob)
         try:
-            data = await self._client.raw(path, limit=MAX_FILE_BYTES, cache=False)
+            data = await self._client.raw(path, limit=MAX_CHANGED_FILE_BYTES, cache=False)
         except TooLarge:
             return None
         return data and _unwrap_blob(data, blob)

@@ -1,15 +1,21 @@
 """Reading a pull request, its files and its reviews."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from bot.detect.filekinds import language_of
 from bot.github.client import Client
 from bot.github.errors import Unprocessable
 from bot.github.fields import parse_account, parse_time, repo_path
+from bot.github.history import read_merge_base
 from bot.model.change import Change, FileChange, FileStatus
 from bot.model.pull import NativeStack, PullRequest, Review
+from bot.model.source import Source, TreeEntry
 from bot.model.work import Repository
 
 _STATUSES: dict[str, FileStatus] = {"added": "added", "copied": "added", "removed": "removed", "renamed": "renamed"}
+_EMPTY_FILES = {(status, "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391") for status in ("added", "removed")}
 
 
 async def read_pull(client: Client, repository: Repository, number: int) -> PullRequest | None:
@@ -57,13 +63,36 @@ def _parse_stack(data: Any) -> NativeStack:
     return NativeStack(data.get("number") or 0, data.get("position") or 0, data.get("size") or 0, data["base"]["ref"])
 
 
-async def read_change(client: Client, repository: Repository, pull: PullRequest) -> Change:
+async def read_change(client: Client, repository: Repository, pull: PullRequest, source: Source) -> Change:
     """GitHub lists at most 3,000 files, and none of a diff that it finds too heavy."""
-    try:
-        rows = await client.pages(repo_path(repository, "pulls", pull.number, "files"))
-    except Unprocessable:
+    files = await _read_files(client, repository, pull)
+    if files is None:
         return Change((), pull.title, pull.body, complete=False)
-    return Change(tuple(map(parse_file, rows)), pull.title, pull.body, complete=len(rows) >= pull.changed_files)
+    if any(map(_has_old_side_to_read, files)):
+        base = await read_merge_base(client, repository, pull.base_sha, pull.head_sha)
+        before = (await source.tree(base)).files if base else {}
+        files = tuple(_with_old_blob(file, before) if _has_old_side_to_read(file) else file for file in files)
+    return Change(files, pull.title, pull.body, complete=len(files) >= pull.changed_files)
+
+
+async def read_changed_paths(client: Client, repository: Repository, pull: PullRequest) -> frozenset[str]:
+    return frozenset(path for file in await _read_files(client, repository, pull) or () for path in file.paths)
+
+
+async def _read_files(client: Client, repository: Repository, pull: PullRequest) -> tuple[FileChange, ...] | None:
+    try:
+        return tuple(map(parse_file, await client.pages(repo_path(repository, "pulls", pull.number, "files"))))
+    except Unprocessable:
+        return None
+
+
+def _has_old_side_to_read(file: FileChange) -> bool:
+    return file.patch_withheld and file.status in ("modified", "renamed")
+
+
+def _with_old_blob(file: FileChange, before: Mapping[str, TreeEntry]) -> FileChange:
+    entry = before.get(file.old_path or file.path)
+    return replace(file, old_blob=entry.blob, patch_withheld=entry.blob != file.blob) if entry else file
 
 
 def parse_file(data: Any) -> FileChange:
@@ -74,7 +103,18 @@ def parse_file(data: Any) -> FileChange:
         patch=data.get("patch"),
         old_path=data.get("previous_filename") if status == "renamed" else None,
         blob=data.get("sha"),
+        patch_withheld=_is_patch_withheld(data),
     )
+
+
+def _is_patch_withheld(data: Any) -> bool:
+    if data.get("patch"):
+        return False
+    if data.get("changes"):
+        return True
+    # GitHub counts no lines for a binary file or a pure rename, but may count none for a huge edit either.
+    is_source = language_of(data["filename"]) != "other"
+    return is_source and bool(data.get("sha")) and (data["status"], data["sha"]) not in _EMPTY_FILES
 
 
 async def read_reviews(client: Client, repository: Repository, number: int) -> tuple[Review, ...]:

@@ -31,7 +31,7 @@ async def reconcile(services: Services, work: Work) -> float | None:
 
 async def _run_stages(visit: Visit) -> None:
     await leave_old_heads(visit)
-    evaluation = await evaluate(visit, fresh_ci=has_commands(visit))
+    evaluation = await evaluate(visit, fresh_ci=await has_commands(visit))
     evaluation = await run_commands(visit, evaluation)
     if await visit.attempt(start_proof(visit, evaluation.change), False):
         evaluation = await evaluate(visit)

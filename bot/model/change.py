@@ -15,6 +15,9 @@ class FileChange:
     old_path: str | None = None
     # The blob id after the change; for a removed file, before it. None when unknown.
     blob: str | None = None
+    # True when the text may have changed but GitHub sent no patch. `old_blob` is then the blob before, if known.
+    patch_withheld: bool = False
+    old_blob: str | None = None
 
     @property
     def paths(self) -> tuple[str, ...]:

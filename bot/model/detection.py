@@ -91,8 +91,8 @@ class Detection:
     version_guards: tuple[VersionGuard, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     siblings: tuple[Sibling, ...] = ()
-    # How many files were not read for enclosing guards, because the read budget ran out.
-    unread: int = 0
+    # Each file that a limit left wholly or partly unread, with the cause in the bot's own words.
+    unread: Mapping[str, str] = field(default_factory=dict)
     docs_only: bool = False
 
     def level(self, backend: str) -> Level | None:

@@ -22,12 +22,14 @@ class Tree:
     truncated: bool = False
 
 
-class Source(Protocol):
+class BlobSource(Protocol):
+    async def blob(self, blob: str) -> bytes | None:
+        """A blob's content; None when it is missing or too large, which by default means over MAX_FILE_BYTES."""
+
+
+class Source(BlobSource, Protocol):
     async def tree(self, commit: str) -> Tree:
         """Every file of a commit."""
-
-    async def blob(self, blob: str) -> bytes | None:
-        """A blob's content; None when it is missing or larger than MAX_FILE_BYTES."""
 
     async def file(self, commit: str, path: str) -> bytes | None:
         """A file's content at a commit; None when it does not exist."""

@@ -106,6 +106,7 @@ class RunningBot:
 
     async def _close(self) -> None:
         await cancel(self._housekeeping)
+        await self.services.offload.close()
         await self.services.github.close()
         await self.services.store.close()
 

@@ -3,6 +3,7 @@ import pytest
 from bot.config.load import CONFIG_PATH
 from bot.config.model import Config
 from bot.config.policy import load_policy
+from bot.config.yaml_file import MAX_YAML_BYTES
 from bot.detect.catalogue import load_catalogue
 from bot.features.checklist.rules.assessment import assess
 from bot.model.change import Change, FileChange
@@ -94,3 +95,29 @@ async def test_a_switch_that_cannot_be_read_takes_the_cautious_value(text, expec
     policy = await policy_of(text)
     assert policy.problems
     assert policy.config == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "gate"),
+    [
+        ("gaet: required", "required"),
+        ("gat: strict", "required"),
+        ("mode: 'required'  # strict", "required"),
+        ("gate required", "required"),
+        ("gate:required", "required"),
+        ("gate = required", "required"),
+        ("labels: true\n  gate: required", "required"),
+        ("gate: advisory\nci:\n  gate: required", "required"),
+        ("merge: {gate: required}", "required"),
+        ("gate:\n  required\n{", "required"),
+        pytest.param("#" * MAX_YAML_BYTES + "\n", "required", id="too large"),
+        ("gaet: advisory", "advisory"),
+        ("# gate: required\nnonsense: 1", "advisory"),
+        ("checklist:\n  - required: true\n    stage: release\n    tag: v1", "advisory"),
+        ("gate: advisory\nchecklist:\n  - txt: A test is required", "advisory"),
+    ],
+)
+async def test_a_broken_config_that_may_ask_for_a_gate_gets_one(text, gate):
+    policy = await policy_of(text)
+    assert policy.problems
+    assert policy.config.gate == gate

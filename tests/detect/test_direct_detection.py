@@ -1,7 +1,8 @@
 import pytest
 
 from bot.detect.catalogue import load_catalogue
-from bot.detect.direct import MAX_FILES_READ, detect_direct
+from bot.detect.direct import detect_direct
+from bot.detect.reading import MAX_FILES_READ
 from bot.model.change import Change, FileChange
 from bot.model.detection import Detection, Exclusion
 from tests.support.edits import Blobs, detect, direct
@@ -192,7 +193,7 @@ async def test_files_are_read_once_likeliest_first_within_the_budget():
     guarded = [blobs.edit(path, "#ifdef USE_ROCM\n+b;\n#endif") for path in ("y.cpp", "z.cpp")]
     never_read = [blobs.edit("new.cpp", "+c;"), blobs.edit("a.json", "d\n+e"), blobs.edit("a.md", "f\n+g")]
     found = await detect_direct(Change((*never_read, *scripts, *guarded)), catalogue, blobs)
-    assert (found.paths, found.unread) == ({"rocm": ("y.cpp", "z.cpp")}, 5)
+    assert (found.paths, len(found.unread)) == ({"rocm": ("y.cpp", "z.cpp")}, 5)
     assert len(set(blobs.reads)) == len(blobs.reads) == MAX_FILES_READ
 
 
@@ -201,7 +202,7 @@ async def test_without_the_file_a_guard_in_the_hunk_still_counts():
         "@@ -7,2 +7,3 @@\n #ifdef USE_ROCM\n+b;\n a;\n@@ -90 +91,2 @@\n a;\n+cudaFree(b);\n+cudaFree(c);\n+cudaFree(d);"
     )
     found = await detect_direct(Change((FileChange("a.cpp", patch=patch),)), catalogue, None)
-    assert (found.direct, found.unread) == (("cuda", "rocm"), 1)
+    assert (found.direct, list(found.unread)) == (("cuda", "rocm"), ["a.cpp"])
 
 
 @pytest.mark.parametrize("path", ["cuda/a.cpp", "cuda/a.py", "cuda/a.cmake"])

@@ -4,6 +4,7 @@ from bot.detect.analyse import analyse
 from bot.detect.catalogue import load_catalogue
 from bot.detect.indirect import MAX_EXTRA_READS
 from bot.detect.profile import MAX_READS
+from bot.detect.reading import MAX_FILES_READ
 from bot.model.change import Change, FileChange
 from bot.model.detection import CustomSigns
 from tests.support.trees import Files, analysed
@@ -178,7 +179,7 @@ async def test_a_change_reads_no_file_twice_and_only_a_few_more_than_direct_dete
     files = Files(SEPARATE)
     profile = await files.learn()
     files.reads.clear()
-    change = Change(tuple(files.edit(f"lib/f{n}.cpp", f"int f{n};\n{EDIT}") for n in range(80)))
+    change = Change(tuple(files.edit(f"lib/f{n}.cpp", f"int f{n};\n{EDIT}") for n in range(MAX_FILES_READ + 40)))
     await analyse(change, load_catalogue(), files, None)
     direct = len(files.reads)
     files.reads.clear()

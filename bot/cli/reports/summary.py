@@ -79,5 +79,5 @@ def caveats(report: Report) -> list[str]:
     if not report.complete:
         notes.append("The change could not be read in full, so it may affect more backends.")
     if report.detection.unread:
-        notes.append(f"The guards around changed lines went unread in {plural(report.detection.unread, 'file')}.")
+        notes.append(f"The guards around changed lines went unread in {plural(len(report.detection.unread), 'file')}.")
     return notes

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.features.commands.rules.lines import addressed_lines
+from bot.features.commands.rules.lines import addressed_lines, mentions_any
 from bot.features.commands.rules.records import Answer
 from bot.features.publish.rules.checklist import read_boxes
 from bot.features.publish.sticky import find_sticky
@@ -10,6 +10,8 @@ from bot.features.pull.rules.heads import HeadHistory, HeadStanding
 from bot.features.pull.visit import Visit
 from bot.model.observations import BoxesEdited, ButtonPressed, CommentSeen, ReviewSeen
 from bot.model.pull import Account
+from bot.offload.lanes import Overrun
+from bot.offload.parsing import parse_markdown
 
 LATE_SECONDS = 60
 
@@ -28,6 +30,8 @@ class WaitingInput:
     commit: str | None = None
     # The comment as first written, when the bot was down or behind at the time.
     late: CommentSeen | None = None
+    # True when parsing the comment passed a limit, so its commands are unknown.
+    unread: bool = False
 
     def standing(self, heads: HeadHistory) -> HeadStanding:
         if self.commit and self.commit != heads.pull.head_sha:
@@ -36,11 +40,11 @@ class WaitingInput:
         return "same" if self.source == "button" else heads.standing(self.at)
 
 
-def waiting_requests(visit: Visit) -> list[WaitingInput]:
+async def waiting_requests(visit: Visit) -> list[WaitingInput]:
     """Oldest first, by GitHub's time and not by arrival."""
     ledger, answered = visit.ledger, visit.ledger.all(Answer)
     requests = [
-        *(_from_comment(visit, seen) for key, seen in ledger.all(CommentSeen).items() if key not in answered),
+        *[await _from_comment(visit, seen) for key, seen in ledger.all(CommentSeen).items() if key not in answered],
         *(_from_boxes(visit, seen) for key, seen in ledger.all(BoxesEdited).items() if key not in answered),
         *(_from_button(visit, seen) for key, seen in ledger.all(ButtonPressed).items() if key not in answered),
     ]
@@ -49,7 +53,11 @@ def waiting_requests(visit: Visit) -> list[WaitingInput]:
 
 def is_obeyed(visit: Visit, request: WaitingInput) -> bool:
     """Whether to run this input. One older than the database, or its restore, may have run already."""
-    if not request.lines or visit.config.dry_run or request.at < int(visit.services.store.created_at):
+    if (
+        not (request.lines or request.unread)
+        or visit.config.dry_run
+        or request.at < int(visit.services.store.created_at)
+    ):
         return False
     if not request.author.is_bot:
         return True
@@ -66,20 +74,31 @@ async def was_withdrawn(visit: Visit, request: WaitingInput) -> bool:
     return not any(each.id == seen.id and each.body.split() == seen.body.split() for each in present)
 
 
-def has_commands(visit: Visit) -> bool:
-    return any(is_obeyed(visit, request) for request in waiting_requests(visit))
+async def has_commands(visit: Visit) -> bool:
+    return any(is_obeyed(visit, request) for request in await waiting_requests(visit))
 
 
-def _from_comment(visit: Visit, seen: CommentSeen) -> WaitingInput:
-    lines = tuple(addressed_lines(seen.body, (visit.app.slug, *visit.config.commands.aliases)))
-    late = seen.recovered or visit.now - seen.at > LATE_SECONDS
+async def _from_comment(visit: Visit, seen: CommentSeen) -> WaitingInput:
+    found = await visit.once(("lines", seen.key), lambda: _lines_of(visit, seen.body))
+    lines, unread = found or (), found is None
+    late = seen if seen.recovered or visit.now - seen.at > LATE_SECONDS else None
     if seen.source == "comment":
         url = f"{visit.pull.url}#issuecomment-{seen.id}"
-        return WaitingInput(seen.key, "comment", seen.author, seen.at, lines, seen.id, url, late=seen if late else None)
+        return WaitingInput(seen.key, "comment", seen.author, seen.at, lines, seen.id, url, None, late, unread)
     review = visit.ledger.get(ReviewSeen, str(seen.id))
     url = f"{visit.pull.url}#pullrequestreview-{seen.id}"
     commit = review.commit if review else None
-    return WaitingInput(seen.key, "review", seen.author, seen.at, lines, None, url, commit, seen if late else None)
+    return WaitingInput(seen.key, "review", seen.author, seen.at, lines, None, url, commit, late, unread)
+
+
+async def _lines_of(visit: Visit, body: str) -> tuple[str, ...] | None:
+    handles = (visit.app.slug, *visit.config.commands.aliases)
+    if not mentions_any(body, handles):
+        return ()
+    try:
+        return tuple(await parse_markdown(visit.services.offload, addressed_lines, body, handles))
+    except Overrun:
+        return None
 
 
 def _from_boxes(visit: Visit, seen: BoxesEdited) -> WaitingInput:

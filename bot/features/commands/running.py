@@ -21,7 +21,7 @@ MAX_AGE_SECONDS = 3600
 
 
 async def run_commands(visit: Visit, evaluation: Evaluation) -> Evaluation:
-    for request in waiting_requests(visit):
+    for request in await waiting_requests(visit):
         if not is_obeyed(visit, request) or await was_withdrawn(visit, request):
             await visit.ledger.put(Answer(given=True), request.key)
             continue
@@ -65,6 +65,9 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: WaitingInp
     if len(request.lines) > MAX_COMMANDS_A_COMMENT:
         reply = f"Only the first {MAX_COMMANDS_A_COMMENT} commands were read."
         receipts.append(Receipt(succeeded=False, reply=reply, limited=role < Role.WRITE))
+    if request.unread:
+        reply = "That comment was too costly to read, so none of its commands ran. Post them in a short comment."
+        receipts.append(Receipt(succeeded=False, reply=reply, limited=role < Role.WRITE))
     await visit.ledger.put(answer_for(visit, request, receipts), request.key)
     return evaluation
 
@@ -89,7 +92,7 @@ def _admit(visit: Visit, command: Command, request: WaitingInput) -> None:
     verb = command.verb
     name = markdown.code(verb.name)
     if verb.landing and not visit.config.merge.enabled:
-        if visit.default_branch.policy.problems:
+        if visit.default_branch.policy.config_is_broken:
             raise Refusal(f"{name} cannot run while `.github/backendbot.yml` is invalid; the check lists its errors.")
         raise Refusal(f"{name} is off. To turn it on, add `merge: {{enabled: true}}` to `.github/backendbot.yml`.")
     command.require_permission()

@@ -9,6 +9,15 @@ _STATE_LABELS = ("merging", "merged", "reverted", "cla signed")
 
 
 async def starts_ci(visit: Visit, label: str) -> bool:
+    """While a workflow is unread, any label may start it."""
+    return await is_known_to_start_ci(visit, label) or bool(await why_any_label_may_start_ci(visit))
+
+
+async def why_any_label_may_start_ci(visit: Visit) -> str | None:
+    return await visit.once("unread workflows", visit.default_branch.why_labels_are_unknown)
+
+
+async def is_known_to_start_ci(visit: Visit, label: str) -> bool:
     config = visit.config
     if label.lower() in (name.lower() for name in config.arch_labels.values()):
         return True

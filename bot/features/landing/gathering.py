@@ -47,6 +47,7 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
         pull=visit.pull,
         change=evaluation.change,
         items=evaluation.items,
+        doubts=evaluation.doubts,
         ci=_ci_gate(task, visit, pin, evaluation.ci, reverted_at),
         rules=rules,
         teams=await _teams(visit, rules, evaluation.change.paths),
@@ -75,8 +76,8 @@ async def _descends_from(visit: Visit, commit: str, ancestor: str) -> bool:
 
 
 def require_valid_config(visit: Visit) -> None:
-    if problems := visit.default_branch.policy.problems:
-        raise _invalid(problems[0])
+    if visit.default_branch.policy.config_is_broken:
+        raise _invalid(visit.default_branch.policy.problems[0])
     if not visit.config.merge.enabled:
         raise Blocked("Landing has been turned off.", "Set `merge: {enabled: true}` in `.github/backendbot.yml`.")
 

@@ -12,6 +12,7 @@ from bot.features.landing.pins import Members, check_pins, check_stack, is_uncha
 from bot.features.landing.rebasing import rebase_members, resolve_rebase
 from bot.features.landing.rules import notices
 from bot.features.landing.rules.blocker import Blocked, Blocker
+from bot.features.landing.rules.description import clean_description
 from bot.features.landing.rules.gate import Candidate, decide, lasting_blockers
 from bot.features.landing.rules.message import Message, compose
 from bot.features.landing.task import AGAIN, FinalReply, LandingTask, NextStep, Wait
@@ -19,6 +20,7 @@ from bot.features.pull.replies import say_once
 from bot.github.errors import Forbidden
 from bot.github.landing import read_authors
 from bot.model.stack import Stack
+from bot.offload.parsing import parse_markdown
 
 # A webhook normally wakes a waiting merge. This poll covers a lost webhook.
 POLL_SECONDS = 300
@@ -168,6 +170,7 @@ async def _message(task: LandingTask, candidate: Candidate, ghstack: Stack | Non
         await read_authors(visit.client, visit.repository, number),
         {backend.id: backend.name for backend in visit.default_branch.catalogue.backends.values()},
         asker=task.request.asker.login,
+        description=await parse_markdown(visit.services.offload, clean_description, candidate.pull.body),
         reason=task.request.options.reason,
         dependencies=[lower.number for lower in ghstack.up_to(number)[:-1]] if ghstack else (),
     )

@@ -6,7 +6,12 @@ from typing import ClassVar
 
 from bot import markdown
 from bot.features.evaluation import Evaluation
-from bot.features.labels.protected import any_label_restarts_ci, starts_ci
+from bot.features.labels.protected import (
+    any_label_restarts_ci,
+    is_known_to_start_ci,
+    starts_ci,
+    why_any_label_may_start_ci,
+)
 from bot.features.labels.rules.choices import (
     MAX_LABELS,
     LabelPlan,
@@ -46,7 +51,7 @@ async def plan_label_changes(visit: Visit, evaluation: Evaluation, extra: Iterab
     wanted = {name: describe_label(name, visit.config, backends) for name in evaluation.labels}
     wanted |= {label.name: label for label in extra if label.name not in wanted}
     # Labels are removed only after a complete read, since an unread file may still call for them.
-    sure = evaluation.change.complete and not visit.default_branch.policy.problems and visit.saw_everything
+    sure = not evaluation.doubts and visit.saw_everything
     plan = plan_labels(wanted, visit.pull.labels, evaluation.label_history, _withdrawable(visit) if sure else ())
     notices = [f"No room for {_names(plan.no_room)}: a pull request holds {MAX_LABELS} labels."] if plan.no_room else []
     plan, held = await _hold_ci_labels(visit, plan)
@@ -73,7 +78,9 @@ async def _hold_ci_labels(visit: Visit, plan: LabelPlan) -> tuple[LabelPlan, lis
         return plan, []
     until = "a writer names this fork's commit" if pull.from_fork else "this is ready for review"
     how = f": {visit.quote_command('label', join_words(tuple(held[:5])), pull.head_sha)}" if pull.from_fork else ""
-    notice = f"{_names(held)} would start CI, and waits until {until}{how}."
+    known = all([await is_known_to_start_ci(visit, name) for name in held])
+    effect = "would start CI" if known else f"may start CI ({await why_any_label_may_start_ci(visit)})"
+    notice = f"{_names(held)} {effect}, and waits until {until}{how}."
     return replace(plan, add=tuple(name for name in plan.add if name not in held)), [notice]
 
 

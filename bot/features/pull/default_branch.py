@@ -1,13 +1,15 @@
 """What the default branch says: the config, the workflow files, and how the repository shares its code."""
 
 import asyncio
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from cachetools import TLRUCache
 
+from bot import markdown
 from bot.clock import Clock
-from bot.config.policy import Policy, load_policy
+from bot.config.policy import Policy, Read, load_policy
 from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.profile import Profile, learn_profile
 from bot.errors import UserError
@@ -19,10 +21,11 @@ from bot.memo import Memo
 from bot.model.work import Repository
 from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow, is_workflow_path, parse_workflow
 
-MAX_WORKFLOWS = 200
+MAX_WORKFLOWS = 500
 ORGANISATION_FILE_SECONDS = 60
 # A 404 has no ETag, so asking again costs quota.
 MISSING_FILE_SECONDS = 600
+_LABEL_OUTSIDE_COMMENT = re.compile(rb"^[ \t]*+(?!#).*label", re.IGNORECASE | re.MULTILINE)
 
 
 class BranchCache:
@@ -45,6 +48,13 @@ class DefaultBranch:
     catalogue: Catalogue
     source: ApiSource
     cache: BranchCache
+    read_organisation_file: Read
+
+    async def policy_with(self, versions: Mapping[str, str]) -> Policy:
+        """The policy as it would be if these files came from other commits."""
+        return await load_policy(
+            lambda path: self.source.file(versions.get(path, self.sha), path), self.read_organisation_file
+        )
 
     async def profile(self) -> Profile:
         tree = await self.source.tree(self.sha)
@@ -58,18 +68,31 @@ class DefaultBranch:
 
     async def workflows(self, *, named: Callable[[str], object] = bool, holding: bytes = b"") -> list[Workflow]:
         """The workflows whose file name passes and whose text holds these bytes. Parsing is slow, so narrow it."""
+        texts = await self._workflow_texts(named)
+        parsed = [await self._parsed(name, data) for name, data in texts.items() if data and holding in data.lower()]
+        return [workflow for workflow in parsed if workflow]
+
+    async def why_labels_are_unknown(self) -> str | None:
+        """Says, in Markdown, what went unread among the workflows that may test a label. None if nothing did."""
+        if (await self.source.tree(self.sha)).truncated:
+            return "GitHub does not list all of this repository's files"
+        for position, (name, data) in enumerate((await self._workflow_texts(bool)).items()):
+            if position >= MAX_WORKFLOWS:
+                return f"there are over {MAX_WORKFLOWS} workflows"
+            if data is None or (_LABEL_OUTSIDE_COMMENT.search(data) and not await self._parsed(name, data)):
+                return f"{markdown.code(name)} is too large or cannot be parsed"
+        return None
+
+    async def _workflow_texts(self, named: Callable[[str], object]) -> dict[str, bytes | None]:
+        """The text is None for a file that is too large, or past the limit on their number."""
         tree = await self.source.tree(self.sha)
         blobs = {
             name: entry.blob
             for path, entry in tree.files.items()
             if is_workflow_path(path) and named(name := path.rpartition("/")[2])
         }
-        names = list(blobs)[:MAX_WORKFLOWS]
-        texts = await asyncio.gather(*(self.source.blob(blobs[name]) for name in names))
-        parsed = [
-            await self._parsed(name, data) for name, data in zip(names, texts, strict=True) if data and holding in data
-        ]
-        return [workflow for workflow in parsed if workflow]
+        texts = await asyncio.gather(*map(self.source.blob, list(blobs.values())[:MAX_WORKFLOWS]))
+        return dict.fromkeys(blobs) | dict(zip(blobs, texts, strict=False))
 
     async def _parsed(self, filename: str, data: bytes) -> Workflow | None:
         key = (self.repository.id, filename, len(data), hash(data))
@@ -109,4 +132,5 @@ async def read_default_branch(
     if depends_on_organisation:
         # That file changes without this repository's commit changing.
         cache.policies.forget((repository.id, sha))
-    return DefaultBranch(repository, sha, policy, load_catalogue(policy.config.custom_signs), source, cache)
+    catalogue = load_catalogue(policy.config.custom_signs)
+    return DefaultBranch(repository, sha, policy, catalogue, source, cache, read_organisation_file)

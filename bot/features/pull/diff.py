@@ -2,15 +2,22 @@
 
 from dataclasses import replace
 
-from bot.config.policy import load_policy
 from bot.config.problems import Problem
-from bot.detect.analyse import analyse
+from bot.detect.analyse import analyse_paths
 from bot.detect.documents import is_documentation
+from bot.detect.profile import Profile
 from bot.features.pull.visit import HeadMoved, Visit, cache_of
+from bot.github.errors import GitHubError
 from bot.github.pulls import read_change, read_pull
+from bot.logs import get_logger
 from bot.memo import Memo
 from bot.model.change import Change
 from bot.model.detection import Detection
+from bot.offload.analysis import analyse_aside
+from bot.offload.lanes import Overrun
+from bot.store.database import StoreUnavailable
+
+log = get_logger(__name__)
 
 CACHED_DIFF_CHARACTERS = 16 * 2**20
 
@@ -41,7 +48,7 @@ async def gather_change(visit: Visit) -> Change:
 
 async def _read_change_of_head(visit: Visit) -> Change:
     """The list of files names no commit, so the head is read again to know that it is the same one's."""
-    change = await read_change(visit.client, visit.repository, visit.pull)
+    change = await read_change(visit.client, visit.repository, visit.pull, visit.source)
     after = await read_pull(visit.client, visit.repository, visit.pull.number)
     if after is None or (after.head_sha, after.base_ref) != (visit.pull.head_sha, visit.pull.base_ref):
         raise HeadMoved
@@ -56,18 +63,29 @@ async def gather_detection(visit: Visit, change: Change) -> Detection:
         profile = await visit.attempt(branch.profile(), None)
     settings = (branch.sha if profile else None, config.custom_signs, config.ignore_paths)
     key = (*_diff_key(visit), len(change.files), hash((change.title, change.body)), settings)
-    return await cache_of(visit.services, DetectionCache).detections.get(
-        key, lambda: analyse(change, branch.catalogue, visit.source, profile, config.ignore_paths)
-    )
+    return await cache_of(visit.services, DetectionCache).detections.get(key, lambda: _analyse(visit, change, profile))
+
+
+async def _analyse(visit: Visit, change: Change, profile: Profile | None) -> Detection:
+    config, read_blob = visit.config, visit.source.changed_blob
+    try:
+        return await analyse_aside(
+            visit.services.offload, change, config.custom_signs, read_blob, profile, config.ignore_paths
+        )
+    except Overrun as overrun:
+        cause = f"the analysis {overrun}"
+    except (GitHubError, OSError, StoreUnavailable):
+        # These pass, so the whole visit is retried.
+        raise
+    except Exception as error:
+        log.error("the analysis failed", error=error)
+        cause = "the analysis failed with an error"
+    return await analyse_paths(change, visit.default_branch.catalogue, config.ignore_paths, cause)
 
 
 async def gather_config_problems(visit: Visit, change: Change) -> tuple[Problem, ...]:
     """What is wrong with the config as this pull request would leave it."""
-    edited = set(change.paths).intersection(visit.default_branch.policy.files)
-    if not edited:
+    branch = visit.default_branch
+    if set(change.paths).isdisjoint(branch.policy.files):
         return ()
-
-    async def read(path: str) -> bytes | None:
-        return await visit.source.file(visit.pull.head_sha if path in change.paths else visit.default_branch.sha, path)
-
-    return (await load_policy(read)).problems
+    return (await branch.policy_with(dict.fromkeys(change.paths, visit.pull.head_sha))).problems

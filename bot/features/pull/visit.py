@@ -7,6 +7,7 @@ from typing import Any, Final, TypeVar
 
 from bot.config.model import Config
 from bot.features.pull.default_branch import BranchCache, DefaultBranch, read_default_branch
+from bot.features.pull.repair import for_repair
 from bot.features.pull.rules.command_text import quote_command
 from bot.features.pull.rules.heads import HeadHistory
 from bot.github.access import read_role
@@ -183,6 +184,7 @@ async def open_visit(services: Services, repository: Repository, number: int) ->
         read_events(client, repository, number),
         read_default_branch(client, repository, pull.default_branch, source, branches),
     )
+    default_branch = await for_repair(client, default_branch, pull)
     visit = Visit(services, client, app, pull, comments, events, ledger, default_branch)
     if sighting := visit.heads.sighting():
         await ledger.add(sighting, sighting.key)

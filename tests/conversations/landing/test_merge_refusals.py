@@ -306,7 +306,8 @@ async def test_a_team_that_may_not_be_read_names_the_permission(repo, world):
     assert_refused(pr, "`members: read`")
 
 
-async def test_an_incomplete_file_list_blocks(repo, world):
+async def test_an_incomplete_file_list_blocks_where_files_decide_who_approves(repo, world):
+    await enable(repo, rules=[{"paths": ["core/**"], "approvers": ["someone"]}])
     world.faults.fail("GET */files", 422, times=None)
     pr = await ready_pr(repo)
     await pr.comment(FORCE)

@@ -34,14 +34,6 @@ async def test_a_guard_outside_the_hunk_is_read_once_a_blob(world, repo):
     assert len(blobs) == len(set(blobs))
 
 
-async def test_files_past_the_budget_are_said_to_be_unread(repo):
-    await repo.commit({f"src/{number}.cpp": f"int x{number};\n" + "int y;\n" * 20 for number in range(45)})
-    pr = await repo.open_pr(
-        {f"src/{n}.cpp": f"int x{n};\n" + "int y;\n" * 19 + "long y;\n" for n in range(45)} | KERNEL
-    )
-    assert "5 files went unread" in pr.sticky
-
-
 async def test_binary_and_undecodable_files_are_judged_by_path(repo):
     pr = await repo.open_pr({"kernels/rocm/a.bin": b"\0\1\2", "src/latin.cu": "// é\nint x;\n".encode("latin-1")})
     assert pr.labels == {"backend: cuda", "backend: rocm"}

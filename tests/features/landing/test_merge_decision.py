@@ -6,8 +6,8 @@ from bot.features.checklist.rules.items import ProofKind
 from bot.features.landing.rules.approvals import ReviewStanding
 from bot.features.landing.rules.ci_gate import current_failures
 from bot.features.landing.rules.gate import decide
-from bot.model.change import Change
 from bot.model.ci import CiState, Failure, FailureClass, Outcome
+from bot.model.doubt import Doubt, DoubtId
 from tests.support.landing_data import HEAD, NOW, RUN, candidate, item, job, opinion
 
 FLAKY = {"test": Failure(FailureClass.FLAKY)}
@@ -21,7 +21,6 @@ NEVER_SKIPPED = {
     "It is a draft": {"pull": {"draft": True}},
     "labelled `Do Not Merge`": {"pull": {"labels": ("Do Not Merge",)}, "config": {"blocking_labels": "do not*"}},
     "stopped by #3": {"blocking_issues": (3,)},
-    "does not list all of its files": {"change": Change((), complete=False)},
     "conflicts with `main`": {"pull": {"mergeable": False}},
     "The CLA check": {"jobs": [job("build"), job("EasyCLA", "failed", run=None)]},
     "`license/cla` never ran": {"config": {"checks": "license/cla"}},
@@ -40,6 +39,7 @@ SKIPPED_BY_FORCE = {
     "was skipped": {"jobs": [job("test-a"), job("test-b", "skipped")], "config": {"checks": "test-*"}},
     "`test` failed": {"jobs": [job("build"), job("test", "failed")], "failures": FLAKY, "config": {"checks": "test"}},
     "more than 1 hour ago": {"jobs": [job("build", completed_at=NOW - 4000)], "config": {"max_ci_age_hours": 1}},
+    "A file went unread": {"doubts": (Doubt(DoubtId.UNREAD_FILES, "A file went unread.", "Waive it."),)},
     "2 commits behind": {"behind": 2},
     "`rocm` is open": {"items": (item("rocm", "open"),)},
     "`rocm` is stale": {"items": (item("rocm", "stale", ProofKind.WORKFLOW),)},

@@ -14,11 +14,20 @@ _ADDRESS = re.compile(r"@([\w-]+)(?:\[bot\])?(?:[\s:,]+(.*))?", re.I)
 
 def addressed_lines(body: str, handles: Iterable[str]) -> list[str]:
     """What follows the mention on each visible line that begins with one of the handles."""
-    known = {handle.removeprefix("@").removesuffix("[bot]").lower() for handle in handles}
-    if not any(f"@{handle}" in body.lower() for handle in known):
+    known = _names(handles)
+    if not mentions_any(body, known):
         return []
     matches = (_ADDRESS.fullmatch(line.strip()) for line in _visible_lines(body))
     return [match[2] or "" for match in matches if match and match[1].lower() in known]
+
+
+def mentions_any(body: str, handles: Iterable[str]) -> bool:
+    """A quick test, which spares most comments from being parsed."""
+    return any(f"@{name}" in body.lower() for name in _names(handles))
+
+
+def _names(handles: Iterable[str]) -> set[str]:
+    return {handle.removeprefix("@").removesuffix("[bot]").lower() for handle in handles}
 
 
 class _Html:

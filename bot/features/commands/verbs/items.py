@@ -3,6 +3,7 @@
 from bot import markdown
 from bot.config.ids import builtin_item_ids
 from bot.features.checklist.confirmations import confirm
+from bot.features.checklist.doubts import waiver_fingerprint, waiver_key
 from bot.features.checklist.rules.builtin import tests_item_id
 from bot.features.checklist.rules.items import Item, ProofKind
 from bot.features.checklist.rules.records import Tick, Waiver
@@ -14,6 +15,7 @@ from bot.features.evaluation import Evaluation
 from bot.features.pull.rules.command_text import Quoted
 from bot.features.pull.visit import Visit
 from bot.github.access import is_among
+from bot.model.pull import Role
 from bot.spelling import nearest
 
 MAX_REQUIREMENTS = 30
@@ -128,9 +130,13 @@ async def waive(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     if allowed and not await is_among(visit.client, command.asking.author, allowed):
         names = markdown.series([markdown.code(person.removeprefix("@")) for person in allowed], last="or")
         raise Refusal(f"Only {names} may waive an item here.")
-    if visit.default_branch.policy.problems:
-        raise Refusal("Nothing can be waived while the config, which says who may, is invalid.")
-    item = find_item(visit, evaluation, command.args[0])
+    if visit.default_branch.policy.config_is_broken and command.asking.role < Role.ADMIN:
+        raise Refusal("Only an admin can waive while the config, which says who may, is invalid.")
+    if doubt := next((each for each in evaluation.doubts if each.id == command.args[0].rstrip(":,.").lower()), None):
+        key, current = waiver_key(doubt), waiver_fingerprint(visit)
+    else:
+        item = find_item(visit, evaluation, command.args[0])
+        key, current = item.id, fingerprint(item, evaluation.change, visit.pull)
     reason = " ".join(command.args[1:]).strip()
     if reason in ("", "REASON"):
         raise Refusal(f"A waiver needs a reason. {command.usage}")
@@ -139,7 +145,7 @@ async def waive(visit: Visit, evaluation: Evaluation, command: Command) -> None:
         who=command.asking.author.login,
         at=command.asking.at,
         commit=command.head_sha,
-        fingerprint=fingerprint(item, evaluation.change, visit.pull),
+        fingerprint=current,
         url=command.asking.url,
     )
-    await visit.ledger.put(waiver, item.id)
+    await visit.ledger.put(waiver, key)

@@ -10,6 +10,7 @@ from bot.features.landing.rules.blocker import Blocker, codes
 from bot.features.landing.rules.ci_gate import CiGate
 from bot.features.landing.rules.merge_rules import ApprovalRule, Teams, rule_blockers
 from bot.model.change import Change
+from bot.model.doubt import Doubt
 from bot.model.pull import PullRequest
 
 
@@ -33,6 +34,7 @@ class Candidate:
     rebased: bool = False
     # True when the base was force-pushed, and the diff that GitHub still shows is not what would land.
     stale_diff: bool = False
+    doubts: tuple[Doubt, ...] = ()
 
 
 def decide(candidate: Candidate) -> list[Blocker]:
@@ -41,6 +43,7 @@ def decide(candidate: Candidate) -> list[Blocker]:
     blockers += candidate.ci.blockers()
     if not candidate.ci.force:
         blockers += [*_behind(candidate), *_checklist(candidate), *_proof_before_revert(candidate)]
+        blockers += [Blocker(doubt.cause, doubt.step) for doubt in candidate.doubts if doubt.holds]
     return list(dict.fromkeys(blockers))
 
 
@@ -63,11 +66,13 @@ def _state(candidate: Candidate) -> list[Blocker]:
         blockers.append(Blocker(f"It is labelled {codes(labels)}.", "Remove the label once its reason is gone."))
     if issues := [f"#{number}" for number in candidate.blocking_issues]:
         blockers.append(Blocker(f"Merging is stopped by {md.series(issues)}.", "Ask again once that is closed."))
-    if not candidate.change.complete:
-        blockers.append(Blocker("GitHub does not list all of its files.", "Split it, or merge it by hand."))
     if candidate.stale_diff:
         cause = f"{md.code(pull.base_ref)} was force-pushed, and merging could bring back what was taken off it."
         blockers.append(Blocker(cause, "Rebase it by hand and push, so that GitHub shows what would land."))
+    # A waiver or -f excuses proof, never an approval, and an unlisted file may need one.
+    if candidate.rules and not candidate.change.complete:
+        cause = "GitHub does not list all of its files, so the approval rules cannot be applied."
+        blockers.append(Blocker(cause, "Split it, or merge it by hand."))
     return blockers
 
 
@@ -119,6 +124,8 @@ def _proof_before_revert(candidate: Candidate) -> list[Blocker]:
         or item.kind.verb is not None
         or item.status.commit != candidate.pull.head_sha
     ]
+    if candidate.pull.head_sha in candidate.reverted_heads:
+        old += [doubt.id for doubt in candidate.doubts if not doubt.holds]
     if not old:
         return []
     return [Blocker(f"The proof of {codes(old)} dates from before the revert.", "Push or rebase, and prove it again.")]

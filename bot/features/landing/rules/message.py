@@ -44,7 +44,9 @@ def compose(
     asker: str,
     reason: str = "",
     dependencies: Iterable[int] = (),
+    description: str | None = None,
 ) -> Message:
+    """`description` is the result of `clean_description`, if the caller has it already."""
     pull = candidate.pull
     approved = [_profile(pull, one.reviewer.login) for one in approvers(candidate.opinions) if one.writer]
     trailers = [
@@ -58,7 +60,7 @@ def compose(
     ]
     return Message(
         title=f"{clean_line(pull.title).removesuffix(f' (#{pull.number})')} (#{pull.number})",
-        description=clean_description(pull.body),
+        description=clean_description(pull.body) if description is None else description,
         trailers=tuple(f"{key}: {value}" for key, value in trailers if value),
     )
 
@@ -107,9 +109,11 @@ def _proof(item: Item) -> str:
 def _exceptions(candidate: Candidate, asker: str, reason: str) -> list[tuple[str, str]]:
     gate = candidate.ci
     waived = [item for item in candidate.items if item.status.state is ItemState.WAIVED]
+    forcer = f"{asker} (forced)"
     excused = [f"{job.full_name} ({gate.failure(job).kind.lower()})" for job in gate.excused]
     return [
         *(("Waived", clean_line(f"{item.id} by {item.status.who}" if item.status.who else item.id)) for item in waived),
+        *(("Waived", clean_line(f"{doubt.id} by {doubt.waived_by or forcer}")) for doubt in candidate.doubts),
         (EXCUSED, _listed(excused)),
         (IGNORED, _listed(gate.ignored_names)),
         ("Ignored by", asker if gate.ignored_names else ""),

@@ -34,7 +34,8 @@ def headline(result: Result) -> str:
     if suggestions:
         parts.append(markdown.plural(suggestions, "suggestion"))
     progress = ", ".join(parts) or ("nothing open" if names or result.items else "")
-    return ": ".join(filter(None, [", ".join(names), progress])) or "No backend affected"
+    nothing = "Not fully read" if result.doubts else "No backend affected"
+    return ": ".join(filter(None, [", ".join(names), progress])) or nothing
 
 
 def _with_archs(result: Result, backend: str) -> str:

@@ -14,7 +14,7 @@ class Result:
     detection: Detection
     backends: Mapping[str, Backend]
     items: tuple[Item, ...]
-    # Markdown: reasons why the checklist may be incomplete. Any one of them blocks a required gate.
+    # Markdown: the evaluation's doubts that nobody has waived. Any one of them holds a required gate.
     doubts: tuple[str, ...] = ()
     # Markdown: anything else that a reader should know.
     notices: tuple[str, ...] = ()

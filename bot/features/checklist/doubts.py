@@ -1,0 +1,86 @@
+"""Gathers every doubt about one pull request, each with its waiver."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bot import markdown
+from bot.config.problems import Problem
+from bot.features.checklist.rules.dispatch_plan import digest
+from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.records import Waiver
+from bot.features.pull.visit import Visit
+from bot.model.change import Change
+from bot.model.detection import Detection
+from bot.model.doubt import Doubt, DoubtId
+
+_PROBLEMS_SHOWN = 5
+
+
+def gather_doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Item, ...]) -> tuple[Doubt, ...]:
+    return tuple(_with_waiver(visit, doubt) for doubt in _doubts(visit, change, detection, items))
+
+
+def _doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Item, ...]) -> Iterator[Doubt]:
+    def waive(doubt: DoubtId) -> str:
+        return visit.quote_command("waive", doubt, "REASON")
+
+    if not change.complete:
+        listed = f"{len(change.files):,} of {visit.pull.changed_files:,}"
+        yield Doubt(
+            DoubtId.UNLISTED_FILES,
+            f"The diff is incomplete: GitHub listed {listed} files. More may be affected; no label is removed.",
+            f"Split the pull request, or have a writer review the rest and comment {waive(DoubtId.UNLISTED_FILES)}.",
+        )
+    if detection.unread:
+        yield Doubt(
+            DoubtId.UNREAD_FILES,
+            f"{markdown.plural(len(detection.unread), 'file')} went unread, so more may be affected: "
+            f"{_unread_files(detection)}.",
+            f"A writer can review that, `require` any backend it affects, and comment {waive(DoubtId.UNREAD_FILES)}.",
+        )
+    if problems := visit.default_branch.policy.problems:
+        who = "an admin" if visit.default_branch.policy.config_is_broken else "a writer"
+        shown = markdown.series([describe_problem(problem) for problem in problems], limit=_PROBLEMS_SHOWN)
+        yield Doubt(
+            DoubtId.INVALID_CONFIG,
+            f"The config on {markdown.code(visit.pull.default_branch)} is invalid: {shown.rstrip('.')}.",
+            f"Merge a pull request that repairs it, then comment {visit.quote_command('refresh')} here. "
+            f"Until then {who} can comment {waive(DoubtId.INVALID_CONFIG)}.",
+        )
+    # The reads that may fail alone give proof and suggestions. With no item, they cannot change the verdict.
+    if items and not visit.saw_everything:
+        yield Doubt(
+            DoubtId.FAILED_READ,
+            "An error kept me from reading everything.",
+            f"I will look again. If this stays, a writer can comment {waive(DoubtId.FAILED_READ)}.",
+        )
+
+
+def _unread_files(detection: Detection) -> str:
+    by_cause = defaultdict(list)
+    for path, cause in detection.unread.items():
+        by_cause[cause].append(markdown.code(path, 100))
+    return "; ".join(f"{markdown.series(paths, limit=3)} ({cause})" for cause, paths in by_cause.items())
+
+
+def describe_problem(problem: Problem) -> str:
+    return f"{markdown.place(problem.file, problem.line)}: {markdown.text(problem.message, 400)}"
+
+
+def waiver_key(doubt: Doubt) -> str:
+    """No item's id holds a colon, so a doubt never shares an item's waiver."""
+    return f"doubt:{doubt.id}"
+
+
+def waiver_fingerprint(visit: Visit) -> str:
+    """The bot cannot tell whether a push changed what it did not read, so the waiver holds for one commit."""
+    return digest(visit.pull.head_sha, visit.pull.base_ref)
+
+
+def _with_waiver(visit: Visit, doubt: Doubt) -> Doubt:
+    waiver = visit.ledger.get(Waiver, waiver_key(doubt))
+    if waiver is None or waiver.fingerprint != waiver_fingerprint(visit):
+        return doubt
+    note = f"{markdown.link('Waived', waiver.url)} by {markdown.text(waiver.who)}: {markdown.text(waiver.reason)}"
+    return replace(doubt, waived_by=waiver.who, waiver_note=note)

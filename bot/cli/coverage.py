@@ -1,6 +1,7 @@
 """`backendbot coverage`: what a repository's CI builds and tests for each backend."""
 
 import asyncio
+import gc
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -37,6 +38,8 @@ def command(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what the repository's CI builds and tests for each backend, and when."""
+    # The readings hold many small objects until the end, and looking for garbage among them takes a fifth of the time.
+    gc.set_threshold(100_000)
     asked = None if jobs is None else _asked_jobs(jobs)
     files = tuple(Path(name).as_posix() for name in changed) if changed else None
     report = asyncio.run(_read(path, commit, files, asked, config))

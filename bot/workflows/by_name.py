@@ -58,6 +58,8 @@ class NameReading:
     is_for_cpu: bool = False
     # Its name says only which backend it is for, as "linux-cuda" does.
     is_bare: bool = False
+    # The activity that only its workflow's name gives.
+    workflow_activity: NamedActivity | None = None
 
     @property
     def suspects(self) -> tuple[str, ...]:
@@ -73,8 +75,8 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
     own, off = without_switched_off(_RUNNER.sub(" ", _RUNNER_IN_MATRIX.sub(" ", name)), catalogue)
     # In "unittest-cuda / linux-job" the last part says nothing, so the one before it decides.
     telling = next((part for part in reversed(own.split(" / ")) if _telling(_words(part))), "")
-    words = _words(telling or (workflow if catalogue.named_in(own) else ""))
-    is_analysis = any(map(_ANALYSIS.fullmatch, words)) and not ("and" in words and _activity(words))
+    words = _words(telling)
+    is_analysis = _is_analysis(words)
     is_chore = is_analysis or _is_chore(words)
     activity = None if is_chore else _activity(words)
     if activity == "test" and _NO_DEVICE.search(name):
@@ -87,9 +89,20 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
     inherits = len(inherited) == 1 and not for_cpu and "cpu" not in _words(workflow)
     inherits = inherits and (not named or (only_a_host and not catalogue.processors.issuperset(inherited)))
     text = own if len(inherited) > 1 else f"{workflow} / {own}"
-    is_bare = bool(named) and not is_chore and activity is None
+    is_bare = bool(named) and not telling
+    around = _words(workflow) if is_bare else []
+    if _is_chore(around) or _is_analysis(around):
+        is_bare, is_chore, is_analysis = False, True, _is_analysis(around)
     return NameReading(
-        text, inherited if inherits else named, activity, not inherits, is_analysis, is_chore, for_cpu, is_bare
+        text,
+        inherited if inherits else named,
+        activity,
+        not inherits,
+        is_analysis,
+        is_chore,
+        for_cpu,
+        is_bare,
+        _activity(around),
     )
 
 
@@ -108,7 +121,10 @@ def without_switched_off(text: str, catalogue: Catalogue) -> tuple[str, frozense
 def backends_named(name: str, catalogue: Catalogue) -> tuple[str, ...]:
     """In "cuda-x86" the processor is only the host, and in "nvidia-vulkan" the vendor only the device."""
     for text in (_VENDOR.sub(" ", name), name):
-        named = catalogue.named_in(text)
+        # A word with other meanings, such as a number format's, counts only when it is the backend's own name.
+        signs = {sign.backend for sign in catalogue.lexicon.in_text(text) if not sign.hint}
+        aliases = set(map(catalogue.resolve, re.findall(r"x86_64|[^\W_]+", text)))
+        named = tuple(backend for backend in catalogue.named_in(text) if backend in signs | aliases)
         if catalogue.portable.intersection(named):
             words = _words(name.replace("(", " "))
             named = tuple(backend for backend in named if backend in catalogue.portable or backend in words)
@@ -125,6 +141,15 @@ def _telling(words: list[str]) -> list[str]:
     return [
         word for word in words if any(kind.fullmatch(word) for kind in (_TESTS, _BUILDS, _ANALYSIS, _SERVICE, _CHORES))
     ]
+
+
+def _is_analysis(words: list[str]) -> bool:
+    """ "Lint and test" does more than that, and "doc tests" run code."""
+    return (
+        any(map(_ANALYSIS.fullmatch, words))
+        and not ("and" in words and _activity(words))
+        and "doc test" not in " ".join(words)
+    )
 
 
 def _is_chore(words: list[str]) -> bool:
@@ -146,6 +171,9 @@ def _activity(words: list[str]) -> NamedActivity | None:
     if re.search(
         r"\b(?:build|compile) (?:the |unit )?(?:tests|benchmarks)\b|\b(?:no|without) tests?\b|\btest build\b", phrase
     ):
+        return "build"
+    # "test-cuda-build" tests only that it builds.
+    if words[-1:] in (["build"], ["builds"]) and "and" not in words:
         return "build"
     return "test" if any(map(_TESTS.fullmatch, words)) else "build" if any(map(_BUILDS.fullmatch, words)) else None
 

@@ -100,7 +100,8 @@ def _outside_ci(reader: CiReader) -> Mapping[str, list[str]]:
     """Backend -> the files that suggest that another service runs it."""
     files, catalogue = reader.planner.files, reader.catalogue
     found = defaultdict(list)
-    for path in sorted(filter(TEXT["outside_ci"].search, files.paths), key=len)[:MAX_OUTSIDE_FILES]:
+    shallow = (path for path in files.paths if path.count("/") < 3)
+    for path in sorted(filter(TEXT["outside_ci"].search, shallow), key=len)[:MAX_OUTSIDE_FILES]:
         text = (files.read(path) or b"")[:_MAX_OUTSIDE_BYTES].decode(errors="replace")
         lines = {line.partition("#")[0][:200] for line in (path, *text.splitlines())}
         for backend in {backend for line in lines for backend in backends_named(line, catalogue)}:

@@ -136,7 +136,9 @@ class CiReader:
 
     def _by_name(self, name: str, title: str, runner: tuple[str, ...]) -> JobReading:
         read = read_name(name, title, self.catalogue)
-        level = {"test": JobLevel.TESTED, "build": JobLevel.BUILT}.get(read.activity or "build" * read.is_bare)
+        level = {"test": JobLevel.TESTED, "build": JobLevel.BUILT}.get(
+            read.activity or ((read.workflow_activity or "build") if read.is_bare else "")
+        )
         backends = dict.fromkeys(read.backends, level) if level else {}
         if read_machine(runner, self.catalogue).kind == "plain":
             backends |= dict.fromkeys(backends.keys() - self.catalogue.processors, JobLevel.BUILT)

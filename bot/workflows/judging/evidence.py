@@ -62,7 +62,7 @@ class JobEvidence:
     has_steps: bool = False
     # The scripts that were followed.
     files: frozenset[str] = frozenset()
-    # The words of its `pip install` commands.
+    # The words of its `pip install` commands, and of the functions that wrap them.
     pip_words: set[str] = field(default_factory=set)
     images: list[str] = field(default_factory=list)
 
@@ -175,6 +175,10 @@ class EvidenceCollector:
     def _command(self, command: ShellCommand) -> None:
         purpose = purpose_of(command.words, command.kind)
         found = self._found
+        if purpose is Purpose.PACKAGES and command.folder.startswith("/"):
+            purpose = Purpose.INSTALLS
+        if command.kind == "function" and "pip" in command.program and "install" in command.program:
+            found.pip_words.update(command.words[1:])
         if command.kind == "launcher":
             self._launcher(command)
         elif PROGRAMS["probes"].fullmatch(command.program) and command.surely and not command.tolerated:

@@ -51,6 +51,9 @@ def purpose_of(words: tuple[str, ...], kind: CommandKind) -> Purpose:
         is_setup = PROGRAMS["mundane"].fullmatch(program) or says("chores", program)
         return Purpose.NOTHING if is_setup else Purpose.OPAQUE
     purpose = _python(words) if program == "python" else _program(program, words)
+    # The build commands in a script that was read speak for it.
+    if kind == "script" and purpose is Purpose.PACKAGES:
+        return Purpose.SCRIPT
     if purpose is Purpose.TESTS and any(map(OPTIONS["build_only"].fullmatch, words)):
         return Purpose.COMPILES
     return purpose
@@ -121,6 +124,9 @@ def _installer(program: str, words: Sequence[str]) -> Purpose:
     if program == "uv" and words[1:2] in (("sync",), ("build",)):
         return Purpose.PACKAGES
     if program in ("pip", "uv") and {"install", "wheel"}.intersection(words[1:4]):
+        # A Python script that adds the rest later is usually installing its own project.
+        if words[-1] == "install":
+            return Purpose.PACKAGES
         for before, word in pairwise(words):
             is_local = before in ("-e", "--editable") or _LOCAL_PACKAGE.fullmatch(word)
             if is_local and before not in _VALUED_PIP_OPTIONS and not word.endswith((".whl", ".txt")):

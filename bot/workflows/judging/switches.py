@@ -57,24 +57,33 @@ class SwitchReader:
                 OPTIONS["excluding"].fullmatch(one.partition("=")[0]) for one in (before, word)
             ):
                 continue
-            if before in ("-m", "-k", "-L", "-R") and words[0] != before:
+            if word.startswith("-fsycl"):
+                yield from self.in_setting("sycl", "on")
+            elif before in ("-m", "-k", "-L", "-R") and words[0] != before:
                 yield from [_CPU] if _LEAVES_OUT_GPUS.search(word) else self.in_text(_LEFT_OUT.sub(" ", word))
             elif found := _SETTING.fullmatch(word):
                 yield from self.in_setting(found[1], found[2])
-            elif word.startswith(("--", "-f")) or word in ("-tags", "-F") or word[:1] in "+~":
+            elif word.startswith("--") or word in ("-tags", "-F") or word[:1] in "+~":
                 yield from self._flag(word, after)
             else:
                 yield from self.in_text(word)
 
     def _flag(self, word: str, after: str) -> Iterable[BackendClue]:
-        name = {"-F": "features", "-fsycl": "sycl"}.get(word, word.lstrip("-+~"))
+        name = "features" if word == "-F" else word.lstrip("-+~")
         if word[:1] == "~":
             return self.in_setting(name, "off") if name.isalpha() else ()
         if name in ("cpu", "cpu-only", "cpu_only"):
             return (_CPU,)
         is_boolean = SETTINGS["on"].fullmatch(after) or SETTINGS["off"].fullmatch(after)
         takes_value = after[:1] not in ("", "-") and (is_boolean or not self._switched(_telling(name)))
-        return self.in_setting(name, after if takes_value else "on")
+        clues = self.in_setting(name, after if takes_value else "on")
+        # --cuda is a switch, but --nsys only names one of its tools.
+        is_switch = (
+            takes_value
+            or any(map(self._catalogue.resolve, parts_of(name)))
+            or name.startswith(("use", "with", "enable"))
+        )
+        return clues if is_switch else self.in_text(name)
 
     def _read_setting(self, name: str, value: str) -> tuple[BackendClue, ...]:
         value = value.strip().strip("'\"")[:_LONGEST_VALUE]

@@ -126,7 +126,7 @@ class Weighing:
             return own
         if self.name.is_chore and not self._tests and not self.evidence.does(Purpose.COMPILES):
             return frozenset()
-        runs = self.evidence.does(Purpose.TESTS, Purpose.RUNS, Purpose.OPAQUE, Purpose.SCRIPT)
+        runs = self._tests or (self.name.activity != "build" and self.evidence.does(Purpose.OPAQUE, Purpose.SCRIPT))
         unclaimed = not self.accelerators and not self.evidence.cpu_only
         return own | self.accelerators | (named | (self.handed if runs else set()) if unclaimed else set())
 
@@ -208,6 +208,13 @@ class Weighing:
         ):
             return BackendClaim(JobLevel.TESTED, unread, f"It is named as a test and runs on {device}", by_name=True)
         kind, named_as_test = self.machine.kind, self.name.activity == "test"
+        # In "Build / Runtime tests" a job that compiles may only be building them.
+        if (
+            self.evidence.does(Purpose.COMPILES)
+            and says("builds", self.name.text)
+            and " and " not in self.name.text.lower().replace("-", " ").replace("_", " ")
+        ):
+            named_as_test = False
         if (kind == "unknown" and (tests or unread) and named_as_test) or (kind == "own" and tests and named_as_test):
             why = "It is named as a test, and its runner may have a device"
             return BackendClaim(JobLevel.TESTED, tests or unread, why, by_name=True)
@@ -233,7 +240,9 @@ class Weighing:
         ]
         if builds and (switch or backend not in self.handed):
             return BackendClaim(JobLevel.BUILT, builds, f"It builds{f' with {switch}' if switch else ''}, {but}")
-        unread = found.does(Purpose.OPAQUE)
+        unread = found.does(Purpose.OPAQUE) + [
+            work for work in found.does(Purpose.SCRIPT) if switch and says("builds", work.what)
+        ]
         is_build = self.name.activity == "build" or (self.name.activity == "test" and not found.downloads)
         if unread and (is_build or (switch and not self.name.is_chore)) and (switch or backend in self.named):
             return BackendClaim(

@@ -39,6 +39,8 @@ def _change_folder(shell: ScriptWalker, words: Sequence[str]) -> Truth:
 def within(folder: str, path: str) -> str:
     """The path from the repository's root. A path that starts with something unknown is taken to start there."""
     path = path.replace(WORKSPACE, UNKNOWN_TEXT)
+    if path.startswith(("/opt/", "/usr/")):
+        return path
     if UNKNOWN_TEXT in path or path.startswith(("/", "~")):
         folder, path = "", path.rpartition(UNKNOWN_TEXT)[2].lstrip("/")
     joined = posixpath.normpath(posixpath.join(folder, path))
@@ -72,7 +74,7 @@ def _read(shell: ScriptWalker, words: Sequence[str]) -> Truth:
 
 def _printing(text_of: Callable[[ScriptWalker, Sequence[str]], str], status: Truth = True) -> _Builtin:
     def run(shell: ScriptWalker, words: Sequence[str]) -> Truth:
-        shell.output.append(text_of(shell, words))
+        shell.output += [text_of(shell, words)] if shell.capturing else []
         return status
 
     return run

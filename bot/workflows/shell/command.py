@@ -29,6 +29,8 @@ class ShellCommand(NamedTuple):
     step: PlannedStep
     file: str
     line: int
+    # Where it runs, from the repository's root. It starts with / in a folder of the system.
+    folder: str = ""
 
     @property
     def program(self) -> str:

@@ -25,6 +25,7 @@ from bot.workflows.shell.syntax import (
 )
 
 MAX_LOOP_TURNS = 40
+MAX_LOOP_STATEMENTS = 300
 MAX_STATEMENTS = 20_000
 _MAX_OPEN_STATEMENTS = 90
 _HARMLESS = tuple((Plain(word),) for word in ("true", ":", "echo"))
@@ -51,13 +52,14 @@ class ScriptWalker(ABC):
         self.tolerated = False
         # What has been printed, for $(...) and for `>> $GITHUB_ENV`.
         self.output: list[str] = []
+        self.capturing = False
         # What the command before the current one in a pipeline printed.
         self.piped = UNKNOWN_TEXT
         self.file = ""
         self.line_offset = 0
         self.statements_left = MAX_STATEMENTS
         # The scopes that a path which may have been taken has left.
-        self._maybe_left: frozenset[str] = frozenset()
+        self.maybe_left: frozenset[str] = frozenset()
         self._open = 0
 
     @abstractmethod
@@ -72,7 +74,7 @@ class ScriptWalker(ABC):
 
     @property
     def is_sure(self) -> bool:
-        return self.surely and not self._maybe_left
+        return self.surely and not self.maybe_left
 
     def block(self, block: Block) -> Truth:
         status: Truth = True
@@ -92,7 +94,7 @@ class ScriptWalker(ABC):
 
     def scope(self, run: Callable[[], Truth], *scopes: str) -> Truth:
         """Runs up to the end, or to an early exit from one of these scopes."""
-        before, self._maybe_left = self._maybe_left, self._maybe_left.difference(scopes)
+        before, self.maybe_left = self.maybe_left, self.maybe_left.difference(scopes)
         surely, self.surely = self.surely, self.surely and not before
         try:
             status = run()
@@ -101,8 +103,8 @@ class ScriptWalker(ABC):
                 raise
             status = left.status
         finally:
-            unsure, self.surely = self._maybe_left.intersection(scopes), surely
-            self._maybe_left = before | self._maybe_left.difference(scopes)
+            unsure, self.surely = self.maybe_left.intersection(scopes), surely
+            self.maybe_left = before | self.maybe_left.difference(scopes)
         return None if unsure else status
 
     def subshell(self, run: Callable[[], Truth], state: ShellState | None = None) -> Truth:
@@ -113,11 +115,12 @@ class ScriptWalker(ABC):
             self.state = outer
 
     def captured(self, run: Callable[[], Truth]) -> tuple[Truth, str]:
-        outer, self.output = self.output, []
+        outer = self.output, self.capturing
+        self.output, self.capturing = [], True
         try:
             return run(), "\n".join(self.output)
         finally:
-            self.output = outer
+            self.output, self.capturing = outer
 
     def _output_of(self, block: Block) -> str:
         return self.captured(lambda: self.subshell(lambda: self.block(block)))[1]
@@ -141,7 +144,10 @@ class ScriptWalker(ABC):
             case WhileLoop():
                 self.scope(lambda: self._while(statement), "break")
             case FunctionDefinition():
-                self.state.functions[statement.name] = (statement.body, self.file, self.line_offset)
+                self.state.functions = {
+                    **self.state.functions,
+                    statement.name: (statement.body, self.file, self.line_offset),
+                }
         return None
 
     def _tolerating(self, run: Callable[[], Truth], tolerated: bool) -> Truth:
@@ -170,7 +176,7 @@ class ScriptWalker(ABC):
             self.surely, self.state = surely, start
         self.output[printed:] = [UNKNOWN_TEXT] * (len(self.output) > printed)
         # A path that fails ends the job, so a job that passed took the other one.
-        self._maybe_left |= {left.scope for left in exits if left.status is not False}
+        self.maybe_left |= {left.scope for left in exits if left.status is not False}
         if not ends:
             raise LeftEarly(exits[0].scope, None)
         ends[0].merge(ends[-1])
@@ -207,7 +213,7 @@ class ScriptWalker(ABC):
             self.piped = printed
             printed = self._output_of((stage,))
         self.piped = UNKNOWN_TEXT
-        self.output.append(printed)
+        self.output += [printed] * self.capturing
         return None
 
     def _case(self, subject: str, statement: CaseOf, start: int = 0) -> Truth:
@@ -219,9 +225,15 @@ class ScriptWalker(ABC):
         return True
 
     def _for(self, loop: ForLoop) -> None:
+        until = self.statements_left - MAX_LOOP_STATEMENTS
         for item in self.expander.fields(loop.items)[:MAX_LOOP_TURNS]:
+            # The remaining turns are read as one, for an unknown item.
+            if is_last := self.statements_left < until:
+                item = UNKNOWN_TEXT
             self.state.assign(loop.name, item.replace("*", UNKNOWN_TEXT))
             self._turn(loop.body, None if UNKNOWN_TEXT in item else True)
+            if is_last:
+                return
 
     def _while(self, loop: WhileLoop) -> None:
         for _ in range(MAX_LOOP_TURNS):

@@ -1,6 +1,7 @@
 """Lists a step's commands, following the functions, scripts and Makefiles that they call."""
 
 import posixpath
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,32 +11,41 @@ from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
 from bot.workflows.shell.builtins import BUILTINS, within
 from bot.workflows.shell.command import CommandKind, ShellCommand, program_name
 from bot.workflows.shell.dialects import dockerfile_as_bash, windows_as_bash
-from bot.workflows.shell.flow import Truth
-from bot.workflows.shell.launchers import ASSIGNMENT, read_launch
+from bot.workflows.shell.flow import MAX_STATEMENTS, TooMuchScript, Truth
+from bot.workflows.shell.launchers import read_launch
 from bot.workflows.shell.makefiles import recipes
 from bot.workflows.shell.parser import parse_script
 from bot.workflows.shell.python_drivers import driver_commands
+from bot.workflows.shell.remembering import CallMemory, RememberingReader
 from bot.workflows.shell.scripts import SHELL_SUFFIXES, ScriptFinder
 from bot.workflows.shell.state import ShellState
-from bot.workflows.shell.statements import StatementReader
-from bot.workflows.shell.syntax import ScriptError
+from bot.workflows.shell.syntax import ASSIGNMENT, ScriptError
 
-MAX_SCRIPT_DEPTH = 5
-MAX_CALL_DEPTH = 14
+MAX_SCRIPT_DEPTH = 7
+MAX_CALL_DEPTH = 16
 MAX_SCRIPTS = 60
+# Wrappers of well-known tools, and files of other kinds.
+_NOT_A_SCRIPT = re.compile(r"gradlew|mvnw|configure|.+\.(?!py$)\w+")
 _SHELLS = ("bash", "sh", "zsh", "dash", "powershell", "pwsh", "sbatch")
 
 
-class Interpreter(StatementReader):
-    def __init__(self, scripts: ScriptFinder) -> None:
-        super().__init__(ShellState({}))
-        self.step = PlannedStep("")
-        self.commands: list[ShellCommand] = []
-        self.files: set[str] = set()
-        self.problems: list[Problem] = []
+class Interpreter(RememberingReader):
+    def __init__(self, scripts: ScriptFinder, state: ShellState, step: PlannedStep, memory: CallMemory) -> None:
+        super().__init__(state, step, memory)
         self._scripts = scripts
         self._open_scripts: list[str] = []
         self._calls = 0
+
+    def run_step(self, text: str) -> None:
+        step = self.step
+        self.surely, self.file, self.line = step.runs is True, step.file, step.line
+        try:
+            self.remembered(
+                (text, step.file, step.line), lambda: self.subshell(lambda: self.run_text(text, step.file, step.line))
+            )
+        except (TooMuchScript, RecursionError):
+            message = f"the step's scripts nest too deeply or run more than {MAX_STATEMENTS:,} statements"
+            self.give_up(Problem(step.file, step.line, message))
 
     def run_text(self, text: str, file: str, line_offset: int) -> Truth:
         try:
@@ -58,13 +68,16 @@ class Interpreter(StatementReader):
         if not words:
             return True
         if words[0] in self.state.functions:
-            return self._function(words)
+            self._note(words, "function")
+            body, file, line_offset = self.state.functions[words[0]]
+            call = (file, line_offset, id(body), *words)
+            return self.remembered(call, lambda: self._function(words))
         if launch := read_launch(words):
             self._note(launch.own, "launcher")
             return self._deeper(words, lambda: self.with_variables(launch.variables, launch.inner))
         if words[0] in BUILTINS or words[0] in ("[", "test"):
             return self.builtin(words)
-        self.output.append(UNKNOWN_TEXT)
+        self.output += [UNKNOWN_TEXT] * self.capturing
         return self._external(words)
 
     def _external(self, words: Sequence[str]) -> Truth:
@@ -101,6 +114,7 @@ class Interpreter(StatementReader):
                 self.step,
                 self.file,
                 self.line,
+                self.state.folder,
             )
         )
 
@@ -124,7 +138,6 @@ class Interpreter(StatementReader):
 
     def _function(self, words: Sequence[str]) -> Truth:
         body, file, line_offset = self.state.functions[words[0]]
-        self._note(words, "function")
         outer = self.state.arguments, self.hidden
         self.state.arguments, self.hidden = tuple(words[1:]), {}
         try:
@@ -166,12 +179,12 @@ class Interpreter(StatementReader):
         """The file's text. Where it cannot be had, the command is noted as unread."""
         if len(self._open_scripts) >= MAX_SCRIPT_DEPTH:
             reason = f"scripts call each other more than {MAX_SCRIPT_DEPTH} deep"
-        elif len(self.files) >= MAX_SCRIPTS and path not in self.files:
+        elif len(set(self.files) - {path}) >= MAX_SCRIPTS:
             reason = f"the step calls more than {MAX_SCRIPTS} scripts"
         elif (text := self._scripts.read(path)) is None:
             reason = f"{path} is too large or is not text"
         else:
-            self.files.add(path)
+            self.files.append(path)
             return text
         self.give_up(Problem(self.file, self.line, reason), words)
         return None
@@ -179,7 +192,9 @@ class Interpreter(StatementReader):
     def _script(self, words: Sequence[str], *, sourced: bool = False, shell: bool = False) -> None:
         is_shell = sourced or shell or words[0].endswith(SHELL_SUFFIXES)
         path = self._scripts.find(words[0], self.state.folder, self.file)
-        if path is None or path in self._open_scripts:
+        if path and not is_shell and _NOT_A_SCRIPT.fullmatch(posixpath.basename(path)):
+            self._note(words, "program")
+        elif path is None or path in self._open_scripts:
             self._note(words, "unread" if is_shell or words[0][-1:] == UNKNOWN_TEXT else "program")
         elif (sourced and (path, *words[1:]) in self.state.sourced) or (text := self._open_file(words, path)) is None:
             return
@@ -189,7 +204,8 @@ class Interpreter(StatementReader):
             self._note(words, "script")
             if path.endswith((".ps1", ".bat", ".cmd")):
                 text = windows_as_bash(text, cmd=not path.endswith(".ps1"))
-            self._follow(words, path, text, sourced=sourced)
+            call = (path, sourced and self.state.arguments, *words[1:])
+            self.remembered(call, lambda: self._follow(words, path, text, sourced=sourced))
         else:
             self._note(words, "program")
 
@@ -246,8 +262,8 @@ class Interpreter(StatementReader):
         lines = recipes(text, targets, {**self.state.exported, **given}) if text else None
         self._note(words, "function" if lines else "program")
         for line, recipe in lines or ():
-            self.files.add(path)
-            self.state.used.update(self.state.exported, given)
+            self.files.append(path)
+            self.state.used[-1].update(self.state.exported, given)
             child = replace(self.state.child(), exported={**self.state.exported, **given}, folder=folder)
             self.subshell(lambda: self._deeper(words, lambda: self.run_text(recipe, path, line - 1)), child)  # noqa: B023
 
@@ -257,9 +273,9 @@ class Interpreter(StatementReader):
         written = next((value for option, value in pairs if option in ("-f", "--file")), "Dockerfile")
         path = self._scripts.find(written, self.state.folder)
         if path and (text := dockerfile_as_bash(self._scripts.read(path) or "")):
-            self.files.add(path)
+            self.files.append(path)
             given = dict(value.partition("=")[::2] for option, value in pairs if option == "--build-arg")
-            self.state.used.update(given)
+            self.state.used[-1].update(given)
             self.subshell(
                 lambda: self._deeper(words, lambda: self.run_text(text, path, 0)),
                 ShellState(given, used=self.state.used),

@@ -10,8 +10,11 @@ from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
 from bot.workflows.shell.builtins import within
 from bot.workflows.shell.command import JobCommands, ShellCommand
 from bot.workflows.shell.dialects import windows_as_bash
+from bot.workflows.shell.flow import MAX_STATEMENTS
+from bot.workflows.shell.interpreter import Interpreter
+from bot.workflows.shell.remembering import call_memory
 from bot.workflows.shell.scripts import ScriptFinder
-from bot.workflows.shell.steps import StepReader
+from bot.workflows.shell.state import ShellState
 
 # The inputs in which actions and other repositories' workflows take something to run.
 _SCRIPT_INPUT = re.compile(r"(?:[\w-]{0,40}[-_])?(?:script|commands?|cmd)|run", re.I)
@@ -22,7 +25,8 @@ MAX_JOB_STATEMENTS = 100_000
 
 class ShellReader:
     def __init__(self, files: Files) -> None:
-        self._steps = StepReader(ScriptFinder(files))
+        self._scripts = ScriptFinder(files)
+        self._memory = call_memory()
 
     def commands(self, job: PlannedJob, *, cautious: bool = False) -> JobCommands:
         """With `cautious`, a variable that the job does not set is unknown. Without it, such a variable is empty."""
@@ -40,13 +44,14 @@ class ShellReader:
                     Problem(job.file, job.line, f"the job runs more than {MAX_JOB_STATEMENTS:,} statements")
                 )
                 text = UNKNOWN_TEXT
-            start = {**variables, **step.env}
-            read = self._steps.read(text, step, start, _folder(step, job), cautious=cautious)
-            commands += read.commands_for(step, start)
-            files |= read.files
-            problems += read.problems
-            variables |= read.for_later_steps
-            statements += read.statements
+            state = ShellState({**variables, **step.env}, folder=_folder(step, job), cautious=cautious)
+            shell = Interpreter(self._scripts, state, step, self._memory)
+            shell.run_step(text)
+            commands += shell.commands
+            files.update(shell.files)
+            problems += shell.problems
+            variables.update(shell.for_later_steps)
+            statements += MAX_STATEMENTS - shell.statements_left
         return JobCommands(tuple(commands), steps, frozenset(files), tuple(dict.fromkeys(problems)))
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.workflows.shell.command import program_name
-
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=")
+from bot.workflows.shell.syntax import ASSIGNMENT
 
 _CONTAINER_SWITCHES = (
     "--rm --init --privileged --tty --interactive --detach --read-only --nv --rocm --cleanenv --no-deps"
@@ -37,6 +36,7 @@ _LAUNCHERS = {
     **dict.fromkeys(("poetry run", "pdm run", "pipenv run", "pipx run", "emcmake", "emmake", "npx", "unbuffer"), ""),
 }
 _CONTAINERS = ("docker", "podman", "nvidia-docker", "docker-compose", "apptainer", "singularity")
+_PROGRAMS = frozenset({"cmd", *_CONTAINERS, *(name.partition(" ")[0] for name in _LAUNCHERS)})
 _AMOUNT = re.compile(r"[\d.\uffff]+[smh]?")
 
 
@@ -49,7 +49,8 @@ class Launch:
 
 
 def read_launch(words: Sequence[str]) -> Launch | None:
-    program = program_name(words[0])
+    if (program := program_name(words[0])) not in _PROGRAMS:
+        return None
     if program in _CONTAINERS:
         return _container(words)
     if program == "cmd" and len(words) > 2:

@@ -1,6 +1,7 @@
 """Parses the statements of a Bash script."""
 
 import re
+from itertools import takewhile
 
 from cachetools import LRUCache, cached
 
@@ -22,7 +23,9 @@ from bot.workflows.shell.syntax import (
     ShellWord,
     Simple,
     Statement,
+    Substitution,
     WhileLoop,
+    is_assignment,
 )
 
 MAX_SCRIPT_CHARS = 200_000
@@ -38,9 +41,11 @@ _REDIRECT = re.compile(r"\d{0,2}(?:<<<|<<-?|&>>?|>>|[<>]&|>\||[<>](?!\())")
 _AND_OR = re.compile(r"&&|\|\|")
 _PIPE = re.compile(r"\|(?!\|)&?")
 _SEPARATOR = re.compile(r";(?![;&])|&")
+_BARE_FOR = re.compile(r"\w++(?=[ \t]++do\s)")
 _ARM_END = re.compile(r";;&?|;&")
 _TEST_OPERATOR = re.compile(r"&&|\|\||[()<>|]")
 _TEST_END = re.compile(rf"\]\]{_END}")
+_PRINTING = ((Plain("echo"),), (Plain("printf"),))
 _UNDECIDED = ((Plain("[["),), (Plain(UNKNOWN_TEXT),), (Plain("]]"),))
 
 
@@ -149,7 +154,10 @@ class _ScriptParser(WordScanner):
             elif word := self.word():
                 words.append(word)
             else:
-                return Simple(tuple(words), tuple(redirects), line)
+                assignments = sum(1 for _ in takewhile(is_assignment, words))
+                prints = bool(words) and words[0] in _PRINTING and all(one.operator[-1] == "&" for one in redirects)
+                runs = any(isinstance(part, Substitution) for word in words for part in word)
+                return Simple(tuple(words), tuple(redirects), line, assignments, prints and not runs)
             self.blanks()
 
     def _function(self, heading: str) -> FunctionDefinition:
@@ -191,7 +199,8 @@ class _ScriptParser(WordScanner):
             self.blanks()
             self.skip(";")
             return ForLoop(name, items, self._loop_body())
-        words = self._words()
+        words = self._words() if not (bare := self.take(_BARE_FOR)) else ((Plain(bare),),)
+        self.blanks()
         self.skip(";")
         name = words[0][0].text if words and isinstance(words[0][0], Plain) else "_"
         return ForLoop(name, words[2:] if len(words) > 1 else ((Parameter("@", quoted=True),),), self._loop_body())

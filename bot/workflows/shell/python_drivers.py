@@ -1,6 +1,7 @@
 """The commands that a Python script may start: the lists and strings in it that begin with a known tool."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,13 +16,16 @@ _TOOLS = frozenset({
 })
 # fmt: on
 _TEST_RUNNERS = {"pytest.main": ("pytest",), "unittest.main": ("python", "-m", "unittest")}
+_MAY_START = re.compile(
+    rf"""["'](?:{"|".join(_TOOLS)})3?["' ]|sys\.executable|test\.main|\[\s*+(?:cmake|ctest|python)"""
+)
 _STARTERS = ("run", "system", "check_call", "check_output", "call", "Popen")
 
 
 @lru_cache(256)
 def driver_commands(source: str) -> tuple[tuple[int, tuple[str, ...]], ...] | None:
     """Each command's line and words. None when the script does not parse."""
-    if not any(sign in source for sign in ("subprocess", "os.system", "run_c", *_TEST_RUNNERS)):
+    if not _MAY_START.search(source):
         return ()
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -26,14 +26,14 @@ class ShellState:
     # Relative to the repository's root.
     folder: str = ""
     earlier_folders: tuple[str, ...] = ()
-    # Name -> the body and the file that holds it, with the line before that file's first.
-    functions: dict[str, tuple[Statement, str, int]] = field(default_factory=dict)
+    # Name -> the body and the file that holds it, with the line before that file's first. It is never changed.
+    functions: Mapping[str, tuple[Statement, str, int]] = field(default_factory=dict)
     # The files that this shell has sourced, each with its arguments. Libraries that source each other are read once.
     sourced: frozenset[tuple[str, ...]] = frozenset()
     # Whether a variable that nothing was seen to set is unknown, and not empty.
     cautious: bool = False
-    # The variables that the step has read or set so far. Its reading holds wherever they have the same values.
-    used: set[str] = field(default_factory=set)
+    # For each call that is being read, the variables that it has read or set.
+    used: list[set[str]] = field(default_factory=lambda: [set()])
 
     def copy(self) -> "ShellState":
         return ShellState(
@@ -54,9 +54,9 @@ class ShellState:
 
     def get(self, name: str) -> ShellValue | None:
         """None when it is not set."""
+        self.used[-1].add(name)
         if name in self.private:
             return self.private[name]
-        self.used.add(name)
         if name in self.exported:
             return self.exported[name]
         if name in ("@", "*"):
@@ -70,7 +70,7 @@ class ShellState:
         return UNKNOWN_TEXT if self.cautious or _SET_ELSEWHERE.fullmatch(name) else None
 
     def assign(self, name: str, value: ShellValue, *, export: bool = False) -> None:
-        self.used.add(name)
+        self.used[-1].add(name)
         if isinstance(value, str) and (export or name in self.exported):
             self.private.pop(name, None)
             self.exported = {**self.exported, name: value}
@@ -78,7 +78,7 @@ class ShellState:
             self.private[name] = value
 
     def unset(self, name: str) -> None:
-        self.used.add(name)
+        self.used[-1].add(name)
         self.private.pop(name, None)
         if name in self.exported:
             self.exported = {key: value for key, value in self.exported.items() if key != name}
@@ -93,6 +93,8 @@ class ShellState:
             self.exported = {
                 name: _shared_text(*(one.exported.get(name, "") for one in (self, other))) for name in names
             }
+        if self.functions is not other.functions:
+            self.functions = {**other.functions, **self.functions}
         if self.arguments != other.arguments:
             self.arguments = (UNKNOWN_TEXT,)
 

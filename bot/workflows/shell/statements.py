@@ -8,9 +8,17 @@ from bot.workflows.shell.builtins import BUILTINS
 from bot.workflows.shell.conditions import decide_test
 from bot.workflows.shell.expansion import MAX_VALUE_CHARS, MAX_WORDS
 from bot.workflows.shell.flow import ScriptWalker, Truth
-from bot.workflows.shell.launchers import ASSIGNMENT
 from bot.workflows.shell.state import ShellState, ShellValue
-from bot.workflows.shell.syntax import ArrayLiteral, Parameter, Plain, Redirect, ShellWord, Simple
+from bot.workflows.shell.syntax import (
+    ASSIGNMENT,
+    ArrayLiteral,
+    Parameter,
+    Plain,
+    Redirect,
+    ShellWord,
+    Simple,
+    is_assignment,
+)
 
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
 _GITHUB_ENV = (Parameter("GITHUB_ENV", quoted=False),), (Parameter("GITHUB_ENV", quoted=True),)
@@ -21,7 +29,7 @@ class StatementReader(ScriptWalker):
         super().__init__(state)
         self.line = 1
         # What the script writes to $GITHUB_ENV, for the job's later steps.
-        self.for_later_steps: dict[str, str] = {}
+        self.for_later_steps: list[tuple[str, str]] = []
         # The values that the running function's `local` hides.
         self.hidden: dict[str, ShellValue | None] = {}
         # A heredoc given to the current command.
@@ -31,8 +39,9 @@ class StatementReader(ScriptWalker):
     def command(self, words: Sequence[str]) -> Truth: ...
 
     def simple(self, statement: Simple) -> Truth:
-        words = statement.words
-        count = next((at for at, word in enumerate(words) if not _is_assignment(word)), len(words))
+        words, count = statement.words, statement.assignments
+        if statement.only_prints and not self.capturing:
+            return True
         if count == len(words):
             for word in words:
                 self.state.assign(*self._assignment(word))
@@ -47,12 +56,14 @@ class StatementReader(ScriptWalker):
         fields = self.expander.fields(words[count:])
         self.line = statement.line + self.line_offset
         self.stdin = next((one.target for one in statement.redirects if one.operator.startswith("<<")), ())
+        if not statement.redirects and not given:
+            return self.command(fields)
         return self.redirected(statement.redirects, lambda: self.with_variables(given, fields))
 
     def with_variables(self, given: dict[str, str], words: Sequence[str]) -> Truth:
         if not given:
             return self.command(words)
-        self.state.used.update(given)
+        self.state.used[-1].update(given)
         before = {name: (self.state.exported.get(name), self.state.private.pop(name, None)) for name in given}
         self.state.exported = {**self.state.exported, **given}
         try:
@@ -70,18 +81,18 @@ class StatementReader(ScriptWalker):
 
     def redirected(self, redirects: tuple[Redirect, ...], run: Callable[[], Truth]) -> Truth:
         targets = [one.target for one in redirects if one.operator in (">", ">>", ">&", "&>", "1>")]
-        if not targets:
+        if not targets or not (self.capturing or targets[0] in _GITHUB_ENV):
             return run()
         status, printed = self.captured(run)
         if targets[0] in _GITHUB_ENV:
             for found in filter(None, map(ASSIGNMENT.match, printed.splitlines())):
-                self.for_later_steps[found[1]] = found.string[found.end() :] if self.is_sure else UNKNOWN_TEXT
+                self.for_later_steps.append((found[1], found.string[found.end() :] if self.is_sure else UNKNOWN_TEXT))
         return status
 
     def _declare(self, keyword: str, words: tuple[ShellWord, ...]) -> Truth:
         export = keyword == "export" or (Plain("-x"),) in words
         for word in words:
-            for name, value in [self._assignment(word)] if _is_assignment(word) else self._named(word):
+            for name, value in [self._assignment(word)] if is_assignment(word) else self._named(word):
                 if keyword == "local":
                     self.hidden.setdefault(name, self.state.get(name))
                 kept = self.state.get(name) if keyword != "local" else ""
@@ -107,8 +118,3 @@ class StatementReader(ScriptWalker):
         if isinstance(before, tuple):
             return name, (*before, text)[:MAX_WORDS]
         return name, before + text if len(before) < MAX_VALUE_CHARS else UNKNOWN_TEXT
-
-
-def _is_assignment(word: ShellWord) -> bool:
-    first = word[0]
-    return isinstance(first, Plain) and not first.quoted and "=" in first.text and bool(ASSIGNMENT.match(first.text))

@@ -1,8 +1,11 @@
 """The parts of a parsed shell script."""
 
+import re
 from dataclasses import dataclass
 
 from bot.errors import UserError
+
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=")
 
 
 class ScriptError(UserError):
@@ -43,6 +46,10 @@ class ArrayLiteral:
 ShellWord = tuple[Plain | Parameter | Substitution | ArrayLiteral, ...]
 
 
+def is_assignment(word: ShellWord) -> bool:
+    return isinstance(word[0], Plain) and not word[0].quoted and bool(ASSIGNMENT.match(word[0].text))
+
+
 @dataclass(slots=True)
 class Redirect:
     operator: str
@@ -55,6 +62,10 @@ class Simple:
     words: tuple[ShellWord, ...]
     redirects: tuple[Redirect, ...]
     line: int
+    # How many of the first words are assignments.
+    assignments: int = 0
+    # It is an `echo` or the like, which matters only where its output is kept.
+    only_prints: bool = False
 
 
 @dataclass(frozen=True, slots=True)

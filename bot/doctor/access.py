@@ -17,6 +17,9 @@ from bot.settings import Settings
 NOTICEABLE_DRIFT_SECONDS = 10
 # A personal account has no teams, so its installation is never given this.
 ORGANIZATION_ONLY = "members"
+# Earlier releases asked only to read issues. Everything but creating a label still works that way.
+WITHOUT_LABEL_CREATION = {"issues": "read"}
+LABELS_AT_RISK = ", so GitHub may refuse to create labels"
 
 
 async def check_clock(settings: Settings, clock: Clock) -> Diagnosis:
@@ -57,7 +60,10 @@ def check_app(app: Any, page: str, webhooks: bool) -> Iterator[Diagnosis]:
     manifest = read_manifest()
     if missing := _lacking(app["permissions"], manifest["default_permissions"]):
         advice = f"Grant that at {page}/permissions, then accept the change for each installation."
-        yield fault("Permissions", f"the App lacks {missing}", advice)
+        if _lacking(app["permissions"], manifest["default_permissions"] | WITHOUT_LABEL_CREATION):
+            yield fault("Permissions", f"the App lacks {missing}", advice)
+        else:
+            yield warning("Permissions", f"the App lacks {missing}{LABELS_AT_RISK}", advice)
     elif optional := _lacking(app["permissions"], OPTIONAL_PERMISSIONS):
         yield ok("Permissions", f"enough for all but landing and ciflow tags, which need {optional}")
     else:
@@ -83,11 +89,12 @@ def _trouble_with(installation: Installation, asked: Mapping[str, str]) -> Diagn
     if installation.suspended:
         return warning("Installations", f"{account} is suspended", f"Unsuspend it at {url}.")
     wanted = {name: level for name, level in asked.items() if installation.on_organization or name != ORGANIZATION_ONLY}
-    if pending := _lacking(installation.permissions, wanted):
-        return fault(
-            "Installations", f"{account} has not accepted {pending}", f"An owner reviews the request at {url}."
-        )
-    return None
+    if not (pending := _lacking(installation.permissions, wanted)):
+        return None
+    text, advice = f"{account} has not accepted {pending}", f"An owner reviews the request at {url}."
+    if _lacking(installation.permissions, wanted | WITHOUT_LABEL_CREATION):
+        return fault("Installations", text, advice)
+    return warning("Installations", text + LABELS_AT_RISK, advice)
 
 
 def _lacking(granted: Mapping[str, str], wanted: Mapping[str, str]) -> str:

@@ -6,6 +6,7 @@ from bot.clock import Clock
 from bot.doctor.diagnosis import Diagnosis, fault, ok, warning
 from bot.errors import UserError
 from bot.settings import ServerSettings
+from bot.store.crashes import CRASHED
 from bot.store.database import StoreUnavailable, is_postgres, sqlite_path
 from bot.store.opening import open_store
 from bot.store.queue import Depth, TroubledWork
@@ -53,7 +54,8 @@ def _describe(troubled: TroubledWork) -> Diagnosis:
     work, failure = troubled.work, troubled.failure
     name = f"{troubled.repository} {work.kind} {work.key}" if troubled.repository else "the sweep"
     if troubled.parked:
-        advice = "Mend the cause, then restart the server or comment `refresh` to the bot on the pull request."
+        restart = "" if failure.error == CRASHED else "restart the server or "
+        advice = f"Mend the cause, then {restart}comment `refresh` to the bot on the pull request."
         return fault("Work", f"{name} is parked after {failure.count} failures: {failure.error}", advice)
     advice = "It is retried by itself. If it keeps failing, the server's log has the traceback."
     return warning("Work", f"{name} is failing: {failure.error}", advice)

@@ -19,6 +19,8 @@ TOKEN_LIFETIME = 3600
 TOKEN_MARGIN = 10 * 60
 # Permissions are read again at most this often, when one seems to be missing.
 PERMISSIONS_RECHECK = 60
+# GitHub can refuse a new token for about this long, until all of its servers know it.
+NEW_TOKEN_SECONDS = 5
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
 
 
@@ -38,6 +40,10 @@ class Credentials:
 
     async def token(self) -> str:
         return self._token
+
+    def is_new(self, token: str) -> bool:
+        """Whether GitHub may refuse this token only because it has just been made."""
+        return False
 
     def discard(self, token: str) -> bool:
         """GitHub refused this token. True when the next one will be new."""
@@ -89,6 +95,9 @@ class InstallationCredentials(Credentials):
                 self._refresh_at = now + max(lifetime - TOKEN_MARGIN, lifetime / 2)
                 self._token, self.permissions = grant["token"], grant.get("permissions") or {}
             return self._token
+
+    def is_new(self, token: str) -> bool:
+        return token == self._token and self._clock.now() - self._created_at <= NEW_TOKEN_SECONDS
 
     def discard(self, token: str) -> bool:
         # Requests that were refused together share one new token.

@@ -11,6 +11,7 @@ LONGEST_BACKOFF = 900.0
 LONGEST_BLOCK = 3660.0
 # A secondary limit stops REST and GraphQL alike.
 _EVERY_RESOURCE = "*"
+_GRAPHQL_LIMITS = ("RATE_LIMITED", "RATE_LIMIT")
 
 
 class RateLimits:
@@ -64,6 +65,6 @@ def _is_rate_limit(resource: str, reply: Reply) -> bool:
         exhausted = header_number(reply, "x-ratelimit-remaining") == 0
         message = message_of(reply).lower()
         return exhausted or "retry-after" in reply.headers or "rate limit" in message or "abuse detection" in message
-    if resource == "graphql" and any(error.get("type") == "RATE_LIMITED" for error in graphql_errors(reply)):
+    if resource == "graphql" and any(error.get("type") in _GRAPHQL_LIMITS for error in graphql_errors(reply)):
         return True
     return reply.status == 429

@@ -2,6 +2,8 @@
 
 import asyncio
 import random
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 
 from bot import metrics
 from bot.clock import Clock
@@ -14,8 +16,11 @@ from bot.github.transport import NoReply, Reply, Request, Transport
 
 # Seconds before each retry. The queue backs off further, without holding a worker.
 RETRY_PAUSES = (0.25, 1.0, 3.0)
+NEW_TOKEN_PAUSES = (1.0, 2.0, 3.0)
 # GitHub allows an installation 100 at once, which leaves room for several replicas.
 MAX_CONCURRENT_REQUESTS = 20
+# A job sets this to hear of each write that GitHub has carried out for it. Making a token is none.
+after_write: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar("after_write", default=None)
 
 
 class Sender:
@@ -39,18 +44,22 @@ class Sender:
     async def send(self, request: Request) -> Reply:
         """Returns a 2xx or 304 reply, or raises GitHubError."""
         resource = "graphql" if request.url == self.endpoints.graphql else "core"
-        pauses = iter(RETRY_PAUSES)
+        pauses, token_pauses = iter(RETRY_PAUSES), iter(NEW_TOKEN_PAUSES)
         renewed = False
         while True:
             await self._limits.wait(resource)
             token = await self.credentials.token()
             await self._pace(request)
+            was_new = self.credentials.is_new(token)
             try:
                 return await self._attempt(request, resource, token)
             except Unauthorized:
-                if renewed or not self.credentials.discard(token):
+                if was_new and (pause := next(token_pauses, None)):
+                    await self._clock.sleep(pause)
+                elif renewed or not self.credentials.discard(token):
                     raise
-                renewed = True
+                else:
+                    renewed, token_pauses = True, iter(NEW_TOKEN_PAUSES)
             except RateLimited:
                 if next(pauses, None) is None:
                     raise
@@ -82,6 +91,8 @@ class Sender:
             metrics.QUOTA.labels(self._installation_id).set(remaining)
         if error := self._error_in(request, resource, reply):
             raise error
+        if request.write and self._installation_id and (listener := after_write.get()):
+            await listener()
         return reply
 
     def _error_in(self, request: Request, resource: str, reply: Reply) -> GitHubError | None:

@@ -10,23 +10,43 @@ from bot.features.publish.apply import publish
 from bot.features.publish.check import leave_old_heads
 from bot.features.publish.rules.side_content import SideContent
 from bot.features.publish.side_content import follow_up_publishing, gather_side_content
+from bot.features.pull.trailing import TrailingRead, await_read
 from bot.features.pull.visit import HeadMoved, Visit, open_visit
+from bot.model.record import pull_scope
 from bot.model.work import Work
 from bot.services import Services
+from bot.store.ledger import Ledger
 
 
 async def reconcile(services: Services, work: Work) -> float | None:
     """Returns when to look again, if something is still awaited."""
     repository = await services.store.repository(work.repository_id)
-    visit = await open_visit(services, repository, int(work.key)) if repository else None
-    if visit is None:
+    if repository is None:
         return None
+    visit = await open_visit(services, repository, int(work.key))
+    if visit is None:
+        return await _await_pull(services, work)
+    if (unshown := visit.heads.unshown) is None:
+        await visit.ledger.delete(TrailingRead)
+    elif again := await await_read(visit.ledger, unshown.key, visit.now):
+        return again
+    else:
+        await visit.note_head()
     try:
         await _run_stages(visit)
     except HeadMoved:
         return visit.now
     visit.raise_any_failure()
     return visit.wake_at
+
+
+async def _await_pull(services: Services, work: Work) -> float | None:
+    """GitHub can answer 404 for a pull request that it has just announced."""
+    ledger = await Ledger.open(services.store, work.repository_id, pull_scope(int(work.key)))
+    again = await await_read(ledger, "the pull request", services.clock.now())
+    if again is None:
+        await ledger.delete(TrailingRead)
+    return again
 
 
 async def _run_stages(visit: Visit) -> None:

@@ -90,3 +90,12 @@ class ReviewSeen(Record, frozen=True, kw_only=True):
     @property
     def key(self) -> str:
         return str(self.id)
+
+
+class RerunPressed(Record, frozen=True, kw_only=True):
+    """A press of "Re-run" on the bot's check or its suite, in the commit's scope. The key is the delivery."""
+
+    KIND: ClassVar[str] = "rerun_pressed"
+
+    # The check run to replace. A suite's event names none, so the first job that sees the record fills it in.
+    check_run_id: int | None = None

@@ -37,6 +37,11 @@ class Work:
     repository_id: int
     key: str
 
+    @property
+    def can_park(self) -> bool:
+        """A sweep is never parked, because no event would ever start it again."""
+        return self.kind is not WorkKind.INSTALLATION
+
     @classmethod
     def of(cls, kind: WorkKind, repository: Repository, key: object) -> "Work":
         return cls(kind, repository.installation_id, repository.id, str(key))

@@ -2,14 +2,18 @@
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.logs import get_logger
 from bot.model.work import Work, WorkKind
 from bot.store.changes import work_id
+from bot.store.crashes import CRASHED, PARK_AFTER_CRASHES, restart_delay
 from bot.store.database import Database, Row, Statement
 
 WORK_COLUMNS = "kind, installation_id, repository_id, key"
-CLAIM_COLUMNS = f"{WORK_COLUMNS}, claim, claimed_due_at, delivery, failures, failing_since"
+CRASHES = f"CASE WHEN error = '{CRASHED}' THEN failures ELSE 0 END"
+CLAIM_COLUMNS = f"{WORK_COLUMNS}, claim, claimed_due_at, delivery, failures, failing_since, {CRASHES}"
 # Installations with nothing running go first, so that one's backlog does not delay another.
 NEXT_IN_LINE = """
     SELECT id FROM work WHERE due_at <= ? AND claim IS NULL
@@ -29,12 +33,19 @@ RELEASE = """
         due_at = CASE WHEN due_at < claimed_due_at THEN due_at ELSE claimed_due_at END
     WHERE claim IS NOT NULL
 """
+RELEASE_CRASHED = f"""
+    UPDATE work SET claim = NULL, claimed_due_at = NULL, due_at = ?,
+        failures = ?, failing_since = ?, error = '{CRASHED}'
+    WHERE id = ? AND claim = ?
+"""
 DEPTH = """
     SELECT CASE WHEN claim IS NOT NULL THEN 'running' WHEN due_at IS NULL THEN 'parked'
         WHEN due_at <= ? THEN 'due' ELSE 'waiting' END, COUNT(*), MIN(due_at)
     FROM work GROUP BY 1
 """
 STATES = ("due", "running", "waiting", "parked")
+
+log = get_logger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +56,8 @@ class Claim:
     delivery: str | None
     failures: int
     failing_since: float | None
+    # How many runs in a row ended with their process.
+    crashes: int = 0
 
     @classmethod
     def from_row(cls, row: Row) -> "Claim":
@@ -103,8 +116,29 @@ class Queue:
     async def release_all(self) -> None:
         await self._change((RELEASE, ()))
 
+    async def held_claims(self) -> list[Claim]:
+        rows = await self._database.read(f"SELECT {CLAIM_COLUMNS} FROM work WHERE claim IS NOT NULL ORDER BY id")
+        return [Claim.from_row(row) for row in rows]
+
+    async def release_crashed(self, claims: Sequence[Claim], now: float) -> None:
+        """Puts back the work of a process that died, and parks work that it has died on several times in a row."""
+        for place, claim in enumerate(claims):
+            name, crashes = work_id(claim.work), claim.crashes + 1
+            due_at: float | None = now + delay if (delay := restart_delay(crashes, place)) else claim.due_at
+            if crashes >= PARK_AFTER_CRASHES and claim.work.can_park:
+                due_at = None
+                log.error("parked work that ends the process", work=name, crashes=crashes)
+            await self._change((RELEASE_CRASHED, (due_at, crashes, now, name, claim.token)))
+
+    async def forget_crashes(self, claim: Claim) -> None:
+        sql = "UPDATE work SET failures = 0, failing_since = NULL, error = NULL WHERE id = ? AND claim = ?"
+        await self._change((sql, (work_id(claim.work), claim.token)))
+
     async def unpark(self, now: float) -> None:
-        await self._change(("UPDATE work SET due_at = ? WHERE due_at IS NULL AND claim IS NULL", (now,)))
+        """Work that ended the process stays parked, or it would end every start."""
+        await self._change(
+            (f"UPDATE work SET due_at = ? WHERE due_at IS NULL AND claim IS NULL AND {CRASHES} = 0", (now,))
+        )
 
     async def _change(self, *statements: Statement) -> None:
         await self._database.write(statements)

@@ -92,17 +92,28 @@ class SharedQueue:
                 if not isinstance(error.__cause__, psycopg.errors.RaiseException):
                     raise
 
-    async def recover(self, stalled_after: float, worker_id: int, running: set[str]) -> int:
-        """Make due again the work of dead replicas, and any job of this one that it is not running.
+    async def recover(self, stalled_after: float, now: float) -> int:
+        """Puts back the work of dead replicas.
 
         The job is finished rather than retried, because a retry is refused when the key has a newer job.
         """
         async with self._reaching_database():
             await self._jobs.prune_stalled_workers(stalled_after)
-            stalled = await self._jobs.get_stalled_jobs(seconds_since_heartbeat=stalled_after)
-            own = await self._jobs.list_jobs_async(status=Status.DOING.value, worker_id=worker_id)
-        jobs = [*stalled, *(job for job in own if str(job.id) not in running)]
-        for job in jobs:
-            await self._queue.release(claim_of(job))
+            stalled = list(await self._jobs.get_stalled_jobs(seconds_since_heartbeat=stalled_after))
+        if stalled:
+            # A job holds its claim as it was at the start, and the table holds it as it is now.
+            lost = {(work_id(claim.work), claim.token) for claim in map(claim_of, stalled)}
+            held = await self._queue.held_claims()
+            await self._queue.release_crashed([one for one in held if (work_id(one.work), one.token) in lost], now)
+        for job in stalled:
             await self.finish(job)
-        return len(jobs)
+        return len(stalled)
+
+    async def release_own(self, worker_id: int, running: set[str]) -> None:
+        """Puts back each job that this replica holds and is not running."""
+        async with self._reaching_database():
+            own = await self._jobs.list_jobs_async(status=Status.DOING.value, worker_id=worker_id)
+        for job in own:
+            if str(job.id) not in running:
+                await self._queue.release(claim_of(job))
+                await self.finish(job)

@@ -84,6 +84,16 @@ async def test_missing_permissions_and_events_are_named_but_optional_ones_are_no
     assert "Events" not in await doctor(WEBHOOKS="off")
 
 
+async def test_without_write_access_to_issues_only_new_labels_are_at_risk(world, repo, doctor):
+    repo.installation.permissions["issues"] = "read"
+    assert (await doctor())["Installations"].startswith("warning: acme has not accepted issues: write, so GitHub may")
+    world.withhold("issues:write")
+    await world.settle()
+    found = await doctor()
+    assert list(found) == ["Permissions"]
+    assert found["Permissions"].startswith("warning: the App lacks issues: write")
+
+
 async def test_installations(world, doctor):
     assert "/installations/new" in (await doctor())["Installations"]
     repo = await world.create_repo()

@@ -40,7 +40,7 @@ async def test_a_token_can_be_narrowed_but_not_widened(api, repo, sandbox):
     narrow = await api("POST", path, {"permissions": {"contents": "read"}}, token=app_jwt(sandbox))
     assert await api.status("GET", "branches", token=narrow.data["token"]) == 200
     assert await api.status("GET", "pulls", token=narrow.data["token"]) == 403
-    assert await api.status("POST", path, {"permissions": {"issues": "write"}}, token=app_jwt(sandbox)) == 422
+    assert await api.status("POST", path, {"permissions": {"statuses": "write"}}, token=app_jwt(sandbox)) == 422
 
 
 async def test_a_missing_permission_is_named_and_a_new_one_needs_a_new_token(api, repo, sandbox):
@@ -55,7 +55,13 @@ async def test_a_missing_permission_is_named_and_a_new_one_needs_a_new_token(api
     assert await api.status("POST", "git/refs", tag) == 201
 
 
-async def test_write_access_to_pull_requests_does_not_reach_issues(api, repo):
+async def test_write_access_to_pull_requests_does_not_reach_issues_or_create_labels(api, repo, sandbox):
+    sandbox.withhold("issues:write")
+    pr = await repo.open_pr({"a": "a"})
+    repo.create_label("old")
+    assert await api.status("POST", "labels", {"name": "new"}) == 403
+    assert await api.status("POST", f"issues/{pr.number}/labels", {"labels": ["new"]}) == 403
+    assert await api.status("POST", f"issues/{pr.number}/labels", {"labels": ["old"]}) == 200
     issue = await repo.open_issue("Owners")
     assert (await api.get(f"issues/{issue.number}"))["title"] == "Owners"
     assert await api.status("POST", f"issues/{issue.number}/comments", {"body": "Hello"}) == 403

@@ -72,6 +72,9 @@ class Description:
         schemas["installation"]["properties"]["account"] = {"$ref": "#/components/schemas/simple-user"}
         # A label without a description has null there, in lists as everywhere else.
         schemas["pull-request-simple"]["properties"]["labels"]["items"]["properties"]["description"]["nullable"] = True
+        # This event's list of what an App can subscribe to is out of date.
+        suite = schemas["webhook-check-suite-rerequested"]["properties"]["check_suite"]
+        suite["properties"]["app"]["properties"]["events"]["items"].pop("enum")
         # `head.repo` is null once a fork is deleted.
         for name, schema in schemas.items():
             if name.startswith("webhook-pull-request"):

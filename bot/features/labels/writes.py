@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from bot.features.labels.creation import LabelRefused, create_labels
 from bot.features.labels.rules.choices import MAX_LABELS, LabelChoice
 from bot.features.pull.visit import Visit
 from bot.github import issues
@@ -13,17 +14,23 @@ async def repository_labels(visit: Visit) -> dict[str, Label]:
 
 
 async def add_named_labels(visit: Visit, labels: Iterable[Label]) -> None:
-    """Creates any labels that the repository lacks, then adds them all in one call. Skips archived labels."""
+    """Creates any labels that the repository lacks, then adds them all in one call.
+
+    It skips archived labels, and those that it may not create: see `refusal_notice`.
+    """
     present = {name.lower() for name in visit.pull.labels}
     missing = [label for label in labels if label.name.lower() not in present][: max(0, MAX_LABELS - len(present))]
     if not missing:
         return
     existing = await repository_labels(visit)
-    for label in missing:
-        if label.name.lower() not in existing:
-            await issues.create_label(visit.client, visit.repository, label)
-            existing[label.name.lower()] = label
-    if names := [known.name for label in missing if not (known := existing[label.name.lower()]).archived]:
+    if absent := [label for label in missing if label.name.lower() not in existing]:
+        existing |= {label.name.lower(): label for label in await create_labels(visit, absent)}
+    known = [existing[key] for label in missing if (key := label.name.lower()) in existing]
+    for label in known:
+        if visit.ledger.get(LabelRefused, label.name.lower()):
+            await visit.ledger.delete(LabelRefused, label.name.lower())
+            visit.wake(visit.now)
+    if names := [label.name for label in known if not label.archived]:
         await issues.add_labels(visit.client, visit.repository, visit.pull.number, names)
         visit.note_labels((*visit.pull.labels, *names))
 

@@ -2,8 +2,9 @@
 
 import contextlib
 
+from bot.features.labels.creation import refusal_notice
 from bot.features.labels.writes import remove_named_label
-from bot.features.landing.labels import REVERTED, put_label
+from bot.features.landing.labels import MERGING, REVERTED, put_label
 from bot.features.landing.pins import Members
 from bot.features.landing.rules import notices
 from bot.features.landing.task import FinalReply, LandingTask
@@ -38,7 +39,8 @@ def merged_outcome(task: LandingTask, trouble: str = "") -> FinalReply:
     lower = [number for number, landing in landed.items() if number != request.number and landing.ours]
     note = f"{notices.numbers(lower)} landed before it." if lower else ""
     branch = pull.base_ref if pull.merged else request.branch
-    return FinalReply(notices.merged(pull, branch, landed[request.number], f"{note} {trouble}".strip()))
+    remarks = " ".join(filter(None, [note, trouble, refusal_notice(task.visit, [MERGING, MERGED])]))
+    return FinalReply(notices.merged(pull, branch, landed[request.number], remarks))
 
 
 async def _close_as_merged(visit: Visit) -> None:

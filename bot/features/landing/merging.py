@@ -57,6 +57,10 @@ async def _advance(task: LandingTask) -> NextStep:
         return merged_outcome(task)
     if step := await task.cancellation() or await check_pins(task, members):
         return step
+    for visit in members.values():
+        # The review that GitHub does not list yet may request changes.
+        if again := visit.unlisted_review_due(await visit.reviews()):
+            return Wait(again)
     stack, step = await check_stack(task, members)
     if step:
         return step

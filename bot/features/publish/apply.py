@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bot.features.evaluation import Evaluation
+from bot.features.labels.creation import refusal_notice
 from bot.features.publish.check import conclude_check, publish_check
 from bot.features.publish.labels import LabelChanges, apply_label_changes, plan_label_changes
 from bot.features.publish.result import result_of
@@ -18,7 +19,8 @@ from bot.model.check import Check
 
 async def publish(visit: Visit, evaluation: Evaluation, side_content: SideContent) -> None:
     labels = await visit.attempt(plan_label_changes(visit, evaluation, side_content.labels), LabelChanges())
-    result = result_of(visit, replace(evaluation, items=side_content.as_shown(evaluation.items)), labels.notices)
+    notices = (*labels.notices, *filter(None, [refusal_notice(visit, labels.add)]))
+    result = result_of(visit, replace(evaluation, items=side_content.as_shown(evaluation.items)), notices)
     body = _comment(visit, result, side_content)
     # After a failure, the bot may have nothing to say only because it could not read it. The comment then stays.
     if body is not None or visit.saw_everything:

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from bot.features.publish.rules.verdict import worst
 from bot.features.pull.visit import Visit
 from bot.github.checks import read_own_check, write_check
-from bot.model.check import Check, MergeGroup, Verdict
-from bot.model.observations import HeadSeen
+from bot.model.check import Check, MergeGroup, PostedCheck, Verdict
+from bot.model.observations import HeadSeen, RerunPressed
 from bot.model.record import commit_scope
 from bot.model.work import Work, WorkKind
 
@@ -53,9 +53,20 @@ def _unseen(visit: Visit, number: int) -> Check:
 
 async def _write(visit: Visit, sha: str, check: Check, *, headline_only: bool = False) -> None:
     posted = await read_own_check(visit.client, visit.repository, sha, visit.app.id)
+    if posted and await _must_replace(visit, sha, posted):
+        posted = None
     if headline_only and posted and (posted.verdict, posted.title) == (check.verdict, check.title):
         return
     await write_check(visit.client, visit.repository, sha, check, posted)
+
+
+async def _must_replace(visit: Visit, sha: str, posted: PostedCheck) -> bool:
+    """Whether somebody pressed "Re-run" on this check run. Its suite stays queued until there is a new one."""
+    ledger = await visit.open_ledger(commit_scope(sha))
+    for key, pressed in ledger.all(RerunPressed).items():
+        if pressed.check_run_id is None:
+            await ledger.put(RerunPressed(check_run_id=posted.id), key)
+    return any(pressed.check_run_id == posted.id for pressed in ledger.all(RerunPressed).values())
 
 
 async def _write_to_group(visit: Visit, group: MergeGroup, check: Check) -> None:

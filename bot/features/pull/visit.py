@@ -10,6 +10,7 @@ from bot.features.pull.default_branch import BranchCache, DefaultBranch, read_de
 from bot.features.pull.repair import for_repair
 from bot.features.pull.rules.command_text import quote_command
 from bot.features.pull.rules.heads import HeadHistory
+from bot.features.pull.trailing import next_look
 from bot.github.access import read_role
 from bot.github.client import Client
 from bot.github.contents import ApiSource, ContentCache
@@ -17,7 +18,7 @@ from bot.github.errors import DryRun, RateLimited
 from bot.github.issues import read_comments, read_events
 from bot.github.pulls import read_pull, read_reviews
 from bot.memo import Memo
-from bot.model.observations import HeadSeen
+from bot.model.observations import HeadSeen, ReviewSeen
 from bot.model.pull import Account, AppIdentity, Comment, IssueEvent, PullRequest, Review, Role
 from bot.model.record import pull_scope
 from bot.model.work import Repository
@@ -126,6 +127,11 @@ class Visit:
         """The bot has just posted this."""
         self._comments += (comment,)
 
+    async def note_head(self) -> None:
+        """Stores the head and base as read, if the history lacks them."""
+        if sighting := self.heads.sighting():
+            await self.ledger.add(sighting, sighting.key)
+
     def raise_any_failure(self) -> None:
         """Raises the first error that `attempt` caught, so that the work is retried."""
         if self._failures:
@@ -144,7 +150,16 @@ class Visit:
         return await self.once(("role", account.id), lambda: read_role(self.client, self.repository, account))
 
     async def reviews(self) -> tuple[Review, ...]:
-        return await self.once("reviews", lambda: read_reviews(self.client, self.repository, self.pull.number))
+        reviews = await self.once("reviews", lambda: read_reviews(self.client, self.repository, self.pull.number))
+        if again := self.unlisted_review_due(reviews):
+            self.wake(again)
+        return reviews
+
+    def unlisted_review_due(self, reviews: Iterable[Review]) -> float | None:
+        """Returns when to look again, if a webhook has just told of a review that the list still lacks."""
+        listed = {review.id for review in reviews}
+        times = [seen.at for seen in self.ledger.all(ReviewSeen).values() if seen.id not in listed]
+        return next_look(max(times), self.now) if times else None
 
     async def open_ledger(self, scope: str) -> Ledger:
         return await Ledger.open(self.services.store, self.repository.id, scope)
@@ -186,6 +201,6 @@ async def open_visit(services: Services, repository: Repository, number: int) ->
     )
     default_branch = await for_repair(client, default_branch, pull)
     visit = Visit(services, client, app, pull, comments, events, ledger, default_branch)
-    if sighting := visit.heads.sighting():
-        await ledger.add(sighting, sighting.key)
+    if not visit.heads.unshown:
+        await visit.note_head()
     return visit

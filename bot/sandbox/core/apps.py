@@ -20,7 +20,7 @@ PERMISSIONS = {
     "actions": "write",
     "checks": "write",
     "contents": "read",
-    "issues": "read",
+    "issues": "write",
     "members": "read",
     "merge_queues": "read",
     "metadata": "read",

@@ -1,9 +1,13 @@
 """Labels, on a repository and on an issue."""
 
 from bot.sandbox.http.routing import REPO, Body, Call, Reply, Routes, present
+from bot.sandbox.refusal import lacks_permission
 from bot.sandbox.routes.issues import ISSUE, READ, WRITE, writable
 from bot.sandbox.shapes import issues as shapes
 from bot.sandbox.state import JSON
+
+# GitHub's documentation says that `pull_requests: write` will do, but it often does not.
+CREATE = "issues:write"
 
 routes = Routes()
 
@@ -24,7 +28,7 @@ def list_labels(call: Call) -> Reply:
     return call.page(sorted(repo.labels), lambda name: shapes.label(repo, repo.labels[name]))
 
 
-@routes.post(REPO + "/labels", needs=WRITE)
+@routes.post(REPO + "/labels", needs=CREATE)
 def create_label(call: Call) -> Reply:
     body = call.parse(NewLabel)
     label = call.github.issues.create_label(call.repo, body.name, body.color, body.description)
@@ -48,6 +52,8 @@ def _all_labels(call: Call) -> list[JSON]:
 @routes.post(ISSUE + "/labels", needs=WRITE)
 def add_labels(call: Call) -> list[JSON]:
     names = call.parse(list[str]) if isinstance(call.body, list) else call.parse(LabelNames).labels
+    if any(name.lower() not in call.repo.labels for name in names) and not (call.token and call.token.permits(CREATE)):
+        raise lacks_permission(CREATE)
     call.github.issues.add_labels(writable(call, call.issue), names, call.actor)
     return _all_labels(call)
 

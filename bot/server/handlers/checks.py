@@ -6,8 +6,9 @@ from gidgethub.routing import Router
 from gidgethub.sansio import Event
 from msgspec import Struct
 
-from bot.model.observations import ButtonPressed
+from bot.model.observations import ButtonPressed, RerunPressed
 from bot.model.pull import GHOST, Account
+from bot.model.record import commit_scope
 from bot.model.work import WorkKind
 from bot.server.handlers.delivery import Delivery
 from bot.server.handlers.payloads import HasId, Id, Sha
@@ -45,6 +46,8 @@ async def clicked(event: Event, delivery: Delivery) -> None:
     run = payload.check_run
     if not delivery.myself.is_app(run.app):
         return
+    if event.data["action"] == "rerequested":
+        _note_rerun(delivery, run.head_sha, run.id)
     if not (run.external_id and PULL_NUMBER.fullmatch(run.external_id)):
         delivery.schedule(WorkKind.COMMIT, run.head_sha)
         return
@@ -63,4 +66,10 @@ async def clicked(event: Event, delivery: Delivery) -> None:
 async def suite_rerequested(event: Event, delivery: Delivery) -> None:
     suite = delivery.decode(SuiteEvent).check_suite
     if delivery.myself.is_app(suite.app):
+        _note_rerun(delivery, suite.head_sha, None)
         delivery.schedule(WorkKind.COMMIT, suite.head_sha)
+
+
+def _note_rerun(delivery: Delivery, sha: str, check_run_id: int | None) -> None:
+    pressed = RerunPressed(check_run_id=check_run_id)
+    delivery.changes.add_record(delivery.repository().id, commit_scope(sha), pressed, delivery.id)

@@ -1,10 +1,12 @@
 """What the workers on SQLite and on PostgreSQL share: a number of slots, and a loop that fills them."""
 
 import asyncio
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 
 from bot.server.worker.runner import Runner, wait_for_database
+from bot.store.database import StoreUnavailable
 
 # The worker wakes at least this often, in case the system clock jumps during a wait.
 LONGEST_WAIT_SECONDS = 60
@@ -25,11 +27,21 @@ class Worker(ABC):
         self._dispatcher = asyncio.create_task(self._dispatch())
 
     async def stop(self, grace_seconds: float) -> None:
-        """Work that is still running after the grace is interrupted, and taken up again by the next worker."""
+        """Work that is still running after the grace is interrupted, and taken up again by the next worker.
+
+        Without a grace, its claims stay as a crash would leave them.
+        """
         await cancel(self._dispatcher)
         if self._running and grace_seconds:
             await asyncio.wait(self._running, timeout=grace_seconds)
         await cancel(*self._running)
+        if grace_seconds:
+            with contextlib.suppress(StoreUnavailable):
+                await self.hand_back()
+
+    @abstractmethod
+    async def hand_back(self) -> None:
+        """After an orderly stop, puts back the interrupted work, so that it is not suspected of a crash."""
 
     @abstractmethod
     async def _start_due_work(self) -> float | None:

@@ -50,6 +50,9 @@ class ReplicaWorker(Worker):
         with contextlib.suppress(StoreUnavailable):
             await self._shared.unregister(self._worker_id)
 
+    async def hand_back(self) -> None:
+        await self._shared.release_own(self._worker_id, running=set())
+
     async def _keep_lease(self) -> None:
         await asyncio.sleep(HEARTBEAT_SECONDS)
         while True:
@@ -84,7 +87,8 @@ class ReplicaWorker(Worker):
             return None
         if self._loop.time() >= self._recover_at:
             running = {task.get_name() for task in self._running}
-            if recovered := await self._shared.recover(STALLED_SECONDS, self._worker_id, running):
+            await self._shared.release_own(self._worker_id, running)
+            if recovered := await self._shared.recover(STALLED_SECONDS, self._clock.now()):
                 log.warning("took over stalled work", jobs=recovered)
             self._recover_at = self._loop.time() + HEARTBEAT_SECONDS
         due_at = await self._queue.next_due() if self._free_slots else None

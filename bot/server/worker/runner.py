@@ -1,15 +1,19 @@
 """One run of one piece of work, and what becomes of it afterwards."""
 
 import asyncio
+import contextlib
 import dataclasses
+import functools
 import time
 from collections.abc import Mapping
 
 from bot import metrics
 from bot.github.errors import InstallationGone, RateLimited
+from bot.github.sender import after_write
 from bot.logs import bound, get_logger, redact
 from bot.model.work import Work, WorkKind
 from bot.services import Services, WorkHandler
+from bot.store.crashes import CRASHED, rest_after
 from bot.store.database import StoreUnavailable
 from bot.store.queue import Claim, WorkFailure
 
@@ -32,9 +36,7 @@ def retry_time(work: Work, failure: WorkFailure, now: float) -> float | None:
     Using time instead of a count keeps a burst of events during a short outage from using up the attempts.
     """
     failing_for = now - failure.since
-    # A sweep is never parked, because no event would ever start it again.
-    can_park = work.kind is not WorkKind.INSTALLATION
-    if can_park and failing_for >= PARK_AFTER_SECONDS and failure.count >= PARK_AFTER_FAILURES:
+    if work.can_park and failing_for >= PARK_AFTER_SECONDS and failure.count >= PARK_AFTER_FAILURES:
         return None
     return now + min(max(failing_for, SHORTEST_BACKOFF_SECONDS), LONGEST_BACKOFF_SECONDS)
 
@@ -59,6 +61,13 @@ class Runner:
             await self._settle(claim, again_at, failure)
 
     async def _attempt(self, claim: Claim) -> tuple[str, float | None, WorkFailure | None]:
+        if claim.crashes:
+            after_write.set(functools.partial(self._note_progress, claim))
+            crashed = WorkFailure(claim.crashes, claim.failing_since or 0, CRASHED)
+            rested_at = crashed.since + rest_after(claim.crashes)
+            # Every start asks for a sweep, which must not cut its rest short.
+            if not claim.work.can_park and self.services.clock.now() < rested_at:
+                return "parked", rested_at, crashed
         try:
             async with asyncio.timeout(JOB_TIMEOUT_SECONDS):
                 return "done", await self._perform(claim.work), None
@@ -75,6 +84,11 @@ class Runner:
             metrics.ERRORS.labels("job").inc()
             log.exception("job failed", failures=failure.count)
             return "parked" if again_at is None else "failed", again_at, failure
+
+    async def _note_progress(self, claim: Claim) -> None:
+        """Work that gets a write through is not dying at the same place each time."""
+        with contextlib.suppress(StoreUnavailable):
+            await self.services.store.queue.forget_crashes(claim)
 
     async def _perform(self, work: Work) -> float | None:
         store = self.services.store

@@ -161,7 +161,7 @@ async def test_a_push_does_not_bring_back_what_was_just_taken_off_the_trunk(repo
 async def test_what_could_not_be_done_after_a_landing_is_said(repo, world):
     (pr,) = await open_ghstack(repo, {"One": {"a.py": "1\n"}})
     await approve_and_test(pr)
-    world.faults.after("POST */git-receive-pack", lambda: world.faults.fail("POST */labels", 403, times=None))
+    world.faults.after("POST */git-receive-pack", lambda: world.faults.fail("POST */issues/1/labels", 403, times=None))
     await pr.comment(MERGE)
     text = outcome(pr)
     assert text.startswith("**Merged**")

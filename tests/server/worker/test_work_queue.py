@@ -11,6 +11,7 @@ from bot.github.errors import InstallationGone, RateLimited
 from bot.logs import JsonFormatter, get_logger
 from bot.model.work import Repository, Work, WorkKind
 from bot.server.worker import runner
+from bot.store.crashes import PARK_AFTER_CRASHES
 from tests.support.payloads import pull_event
 from tests.support.server import Gate, pull_work, until
 
@@ -180,10 +181,13 @@ async def test_work_that_outlasts_a_stop_runs_again_after_it(server):
     server.job = gate = Gate()
     await server.schedule(pull_work())
     await gate.holds(1)
-    await server.bot.stop(grace_seconds=0.01)
+    for _ in range(PARK_AFTER_CRASHES):
+        await server.bot.stop(grace_seconds=0.01)
+        await server.start()
+        await gate.holds(1)
     gate.open()
-    await (await server.start()).idle()
-    assert (server.ran, gate.cancelled) == ([pull_work()] * 2, 1)
+    await server.bot.idle()
+    assert (server.ran, gate.cancelled) == ([pull_work()] * (PARK_AFTER_CRASHES + 1), PARK_AFTER_CRASHES)
 
 
 async def test_a_jobs_logs_and_the_work_it_asks_for_carry_the_delivery_id(server, caplog):

@@ -9,6 +9,7 @@ from bot.features.checklist.proofs.interface import CannotStart, StartRequest
 from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.records import CiflowTag
 from bot.features.checklist.rules.workflow_edits import edited_automation
+from bot.features.labels.creation import refusal_notice
 from bot.features.labels.writes import add_named_labels, choose_label
 from bot.model.pull import Label, Role
 
@@ -55,3 +56,5 @@ class CiflowProof(RunProof):
         await permit_label(visit, request.who, label)
         await choose_label(visit, request.who, request.at, label, present=True)
         await add_named_labels(visit, [Label(label, description="Starts CI through a ciflow tag")])
+        if refused := refusal_notice(visit, [Label(label)]):
+            raise CannotStart(refused)

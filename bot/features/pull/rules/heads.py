@@ -36,6 +36,18 @@ class HeadHistory:
         return HeadSeen(sha=self.pull.head_sha, base=self.pull.base_ref, at=self.pull.updated_at)
 
     @property
+    def unshown(self) -> HeadSeen | None:
+        """The newest head or base that a webhook told of, if the pull request as read is from before it."""
+        newest = max(self.sightings, key=lambda seen: (seen.at, self._is_current(seen)), default=None)
+        if newest is None or self._is_current(newest):
+            return None
+        if self.pull.updated_at < newest.at:
+            return newest
+        # An earlier head can return only by a force-push, and an earlier base only by a retarget.
+        returned = any(event.at >= newest.at and event.commit != newest.sha for event in self._rewrites())
+        return newest if self._current() and not returned else None
+
+    @property
     def pushed_at(self) -> float:
         """When the head arrived; when the pull request was opened, if no push is known."""
         pushes = [seen.at for seen in self.sightings if seen.sha == self.pull.head_sha and seen.cause == "push"]

@@ -4,6 +4,7 @@ from typing import Any
 
 from bot.github.client import Client
 from bot.github.fields import repo_path
+from bot.github.pacing import Urgency, writing_as
 from bot.model.check import CHECK_NAME, Check, PostedCheck, Verdict
 from bot.model.work import Repository
 
@@ -27,11 +28,12 @@ async def read_own_check(client: Client, repository: Repository, sha: str, app_i
 async def write_check(
     client: Client, repository: Repository, sha: str, check: Check, posted: PostedCheck | None
 ) -> None:
-    # A completed check run cannot return to "in progress".
-    if posted is None or (check.verdict is Verdict.IN_PROGRESS and posted.verdict != Verdict.IN_PROGRESS):
-        await client.post(repo_path(repository, "check-runs"), {"name": CHECK_NAME, "head_sha": sha} | _body(check))
-    elif (posted.verdict, posted.title, posted.summary) != (check.verdict, check.title, check.summary):
-        await client.patch(repo_path(repository, "check-runs", posted.id), _body(check))
+    with writing_as(Urgency.CHECK):
+        # A completed check run cannot return to "in progress".
+        if posted is None or (check.verdict is Verdict.IN_PROGRESS and posted.verdict != Verdict.IN_PROGRESS):
+            await client.post(repo_path(repository, "check-runs"), {"name": CHECK_NAME, "head_sha": sha} | _body(check))
+        elif (posted.verdict, posted.title, posted.summary) != (check.verdict, check.title, check.summary):
+            await client.patch(repo_path(repository, "check-runs", posted.id), _body(check))
 
 
 def _body(check: Check) -> dict[str, Any]:

@@ -52,6 +52,10 @@ class RateLimited(NotCarriedOut):
         self.retry_at = retry_at
 
 
+class WriteDeferred(RateLimited):
+    """The writes that are left this hour are kept for more urgent ones, which the caller may still make."""
+
+
 class Unavailable(GitHubError):
     """A 5xx or a network failure that outlasted the retries. Making the request again is safe."""
 

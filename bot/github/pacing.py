@@ -1,12 +1,15 @@
 """Keeps an installation's writes inside GitHub's limits on content creation."""
 
 import bisect
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from enum import IntEnum
 from typing import Protocol
 
 from bot.clock import Clock
-from bot.github.errors import RateLimited
+from bot.github.errors import RateLimited, WriteDeferred
 
 # If the wait would be longer, the work is rescheduled so that it does not hold a worker.
 LONGEST_PAUSE = 10.0
@@ -15,6 +18,26 @@ MINUTE = 61.0
 HOUR = 3601.0
 # In a backlog, the seconds between writes are this divided by the limit per minute: 1 at GitHub's own limit.
 SPACING_AT_ONE_PER_MINUTE = 80.0
+
+
+class Urgency(IntEnum):
+    """The percentage of the hour's writes that a write must leave for more urgent ones."""
+
+    ORDINARY = 10
+    CHECK = 5
+    LANDING = 0
+
+
+_urgency = ContextVar("urgency", default=Urgency.ORDINARY)
+
+
+@contextlib.contextmanager
+def writing_as(urgency: Urgency) -> Iterator[None]:
+    token = _urgency.set(urgency)
+    try:
+        yield
+    finally:
+        _urgency.reset(token)
 
 
 class WriteLog(Protocol):
@@ -60,4 +83,7 @@ class Pacer:
             slot = max(slot, times[-1] + min(1.0, SPACING_AT_ONE_PER_MINUTE / self._per_minute))
         if slot - now > LONGEST_PAUSE:
             raise RateLimited(429, "this installation has made as many writes as it may for now", retry_at=slot)
+        share = self._per_hour - self._per_hour * _urgency.get() // 100
+        if len(times) >= share and (freed := times[-share] + HOUR) > slot:
+            raise WriteDeferred(429, "the hour's last writes are kept for checks and merges", retry_at=freed)
         return slot

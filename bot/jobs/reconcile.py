@@ -1,5 +1,7 @@
 """One pull request through every stage: read GitHub, decide, and apply the difference."""
 
+import contextlib
+
 from bot.features.checklist.starting import start_proof
 from bot.features.commands.answers import acknowledge_commands
 from bot.features.commands.inbox import has_commands
@@ -12,6 +14,7 @@ from bot.features.publish.rules.side_content import SideContent
 from bot.features.publish.side_content import follow_up_publishing, gather_side_content
 from bot.features.pull.trailing import TrailingRead, await_read
 from bot.features.pull.visit import HeadMoved, Visit, open_visit
+from bot.github.errors import WriteDeferred
 from bot.model.record import pull_scope
 from bot.model.work import Work
 from bot.services import Services
@@ -36,7 +39,8 @@ async def reconcile(services: Services, work: Work) -> float | None:
         await _run_stages(visit)
     except HeadMoved:
         return visit.now
-    visit.raise_any_failure()
+    with contextlib.suppress(WriteDeferred):
+        visit.raise_any_failure()
     return visit.wake_at
 
 

@@ -31,3 +31,7 @@ def run_scope(run_id: int | str) -> str:
 
 def branch_scope(branch: str) -> str:
     return f"branch/{branch}"
+
+
+def person_scope(account_id: int | str) -> str:
+    return f"person/{account_id}"

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from bot.model.record import commit_scope, pull_scope, run_scope
+from bot.model.record import commit_scope, person_scope, pull_scope, run_scope
 from bot.store.database import Database, Statement
 
 # Well past GitHub's limits: a run lasts up to 35 days, can be re-run for 30, and a webhook is redelivered for 7.
 KEEP_SECONDS = 90 * 24 * 3600
+PERSON_SECONDS = 24 * 3600
 BATCH = 200
 
 FRESH_RECORD = "SELECT 1 FROM records WHERE repository_id = ? AND scope = ? AND written_at >= ?"
@@ -26,6 +27,7 @@ async def prune(database: Database, now: float) -> None:
     deletions: list[Statement] = [
         ("DELETE FROM work WHERE due_at IS NULL AND claim IS NULL AND failing_since < ?", (cutoff,)),
         ("DELETE FROM inactive_installations WHERE removed AND since < ?", (cutoff,)),
+        ("DELETE FROM records WHERE scope LIKE ? AND written_at < ?", (person_scope("%"), now - PERSON_SECONDS)),
     ]
     closed = await database.read("SELECT repository_id, number FROM pulls WHERE NOT is_open AND seen_at < ?", cutoff)
     for repository_id, number in closed:

@@ -67,6 +67,18 @@ class Store:
         sql = "DELETE FROM records WHERE repository_id = ? AND scope = ? AND kind = ? AND key = ?"
         await self._write(sql, repository_id, scope, kind, key)
 
+    async def count_recent(self, installation_id: int, scope: str, kind: str, since: float) -> int:
+        """Counts the records written since then, in all of the installation's repositories."""
+        rows = await self.database.read(
+            """SELECT COUNT(*) FROM records WHERE scope = ? AND kind = ? AND written_at > ?
+            AND repository_id IN (SELECT id FROM repositories WHERE installation_id = ?)""",
+            scope,
+            kind,
+            since,
+            installation_id,
+        )
+        return int(rows[0][0])
+
     async def repository(self, repository_id: int) -> Repository | None:
         rows = await self.database.read(f"{REPOSITORIES} WHERE id = ?", repository_id)
         return Repository(*rows[0]) if rows else None

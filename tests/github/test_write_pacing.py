@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.github.errors import RateLimited
-from bot.github.pacing import MemoryWriteLog, Pacer
+from bot.github.pacing import MemoryWriteLog, Pacer, Urgency, writing_as
 from tests.support.wire import JumpingClock
 
 
@@ -31,11 +31,13 @@ async def test_writes_are_spaced_only_once_a_backlog_builds():
     assert clock.now() == await write(pacer, clock) == await write(pacer, clock)
 
 
-async def test_a_flood_fills_both_windows_and_no_more():
+@pytest.mark.parametrize(("urgency", "most"), [(Urgency.ORDINARY, 450), (Urgency.CHECK, 475), (Urgency.LANDING, 500)])
+async def test_a_flood_fills_its_share_of_both_windows_and_no_more(urgency, most):
     clock = JumpingClock()
     pacer = Pacer(MemoryWriteLog(), clock, 80, 500)
-    times = [await write(pacer, clock) for _ in range(1200)]
-    assert (busiest(times, 60), busiest(times, 3600)) == (80, 500)
+    with writing_as(urgency):
+        times = [await write(pacer, clock) for _ in range(1200)]
+    assert (busiest(times, 60), busiest(times, 3600)) == (80, most)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

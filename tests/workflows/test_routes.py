@@ -1,7 +1,7 @@
 import pytest
-from bot.workflows.reader import CiReader
 
 from bot.detect.catalogue import load_catalogue
+from bot.workflows.reader import CiReader
 from bot.workflows.readings import JobLevel
 from bot.workflows.routes import find_routes
 from tests.support.planning import pull, repository

@@ -2,6 +2,7 @@
 
 from bot import markdown
 from bot.features.commands.answers import answer_for
+from bot.features.commands.budget import over_budget
 from bot.features.commands.inbox import WaitingInput, is_obeyed, waiting_requests, was_withdrawn
 from bot.features.commands.rules.command import Asking, Command, parse_command
 from bot.features.commands.rules.records import Answer, Receipt
@@ -51,6 +52,9 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: WaitingInp
     author = request.author
     # An App has no collaborator role. It counts as a writer because `commands.bots` lists it.
     role = Role.WRITE if author.is_bot else await visit.role(author)
+    if answer := await over_budget(visit, request, role):
+        await visit.ledger.put(answer, request.key)
+        return evaluation
     asking = Asking(author, role, author.id == visit.pull.author.id, request.at, request.standing(heads), request.url)
     receipts = []
     for index, line in enumerate(request.lines[:MAX_COMMANDS_A_COMMENT]):

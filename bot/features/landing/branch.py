@@ -28,6 +28,7 @@ from bot.features.pull.visit import HeadMoved, Visit, open_visit
 from bot.git.confined import LimitExceeded
 from bot.git.run import GitError
 from bot.github.errors import Forbidden, GitHubError, InstallationGone, NotFound, RateLimited
+from bot.github.pacing import Urgency, writing_as
 from bot.logs import get_logger
 from bot.model.record import branch_scope, pull_scope
 from bot.model.work import Repository, Work
@@ -74,7 +75,8 @@ async def _look(
     services: Services, repository: Repository, ledger: Ledger, key: str, entry: BranchQueueEntry
 ) -> BranchQueueVisit | None:
     try:
-        wait = await _carry_out(services, repository, key, entry.number)
+        with writing_as(Urgency.LANDING):
+            wait = await _carry_out(services, repository, key, entry.number)
     except _NOT_OURS_TO_HANDLE:
         raise
     except GitHubError as error:

@@ -14,7 +14,7 @@ from bot.features.pull.trailing import next_look
 from bot.github.access import read_role
 from bot.github.client import Client
 from bot.github.contents import ApiSource, ContentCache
-from bot.github.errors import DryRun, RateLimited
+from bot.github.errors import DryRun, RateLimited, WriteDeferred
 from bot.github.issues import read_comments, read_events
 from bot.github.pulls import read_pull, read_reviews
 from bot.memo import Memo
@@ -133,9 +133,9 @@ class Visit:
             await self.ledger.add(sighting, sighting.key)
 
     def raise_any_failure(self) -> None:
-        """Raises the first error that `attempt` caught, so that the work is retried."""
+        """Raises the first error that `attempt` caught, so that the work is retried. A deferred write comes last."""
         if self._failures:
-            raise self._failures[0]
+            raise min(self._failures, key=lambda failure: isinstance(failure, WriteDeferred))
 
     async def once(self, key: Hashable, read: Callable[[], Awaitable[T]]) -> T:
         """Read something once a visit, however many features ask."""
@@ -168,6 +168,11 @@ class Visit:
         """Let the other features go on when this one fails. The failure is raised at the end, for a retry."""
         try:
             return await feature
+        except WriteDeferred as deferred:
+            # The check and a merge may still be written.
+            self._failures.append(deferred)
+            self.wake(deferred.retry_at)
+            return fallback
         except (RateLimited, HeadMoved):
             raise
         except DryRun:

@@ -33,3 +33,15 @@ class Answer(Record, frozen=True, kw_only=True):
     # True when it counts toward its author's rate limit.
     limited: bool = False
     given: bool = False
+
+
+class BudgetUse(Record, frozen=True, kw_only=True):
+    """A comment, tick or click that counts toward its author's budget. It is stored in that person's scope."""
+
+    KIND: ClassVar[str] = "budget_use"
+
+
+class BudgetNotice(Record, frozen=True, kw_only=True):
+    """The person was told, in answer to this input, that their budget is used up."""
+
+    KIND: ClassVar[str] = "budget_notice"

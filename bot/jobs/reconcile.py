@@ -57,7 +57,8 @@ async def _run_stages(visit: Visit) -> None:
     await leave_old_heads(visit)
     evaluation = await evaluate(visit, fresh_ci=await has_commands(visit))
     evaluation = await run_commands(visit, evaluation)
-    if await visit.attempt(start_proof(visit, evaluation.change), False):
+    # Starting proof claims tags and turns before it writes, and those claims would outlast a dry run.
+    if not visit.config.dry_run and await visit.attempt(start_proof(visit, evaluation.change), False):
         evaluation = await evaluate(visit)
     await publish(visit, evaluation, await visit.attempt(gather_side_content(visit, evaluation), SideContent()))
     await visit.attempt(acknowledge_commands(visit), None)

@@ -1,5 +1,7 @@
 """Answers commands: a reaction for success, a short reply for a refusal. Replies are rate-limited for each person."""
 
+import contextlib
+
 from msgspec.structs import replace
 
 from bot import markdown
@@ -7,6 +9,7 @@ from bot.features.commands.inbox import WaitingInput
 from bot.features.commands.rules.records import Answer, Receipt
 from bot.features.pull.replies import say_once
 from bot.features.pull.visit import Visit
+from bot.github.errors import DryRun
 from bot.github.issues import react
 
 RATE_LIMIT = 5
@@ -45,8 +48,10 @@ def _recent(visit: Visit, request: WaitingInput) -> int:
 async def acknowledge_commands(visit: Visit) -> None:
     owed = {key: answer for key, answer in visit.ledger.all(Answer).items() if not answer.given}
     for key, answer in sorted(owed.items(), key=lambda pair: pair[1].at):
-        if answer.react_to:
-            await react(visit.client, visit.repository, answer.react_to, "+1")
-        if answer.reply:
-            await say_once(visit, key, answer.reply)
+        # A dry run drops the answer, which would be out of date by the time it could be posted.
+        with contextlib.suppress(DryRun):
+            if answer.react_to:
+                await react(visit.client, visit.repository, answer.react_to, "+1")
+            if answer.reply:
+                await say_once(visit, key, answer.reply)
         await visit.ledger.put(replace(answer, reply="", given=True), key)

@@ -91,7 +91,8 @@ def _conditions(item: ItemConfig, backends: tuple[str, ...]) -> Iterator[Fault]:
 
 def _proof(item: ItemConfig) -> Iterator[Fault]:
     kinds = [kind for kind in ("checks", "workflow", "ciflow", "approval") if getattr(item, kind)]
-    if len(kinds) > 1:
+    # A tag starts the jobs that `checks` name, so those two go together.
+    if len(kinds) > 1 and kinds != ["checks", "ciflow"]:
         given = either(map(quoted, kinds), "and")
         yield (kinds[1],), f"an item takes one kind of proof, but {quoted(item.id)} has {given}; make an item for each"
     if item.workflow is None:

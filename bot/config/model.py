@@ -55,6 +55,8 @@ class CommandsConfig(Section):
     """Other bots whose commands are obeyed."""
     waivers: Many[Person] = ()
     """When given, only these writers and teams may waive."""
+    tested: bool = True
+    """False: a test by hand, reported with `tested`, proves nothing."""
     protected_labels: Many[NamePattern] = ()
     """Patterns for labels that start CI or lift a gate, besides those the bot knows."""
 

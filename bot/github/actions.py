@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bot.github.client import Client
-from bot.github.errors import GitHubError, Unprocessable
+from bot.github.errors import Forbidden, GitHubError, NotFound, Unprocessable
 from bot.github.fields import repo_path
 from bot.model.work import Repository
 
@@ -35,3 +35,12 @@ async def cancel_run(client: Client, repository: Repository, run_id: int) -> Non
         # 409: it has just ended.
         if error.status != 409:
             raise
+
+
+async def read_disabled_workflows(client: Client, repository: Repository) -> frozenset[str]:
+    """The file names of those that someone, or GitHub after a time of no activity, has switched off."""
+    try:
+        rows = await client.pages(repo_path(repository, "actions", "workflows"), key="workflows")
+    except (Forbidden, NotFound):
+        return frozenset()
+    return frozenset(row["path"].rpartition("/")[2] for row in rows if row["state"] != "active")

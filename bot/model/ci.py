@@ -43,6 +43,11 @@ class Run:
     # When the newest attempt began.
     started_at: float | None = None
 
+    @property
+    def started_by_hand(self) -> bool:
+        """A person dispatched it, with inputs that GitHub does not reveal."""
+        return self.event == "workflow_dispatch" and not self.actor.endswith("[bot]")
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
@@ -68,10 +73,35 @@ class Job:
     annotations: int | None = None
     # An earlier attempt on this commit that failed.
     failed_attempt: "Job | None" = None
+    # Its address looks like that of a check which a step published, such as a test report.
+    is_report: bool = False
+    # Only a run's own list of jobs gives these: the runner's labels, and each step's name and outcome.
+    runner: tuple[str, ...] = ()
+    steps: tuple[tuple[str, Outcome], ...] = ()
 
     @property
     def full_name(self) -> str:
         return f"{self.run.name} / {self.name}" if self.run else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class RunOwner:
+    """Tells which of a commit's `pull_request` runs were made for one pull request. GitHub does not say."""
+
+    base: str
+    # Runs from before this time were made for another pull request.
+    since: float
+    retargeted_at: float
+    # Another pull request had this head on another base, so any of the runs may have been made for it.
+    shares_head: bool
+
+    def rules_out(self, run: Run) -> bool:
+        elsewhere = run.created_at < self.since or self.base not in (run.bases or (self.base,))
+        return run.event == "pull_request" and elsewhere
+
+    def is_unsure_of(self, run: Run) -> bool:
+        on_several = len(set(run.bases)) > 1 or self.shares_head
+        return run.event == "pull_request" and on_several and run.created_at >= self.retargeted_at
 
 
 class FailureClass(StrEnum):
@@ -113,6 +143,8 @@ class CiState:
     recovered: Mapping[str, Failure] = field(default_factory=dict)
     # True when a command or a merge asked for this read, rather than an event.
     on_request: bool = False
+    # It is incomplete only because GitHub's list of runs trails its checks, which passes within seconds.
+    lagging: bool = False
 
     @property
     def finished(self) -> bool:

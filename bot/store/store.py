@@ -117,6 +117,11 @@ class Store:
         )
         return sorted(row[0] for row in rows)
 
+    async def pulls_at(self, repository_id: int, sha: str) -> list[int]:
+        """Open or closed."""
+        sql = "SELECT number FROM pulls WHERE repository_id = ? AND head_sha = ?"
+        return sorted(row[0] for row in await self.database.read(sql, repository_id, sha))
+
     async def open_pulls(self, repository_id: int) -> dict[int, str]:
         """Number -> head commit."""
         sql = "SELECT number, head_sha FROM pulls WHERE repository_id = ? AND is_open ORDER BY number"

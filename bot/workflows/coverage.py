@@ -38,7 +38,7 @@ def pull_request_jobs(reader: CiReader, pull: Event) -> Iterator[ForecastJob]:
         yield from reader.forecast(replace(pull, name=name))
     if not pull.fork:
         push = replace(pull, name="push", action=None, ref=f"refs/heads/{pull.head_branch or 'topic'}")
-        yield from _running(reader, push)
+        yield from running_jobs(reader, push)
 
 
 def coverage(reader: CiReader, pull: Event) -> Mapping[str, BackendCoverage]:
@@ -76,13 +76,13 @@ def _all_jobs(reader: CiReader, pull: Event) -> Iterator[tuple[str, ForecastJob]
         "merge_queue": replace(base, name="merge_group", ref=None, base=pull.default_branch),
     }
     for occasion, event in events.items():
-        for one in _running(reader, event):
+        for one in running_jobs(reader, event):
             yield occasion, one
             if occasion == "tag" and _has_ciflow_tag(reader, one.job.workflow):
                 yield "label", one
 
 
-def _running(reader: CiReader, event: Event) -> Iterator[ForecastJob]:
+def running_jobs(reader: CiReader, event: Event) -> Iterator[ForecastJob]:
     for workflow in reader.workflows_on(event.name):
         if reader.planner.starts(workflow, event) is not False:
             for job in reader.planner.plan(workflow, event).jobs:

@@ -46,6 +46,8 @@ class JobReading:
     other_code: str = ""
     # An unknown input picks the code.
     may_build_other_ref: bool = False
+    # Whether it builds or tests anything, backend or not. None when it runs something that could not be read.
+    does_work: bool | None = None
     # Every workflow, action and script that the reading rests on.
     files: frozenset[str] = frozenset()
 

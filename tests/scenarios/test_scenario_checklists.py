@@ -25,7 +25,7 @@ async def test_therock_4001_plays_from_label_to_merge(world):
         ("running", "running", "in_progress"),
         ("passed", "passed", "success"),
     ]
-    assert "(built, not tested on hardware)" in pr.item("rocm-tests").text
+    assert "(built; not shown to run on hardware)" in pr.item("rocm-tests").text
     assert "Merged" in pr.replies()[-1]
     assert pr.merged
 

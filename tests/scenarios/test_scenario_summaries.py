@@ -46,7 +46,7 @@ async def test_fbgemm_846_is_exported_three_times_and_landed(repo):
     await pr.run_ci({"build_and_test_cuda": "success"})
     assert pr.sticky.count("[D33231489]") == 1 and pr.replies() == []
     assert cc_lines(pr) == ["cc @maintainer @acme/rocm"]
-    assert "- CUDA: 1 passed\n- ROCm: no job names it" in pr.sticky
+    assert "- CUDA: 1 passed\n- ROCm: no job ran for it" in pr.sticky
     assert "cla signed" in pr.labels
     await land_by_push(repo, pr)
 

@@ -136,7 +136,7 @@ async def test_the_comments_of_version_1_are_read_back(world, repo):
     sample = json.loads((SAMPLES / "v1-comments.json").read_text(encoding="utf-8"))
     await repo.commit(sample["files"])
     world.webhooks.hold()
-    pr = await repo.open_pr(KERNEL, by=repo.contributor)
+    pr = await repo.open_pr(KERNEL, by=repo.contributor, fork=False)
     sticky = await pr.comment(sample["sticky"], by=world.github.apps.own.bot)
     await pr.comment(sample["asked_owners"], by=world.github.apps.own.bot)
     pr.replies()

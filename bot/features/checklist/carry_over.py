@@ -9,7 +9,9 @@ from bot.features.checklist.rules.carry_over import (
     as_proved,
     carried_over,
     differ_in_documents_alone,
-    expired,
+    gone_stale,
+    has_expired,
+    kept_after_expiry,
     question,
 )
 from bot.features.checklist.rules.items import Item, ItemState, Status
@@ -19,6 +21,7 @@ from bot.features.pull.visit import Visit, cache_of
 from bot.github.errors import NotFound, Unprocessable
 from bot.memo import Memo
 from bot.model.change import Change
+from bot.model.ci import CiState
 
 
 class TreeComparisons(Memo[bool]):
@@ -27,7 +30,7 @@ class TreeComparisons(Memo[bool]):
 
 
 async def with_carried_proof(
-    visit: Visit, change: Change, item: Item, status: Status, previous_run: Status | None
+    visit: Visit, change: Change, ci: CiState, item: Item, status: Status, previous_run: Status | None
 ) -> Status:
     """`previous_run` is how a run stands that was started for an earlier commit."""
     pull = visit.pull
@@ -37,10 +40,12 @@ async def with_carried_proof(
     if previous_run and (running := await _catch_up(visit, change, item, previous_run)):
         return running
     proved = visit.ledger.get(Proved, item.id)
-    if proved is None:
+    if proved is None or (proved.by_hand and not visit.config.commands.tested):
         return status
     same_question = (proved.base, proved.question) == (pull.base_ref, question(item))
     if same_question and proved.commit == pull.head_sha:
+        if has_expired(proved, status, ci, visit.now - visit.heads.pushed_at):
+            return kept_after_expiry(proved)
         # This very commit's evidence no longer passes, as after a re-run.
         await visit.ledger.delete(Proved, item.id)
         return status
@@ -49,7 +54,7 @@ async def with_carried_proof(
             return carried_over(proved)
         # The same code has now failed, so the old pass must not return with the next push.
         await visit.ledger.delete(Proved, item.id)
-    return expired(status, proved, pull.base_ref)
+    return gone_stale(status, proved, pull.base_ref)
 
 
 async def _catch_up(visit: Visit, change: Change, item: Item, previous_run: Status) -> Status | None:

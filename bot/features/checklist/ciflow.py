@@ -1,7 +1,7 @@
 """A label `ciflow/X` keeps the tag `ciflow/X/<number>` on the head, and the tag starts CI with secrets."""
 
 from bot import markdown
-from bot.features.checklist.rules.records import CiflowTag, LabelPermit
+from bot.features.checklist.rules.records import CiflowTag, LabelPermit, RouteTaken
 from bot.features.labels.rules.choices import (
     LabelChoice,
 )
@@ -17,8 +17,11 @@ def tag_name(visit: Visit, label: str) -> str:
 
 
 def allows_forks(visit: Visit, label: str) -> bool:
+    routes = visit.ledger.all(RouteTaken)
+    routed = {f"{backend}-tests" for backend, route in routes.items() if route.label.lower() == label.lower()}
     return any(
-        entry.allow_forks and f"ciflow/{entry.ciflow}".lower() == label.lower() for entry in visit.config.checklist
+        entry.allow_forks and (entry.id in routed or f"ciflow/{entry.ciflow}".lower() == label.lower())
+        for entry in visit.config.checklist
     )
 
 
@@ -43,7 +46,10 @@ async def sync_tags(visit: Visit, *, untrusted_edits: bool) -> bool:
     for label in before:
         if label.lower() not in present:
             await remove_tag(visit, label)
-    for label in managed_labels(visit):
+    # A route was found safe for one commit, so its tag does not follow the next push.
+    routes = visit.ledger.all(RouteTaken).values()
+    routed = [route.label for route in routes if route.kind == "tag" and route.commit == visit.pull.head_sha]
+    for label in dict.fromkeys((*managed_labels(visit), *routed)):
         tagged = before.get(label)
         is_current = tagged is not None and tagged.commit == visit.pull.head_sha
         if label.lower() in present and not is_current and _may_tag(visit, label, untrusted_edits):

@@ -1,9 +1,11 @@
-"""What the judges need to know of a visit."""
+"""When proof needs a writer's confirmation, because someone without write access edited the CI that gave it."""
 
-from bot.features.checklist.rules.items import Item
+from bot import markdown
+from bot.features.checklist.rules.items import Item, ProofBasis, Status
 from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.records import Confirmation
 from bot.features.checklist.rules.workflow_edits import could_supply_proof, edited_automation, edits_reach
+from bot.features.ci.readings import files_behind_backends
 from bot.features.pull.visit import Visit
 from bot.model.change import Change
 from bot.model.pull import Role
@@ -12,7 +14,12 @@ from bot.workflows.workflow import Workflow
 
 def judged_commit(visit: Visit) -> JudgedCommit:
     return JudgedCommit(
-        visit.pull, visit.default_branch.catalogue, visit.app.slug, visit.heads.retargeted_at, visit.now
+        visit.pull,
+        visit.default_branch.catalogue,
+        visit.app.slug,
+        visit.heads.retargeted_at,
+        visit.heads.pushed_at,
+        visit.now,
     )
 
 
@@ -41,6 +48,21 @@ async def silenced_workflows(visit: Visit, change: Change, item: Item) -> list[s
 
 async def untrusted_edit(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:
     return await edits_workflows(visit, change, used) and await visit.role(visit.pull.author) < Role.WRITE
+
+
+async def edits_what_proves(visit: Visit, change: Change, item: Item, status: Status) -> str:
+    """Markdown: which file behind a pass an author without write access has edited. Empty when there is none."""
+    used = (*status.workflows, *await silenced_workflows(visit, change, item))
+    if await untrusted_edit(visit, change, used):
+        return "a workflow"
+    behind = status.files
+    if item.kind.basis is ProofBasis.CI and item.tested_backend:
+        # The edit may be why a job no longer seems to test the backend, so the base's reading counts too.
+        behind |= await files_behind_backends(visit, item.backends)
+    edited = sorted(behind.intersection(change.paths))
+    if not edited or await visit.role(visit.pull.author) >= Role.WRITE:
+        return ""
+    return f"{markdown.code(edited[0])}, a file"
 
 
 async def workflow_that_runs(visit: Visit, change: Change, filename: str) -> Workflow | None:

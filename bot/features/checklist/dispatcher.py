@@ -1,4 +1,7 @@
-"""Sends the dispatches that `verify` stored, and finds the run of each. None is ever sent on a guess twice."""
+"""Sends the dispatches that `verify` stored, and finds the run of each.
+
+When GitHub's reply is lost, the bot looks for the run first, and sends the dispatch at most once more.
+"""
 
 from msgspec.structs import replace
 
@@ -32,6 +35,11 @@ async def advance_dispatches(visit: Visit) -> bool:
             if dispatch.phase in ("sending", "accepted"):
                 await _identify(visit, dispatch)
     return visit.ledger.all(Dispatch) != before
+
+
+def sent_inputs(visit: Visit) -> dict[int, dict[str, str]]:
+    """Run id -> its inputs, for each run that `verify` dispatched."""
+    return {sent.run_id: sent.inputs for sent in visit.ledger.all(Dispatch).values() if sent.run_id}
 
 
 async def abandon(visit: Visit, dispatch: Dispatch, problem: str) -> Dispatch:

@@ -6,20 +6,16 @@ from bot.config.checklist import FollowOn
 from bot.features.checklist.rules.dispatch_plan import digest
 from bot.features.checklist.rules.records import FollowOns
 from bot.features.checklist.rules.runs import RunChain, RunResult, find_follow_ons, follow_on_deadline
+from bot.features.ci.run_jobs import jobs_of_run
+from bot.features.ci.time_limits import fail_timed_out
 from bot.features.pull.run_watch import await_any_run, watch_run
-from bot.features.pull.visit import Visit, cache_of
-from bot.github.runs import list_runs, read_jobs, read_run
-from bot.memo import Memo
-from bot.model.ci import UNFINISHED, Job, Outcome, Run
+from bot.features.pull.visit import Visit
+from bot.github.runs import list_runs, read_run
+from bot.model.ci import UNFINISHED, Outcome, Run
 
 # Webhooks report these sooner; this is for the one that gets lost.
 RUNNING_POLL_SECONDS = 600
 FOLLOW_ON_POLL_SECONDS = 120
-
-
-class FinishedJobs(Memo[list[Job]]):
-    def __init__(self) -> None:
-        super().__init__(20_000, size=lambda jobs: len(jobs) + 1)
 
 
 async def read_watched_run(visit: Visit, run_id: int) -> Run | None:
@@ -31,11 +27,7 @@ async def read_result(visit: Visit, run: Run) -> RunResult:
     if run.outcome in UNFINISHED:
         visit.wake(visit.now + RUNNING_POLL_SECONDS)
         return RunResult(run)
-    jobs = await cache_of(visit.services, FinishedJobs).get(
-        (visit.repository.id, run.id, run.attempt, run.updated_at),
-        lambda: read_jobs(visit.client, visit.repository, run),
-    )
-    return RunResult(run, tuple(jobs))
+    return RunResult(run, await fail_timed_out(visit, await jobs_of_run(visit, run)))
 
 
 async def read_run_chain(

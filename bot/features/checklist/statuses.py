@@ -1,11 +1,12 @@
 """Gives every item its status: this commit's evidence, then earlier proof, then any waiver."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from bot.features.checklist.confirmations import judged_commit
-from bot.features.checklist.proofs.interface import StartRequest
+from bot.features.checklist.dispatcher import sent_inputs
+from bot.features.checklist.proofs.interface import Proof
 from bot.features.checklist.proofs.table import proof_class
 from bot.features.checklist.proofs.workflow import WorkflowProof
 from bot.features.checklist.rules.items import Item, ItemState, ProofBasis, Status
@@ -14,32 +15,39 @@ from bot.features.checklist.rules.jobs import JobJudge
 from bot.features.checklist.rules.records import Waiver
 from bot.features.checklist.rules.requirements import Requirement
 from bot.features.checklist.rules.ticks_and_waivers import fingerprint, with_waiver
+from bot.features.ci.readings import gather_forecast, know_jobs
+from bot.features.ci.rules.blocking import without_what_never_blocks
 from bot.features.pull.visit import Visit
 from bot.model.change import Change
-from bot.model.ci import CiState, Job, Outcome
+from bot.model.ci import CiState, Outcome
 
 _UNCHECKED = Status(note="its proof could not be read; I will look again")
 
 
 async def prove(visit: Visit, items: Iterable[Item], change: Change, ci: CiState) -> tuple[Item, ...]:
     items = tuple(items)
-    pool = JobPool(judged_commit(visit), ci)
+    unread = JobPool(judged_commit(visit), replace(ci, complete=False))
+    pool = await visit.attempt(_open_pool(visit, items, ci), unread)
     # A release that `verify` started builds this very code, so its jobs count for the backend too.
     dispatching = await _judged(visit, change, pool, [item for item in items if item.kind.basis is ProofBasis.DISPATCH])
-    running = [item for item in dispatching if item.status.state is ItemState.RUNNING]
-    pool = replace(
-        pool,
-        dispatched=await visit.attempt(_dispatched_jobs(visit, change, pool, dispatching), ()),
-        being_verified=frozenset(backend for item in running for backend in item.backends),
-    )
+    pool = await visit.attempt(_with_dispatched_jobs(visit, change, pool, dispatching), unread)
     others = await _judged(visit, change, pool, [item for item in items if item.kind.basis is not ProofBasis.DISPATCH])
     by_id = {item.id: item for item in (*dispatching, *others)}
     return tuple(by_id[item.id] for item in items)
 
 
-async def start_item(visit: Visit, item: Item, change: Change, ci: CiState, request: StartRequest) -> None:
-    """Raises CannotStart."""
-    await proof_class(item.kind)(visit, change, JobJudge(JobPool(judged_commit(visit), ci)), item).start(request)
+async def open_proofs(visit: Visit, items: list[Item], change: Change, ci: CiState) -> list[Proof]:
+    """For `verify`, which starts them."""
+    judge = JobJudge(await _open_pool(visit, items, ci))
+    return [proof_class(item.kind)(visit, change, judge, item) for item in items]
+
+
+async def _open_pool(visit: Visit, items: Collection[Item], ci: CiState) -> JobPool:
+    sent = sent_inputs(visit)
+    ci = without_what_never_blocks(ci, visit.config.ci, sent)
+    backends = frozenset(item.backends[0] for item in items if item.kind.basis is ProofBasis.CI and item.backends)
+    known = await know_jobs(visit, ci.jobs, sent) if items else []
+    return JobPool(judged_commit(visit), ci, tuple(known), await gather_forecast(visit, backends), sent)
 
 
 async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> list[Item]:
@@ -51,12 +59,17 @@ async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]
     ]
 
 
-async def _dispatched_jobs(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> tuple[Job, ...]:
-    chains = [
-        chain for item in items for chain in await WorkflowProof(visit, change, JobJudge(pool), item).run_chains()
-    ]
+async def _with_dispatched_jobs(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> JobPool:
+    proofs = (WorkflowProof(visit, change, JobJudge(pool), item) for item in items)
+    chains = [chain for proof in proofs for chain in await proof.run_chains()]
     # A release skips the tests of an architecture that has no runner, and is then a build.
-    return tuple(job for chain in chains for job in chain.jobs if job.outcome is not Outcome.SKIPPED)
+    jobs = [job for chain in chains for job in chain.jobs if job.outcome is not Outcome.SKIPPED]
+    running = [item for item in items if item.status.state is ItemState.RUNNING]
+    return replace(
+        pool,
+        dispatched=tuple(await know_jobs(visit, jobs, pool.sent)),
+        being_verified=frozenset(backend for item in running for backend in item.backends),
+    )
 
 
 def _with_waiver(visit: Visit, item: Item, change: Change, status: Status) -> Status:

@@ -60,6 +60,17 @@ async def gather_failures_elsewhere(visit: Visit, job: Job, findings: LogFinding
     return FailuresElsewhere(trunk, await visit.once(("flakes of", wanted), lambda: _flakes(visit, workflow, wanted)))
 
 
+async def same_job_on_trunk(visit: Visit, job: Job) -> list[Job]:
+    """Its shards at the merge base, or at the nearest earlier commit where any of them ended, green or red."""
+    assert job.run is not None
+    workflow, wanted = job.run.workflow, _identity(visit, job)
+    for runs in await visit.once(("trunk runs", workflow), lambda: _runs_by_commit(visit, workflow)):
+        shards = [shard for run in runs for shard in (await _jobs(visit, run)).get(wanted, ())]
+        if ended := [shard for shard in shards if shard.outcome in (Outcome.PASSED, Outcome.FAILED)]:
+            return ended
+    return []
+
+
 async def remember_flake(visit: Visit, failed_attempt: Job, findings: LogFindings | None, pull: int | None) -> None:
     """Keep a failure that passed on a re-run, as evidence for other pull requests."""
     at, run = failed_attempt.completed_at or visit.now, failed_attempt.run

@@ -6,14 +6,20 @@ from dataclasses import replace
 from bot.config.load import CONFIG_PATH
 from bot.features.ci.elsewhere import gather_failures_elsewhere, remember_flake
 from bot.features.ci.logs import ask_again_later, read_findings
+from bot.features.ci.readings import know_jobs, with_workflow_names
 from bot.features.ci.rules.classify import FailuresElsewhere, classify, passed_on_rerun
+from bot.features.ci.rules.forecast import CI_START_SECONDS
+from bot.features.ci.rules.roll_ups import with_roll_ups_excused
 from bot.features.ci.time_limits import fail_timed_out
 from bot.features.pull.visit import Visit
 from bot.github.runs import read_ci
-from bot.model.ci import CiState, Failure, Job, Outcome
+from bot.model.ci import CiState, Failure, Job, Outcome, RunOwner
+from bot.model.observations import HeadSeen
+from bot.model.record import pull_scope
 
 # Of one commit. The jobs that failed after these are new failures whose log was not read.
 MAX_LOGS = 50
+LAG_SECONDS = 10
 
 
 async def gather_ci(visit: Visit, *, fresh: bool) -> CiState:
@@ -23,12 +29,26 @@ async def gather_ci(visit: Visit, *, fresh: bool) -> CiState:
     return await visit.once("ci", lambda: _read_and_classify(visit, fresh=fresh))
 
 
+async def run_owner(visit: Visit) -> RunOwner:
+    pull, other_bases = visit.pull, set()
+    for number in await visit.services.store.pulls_at(visit.repository.id, pull.head_sha):
+        if number != pull.number:
+            sightings = (await visit.open_ledger(pull_scope(number))).all(HeadSeen).values()
+            other_bases |= {seen.base for seen in sightings if seen.sha == pull.head_sha}
+    # A pull request that replaces one on the same base may use that one's runs.
+    since = 0 if other_bases == {pull.base_ref} else pull.created_at
+    return RunOwner(pull.base_ref, since, visit.heads.retargeted_at, bool(other_bases - {pull.base_ref}))
+
+
 async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
-    ci = await read_ci(visit.client, visit.repository, visit.pull.head_sha, visit.app.id)
+    ci = await read_ci(visit.client, visit.repository, visit.pull.head_sha, visit.app.id, await run_owner(visit))
+    ci = await with_workflow_names(visit, ci)
     if not (visit.pull.open or visit.just_merged):
         return ci
     ci = replace(ci, jobs=await fail_timed_out(visit, ci.jobs))
-    if not ci.complete:
+    if ci.lagging and visit.now < visit.heads.pushed_at + CI_START_SECONDS:
+        visit.wake(visit.now + LAG_SECONDS)
+    elif not ci.complete:
         ask_again_later(visit, visit.heads.pushed_at)
     failed = sorted((job for job in ci.jobs if job.outcome is Outcome.FAILED), key=lambda job: job.completed_at or 0)
     rerun = [(job, job.failed_attempt) for job in ci.jobs if job.outcome is Outcome.PASSED and job.failed_attempt]
@@ -40,6 +60,8 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
         for place, (job, attempt) in enumerate(rerun, len(failed))
     }
     by_key = {job.key: failure for job, failure in zip(failed, failures, strict=True)}
+    if any(failure.excused for failure in failures) and not all(failure.excused for failure in failures):
+        by_key = with_roll_ups_excused(by_key, await know_jobs(visit, ci.jobs, {}))
     return replace(ci, failures=by_key, recovered=recovered, on_request=fresh)
 
 

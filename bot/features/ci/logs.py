@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from contextlib import aclosing
+from collections.abc import Callable
+from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
@@ -99,22 +100,33 @@ async def _read(visit: Visit, job: Job, job_id: int, turns: asyncio.Semaphore) -
     return replace(findings, patterns=digest(visit.config.ci.patterns), read_at=visit.now, format=FORMAT)
 
 
+async def feed_log(visit: Visit, job_id: int, feed: Callable[[bytes], bool]) -> bool:
+    """Gives each chunk to `feed` in a thread, until that returns False or time is up. True when the log ended first."""
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + LOG_TIMEOUT_SECONDS
+    async with aclosing(stream_log(visit.client, visit.repository, job_id)) as chunks:
+        with suppress(TimeoutError):
+            while loop.time() < deadline:
+                # The limit must not interrupt the thread, which would go on changing the caller's reader.
+                async with asyncio.timeout_at(deadline):
+                    chunk = await anext(chunks, None)
+                if chunk is None or not await asyncio.to_thread(feed, chunk):
+                    return chunk is None
+    return False
+
+
 async def _scan(visit: Visit, job_id: int) -> LogFindings:
     reader = LogReader(load_patterns(visit.config.ci.patterns))
+
+    def feed(chunk: bytes) -> bool:
+        reader.feed(chunk)
+        return not reader.full
+
     try:
-        async with (
-            asyncio.timeout(LOG_TIMEOUT_SECONDS),
-            aclosing(stream_log(visit.client, visit.repository, job_id)) as chunks,
-        ):
-            async for chunk in chunks:
-                reader.feed(chunk)
-                if reader.full:
-                    break
+        ended = await feed_log(visit, job_id, feed)
     except NotFound:
         return LogFindings(missing=True)
-    except TimeoutError:
-        return reader.finish(cut_short=True)
-    return reader.finish()
+    return await asyncio.to_thread(reader.finish, cut_short=not ended)
 
 
 async def _with_runners_record(visit: Visit, job_id: int, findings: LogFindings) -> LogFindings:

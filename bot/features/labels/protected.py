@@ -45,7 +45,3 @@ def lifts_a_gate(visit: Visit, label: str, *, removing: bool) -> bool:
     }
     blocks = any(name_matches(pattern, label) for pattern in config.merge.blocking_labels)
     return removing and (blocks or label.lower() in raising_items)
-
-
-async def any_label_restarts_ci(visit: Visit) -> bool:
-    return any(workflow.restarts_on_label for workflow in await visit.default_branch.workflows(holding=b"labeled"))

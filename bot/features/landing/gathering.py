@@ -7,6 +7,10 @@ from dataclasses import replace
 from bot import markdown as md
 from bot.config.merge_rules import MERGE_RULES_PATH, parse_merge_rules
 from bot.config.problems import ConfigError, Problem
+from bot.features.checklist.dispatcher import sent_inputs
+from bot.features.ci.readings import unstarted_workflows
+from bot.features.ci.rules.blocking import without_what_never_blocks
+from bot.features.ci.rules.forecast import CI_START_SECONDS
 from bot.features.evaluation import evaluate
 from bot.features.landing.labels import REVERTED, last_added, reopened_after_landing
 from bot.features.landing.rules.approvals import RETARGETS, Opinion, ReviewStanding, first_sighting, standing_of
@@ -31,9 +35,6 @@ from bot.model.stack import Stack
 
 log = get_logger(__name__)
 
-# How long CI may take to show itself after the command, or after the bot's own push.
-CI_START_SECONDS = 300
-
 
 async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Stack | None) -> Candidate:
     require_valid_config(visit)
@@ -48,7 +49,7 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
         change=evaluation.change,
         items=evaluation.items,
         doubts=evaluation.doubts,
-        ci=_ci_gate(task, visit, pin, evaluation.ci, reverted_at),
+        ci=await _ci_gate(task, visit, pin, evaluation.ci, reverted_at),
         rules=rules,
         teams=await _teams(visit, rules, evaluation.change.paths),
         blocking_issues=await read_open_issues(visit.client, visit.repository, labels) if labels else (),
@@ -106,10 +107,10 @@ async def _compare(workspace: Workspace, commits: tuple[str, str, str, str]) -> 
         return None
 
 
-def _ci_gate(task: LandingTask, visit: Visit, pin: Pin, ci: CiState, reverted_at: float | None) -> CiGate:
+async def _ci_gate(task: LandingTask, visit: Visit, pin: Pin, ci: CiState, reverted_at: float | None) -> CiGate:
     request, progress = task.request, task.progress
     return CiGate(
-        ci=ci,
+        ci=without_what_never_blocks(ci, visit.config.ci, sent_inputs(visit)),
         config=visit.config.merge,
         handle=visit.app.slug,
         now=visit.now,
@@ -119,6 +120,8 @@ def _ci_gate(task: LandingTask, visit: Visit, pin: Pin, ci: CiState, reverted_at
         ignored=pin.ignored,
         starting=visit.now < (progress.moved_at or request.at) + CI_START_SECONDS,
         expected=progress.workflows.get(pin.number, ()),
+        unstarted=await unstarted_workflows(visit, ci),
+        waives_unstarted=request.options.ignore_current and visit.now >= visit.heads.pushed_at + CI_START_SECONDS,
         # A native stack's CI runs against its trunk from the start.
         retargeted_at=None if request.stack == "native" else visit.heads.retargeted_at,
         reverted_at=reverted_at,

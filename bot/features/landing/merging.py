@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 
 from bot import markdown as md
+from bot.features.ci.rules.forecast import CI_START_SECONDS
 from bot.features.landing import by_api, by_push
 from bot.features.landing.aftermath import finish_landed, merged_outcome
-from bot.features.landing.gathering import CI_START_SECONDS, gather_candidate
+from bot.features.landing.gathering import gather_candidate
 from bot.features.landing.labels import MERGING, put_label
 from bot.features.landing.pins import Members, check_pins, check_stack, is_unchanged, open_members, remaining_pins
 from bot.features.landing.rebasing import rebase_members, resolve_rebase

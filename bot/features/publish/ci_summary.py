@@ -7,8 +7,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from bot.features.checklist.dispatcher import sent_inputs
 from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
 from bot.features.ci.elsewhere import gather_merge_base
+from bot.features.ci.readings import know_jobs
 from bot.features.ci.rules.identity import job_matches
 from bot.features.ci.rules.records import LastSeenCi, Mute, OutsideJobEnded, Summary, run_state_key
 from bot.features.ci.rules.summary import summarise, worth_an_edit
@@ -31,6 +33,7 @@ async def gather_summary(visit: Visit, evaluation: Evaluation, lines: tuple[str,
         return shown
     latest = summarise(
         _without_signed_cla(ci, visit.config.people.cla_check),
+        await know_jobs(visit, ci.jobs, sent_inputs(visit)),
         visit.default_branch.catalogue,
         (*evaluation.detection.direct, *evaluation.detection.mentioned),
         await gather_merge_base(visit) if ci.runs or ci.jobs else None,

@@ -5,13 +5,9 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from bot import markdown
+from bot.features.ci.readings import label_restarts_ci
 from bot.features.evaluation import Evaluation
-from bot.features.labels.protected import (
-    any_label_restarts_ci,
-    is_known_to_start_ci,
-    starts_ci,
-    why_any_label_may_start_ci,
-)
+from bot.features.labels.protected import is_known_to_start_ci, starts_ci, why_any_label_may_start_ci
 from bot.features.labels.rules.choices import (
     MAX_LABELS,
     LabelPlan,
@@ -85,7 +81,7 @@ async def _hold_ci_labels(visit: Visit, plan: LabelPlan) -> tuple[LabelPlan, lis
 
 
 async def _would_restart_ci(visit: Visit) -> bool:
-    return visit.now - visit.heads.pushed_at > CHEAP_RESTART_SECONDS and await any_label_restarts_ci(visit)
+    return visit.now - visit.heads.pushed_at > CHEAP_RESTART_SECONDS and await label_restarts_ci(visit)
 
 
 def _names(names: Iterable[str]) -> str:

@@ -16,6 +16,7 @@ from bot.workflows.files import Files
 from bot.workflows.judging import other_code
 from bot.workflows.judging.evidence import RUNNER_INPUT, EvidenceCollector, JobEvidence, flat_values
 from bot.workflows.judging.machines import Machine, read_machine
+from bot.workflows.judging.purposes import Purpose
 from bot.workflows.judging.switches import SwitchReader
 from bot.workflows.judging.weighing import BackendClaim, Weighing
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob
@@ -50,7 +51,9 @@ class DefinitionReader:
     ) -> JobReading:
         """`handed` gives the backends of the jobs that it needs, and is asked only when that can matter."""
         evidence = self._evidence(job)
-        labels = runner or _labels(job)
+        # The labels that it really got win, unless they say less than the definition's.
+        telling = read_machine(runner, self._catalogue).kind not in ("other", "unknown")
+        labels = runner if telling else _labels(job) or runner
         name = read_name(shown, workflow_name, self._catalogue)
         weighing = Weighing(evidence, self._machine(job, labels, evidence.has_steps), name, self._catalogue)
         if job.needs and evidence.downloads and not evidence.on and not weighing.named and not weighing.is_chore:
@@ -76,6 +79,7 @@ class DefinitionReader:
             archs=frozenset(arch for arch, backend in archs.items() if backend in suspects),
             version_text=_version_text(job, name.text, evidence),
             may_build_other_ref=other_code.may_build_other_ref(job, event),
+            does_work=_does_work(evidence),
             files=files,
         )
 
@@ -113,6 +117,12 @@ def _labels(job: PlannedJob) -> tuple[str, ...]:
     if job.calls:
         return tuple(value for name, value in job.inputs.items() if value and RUNNER_INPUT.fullmatch(name))
     return job.runner
+
+
+def _does_work(evidence: JobEvidence) -> bool | None:
+    if evidence.does(Purpose.COMPILES, Purpose.PACKAGES, Purpose.RUNS, Purpose.TESTS):
+        return True
+    return None if evidence.work else False
 
 
 def _why_nothing(weighing: Weighing) -> str:

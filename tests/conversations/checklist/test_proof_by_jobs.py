@@ -9,7 +9,7 @@ async def test_a_backends_jobs_tick_its_item_and_no_other(repo):
     pr = await repo.open_pr(KERNEL | HIP_KERNEL)
     await pr.run_ci({"linux-cuda12.4 / build": "success", "linux-cuda12.4 / test (1, 2)": "success", "lint": "success"})
     assert pr.item("cuda-tests").state == "passed"
-    assert "not tested" not in pr.item("cuda-tests").text
+    assert "passes its tests" in pr.item("cuda-tests").text
     assert pr.item("rocm-tests").state == "open"
     assert "no CI job builds or tests ROCm" in pr.item("rocm-tests").text
 
@@ -19,7 +19,7 @@ async def test_built_is_told_from_tested(repo):
     await pr.run_ci({"build (linux.test-runner.8x)": "success"}, name="ROCm")
     assert pr.item("rocm-tests").state == "passed"
     assert "ROCm builds: " in pr.item("rocm-tests").text
-    assert "(built, not tested on hardware)" in pr.item("rocm-tests").text
+    assert "(built; not shown to run on hardware)" in pr.item("rocm-tests").text
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.code import DOCUMENT, RELEASE_OF_A_COMMIT, skipping, with_release_item
+from tests.support.code import DOCUMENT, RELEASE_OF_A_COMMIT, RELEASE_WORKFLOW, skipping, with_release_item
 
 THEN = "then: {workflow: wheels.yml, title: '*{sha}*{arch}*', jobs: ['Build | *'], within_minutes: 30}"
 BUILT = {"build": "success"}
@@ -51,7 +51,6 @@ async def test_each_architecture_gets_a_run_under_the_workflows_own_name(world, 
         ("archs: {gfx900: gfx900}", '{family: "{arch}"}', ["gfx906"], "`archs` lacks `gfx906`"),
         ("", '{family: "{arch}"}', ["gfx1100"], "would refuse the configured inputs"),
         ("", "{publish: true}", ["gfx900"], "would refuse the configured inputs"),
-        ("when: {paths: build.py}", '{family: "{arch}"}', ["other"], "needs an architecture"),
         ("", '{family: "{arch}"}', [f"gfx103{digit}" for digit in range(7)] + ["gfx900", "gfx906"], "the limit is 8"),
     ],
 )
@@ -61,6 +60,21 @@ async def test_inputs_are_checked_before_anything_is_sent(world, repo, item, inp
     assert cause in pr.reply()
     assert cause in pr.item("release").text
     assert not [request for request in world.requests if request.path.endswith("/dispatches")]
+
+
+async def test_an_input_without_a_default_needs_an_architecture(repo):
+    await with_release_item(repo, "when: {paths: build.py}", workflow=RELEASE_WORKFLOW.replace(", default: gfx906", ""))
+    pr = await verified(repo, "other")
+    assert "needs an architecture" in pr.reply()
+    assert not repo.dispatches
+
+
+async def test_a_dispatched_run_that_times_out_fails_the_item(repo):
+    await with_release_item(repo)
+    pr = await verified(repo, "gfx900")
+    await repo.last_run.finish("cancelled", jobs={"build": "timed_out"})
+    assert pr.item("release").state == "failed"
+    assert "timed out" in pr.item("release").text
 
 
 async def test_no_input_comes_from_a_comment(repo):

@@ -31,7 +31,12 @@ async def test_a_line_for_each_backend_and_each_failure(repo):
     jobs = {"rocm / test": "failure", "rocm / build": "success", "xpu / test": "skipped", "lint": "success"}
     run = await pr.run_ci(jobs, logs={"rocm / test": failing("test_cosh", "test_sinh")})
     assert headline(pr) == "1 new failure"
-    for line in ("- CUDA: no job names it", "- ROCm: 1 new failure, 1 passed", "- Other jobs: 1 passed", ": 1 skipped"):
+    for line in (
+        "- CUDA: no job ran for it",
+        "- ROCm: 1 new failure, 1 passed",
+        "- Other jobs: 1 passed",
+        ": 1 skipped",
+    ):
         assert line in pr.sticky
     assert "`test_ops.py::test_cosh` and 1 more" in entry(pr, "New failure")
     assert f"/job/{run.jobs['rocm / test'].id})" in entry(pr, "New failure")

@@ -120,7 +120,7 @@ async def test_every_line_is_answered_in_one_reply(pr):
 async def test_help_lists_commands_and_does_not_trigger_itself(repo, pr):
     await pr.comment("@backendbot help", by=repo.outsider)
     [reply] = pr.replies()
-    assert "`verify [ITEM or BACKEND] [COMMIT]`" in reply
+    assert "`verify [ITEM or BACKEND] [FILE.yml] [COMMIT]`" in reply
     assert "`cuda-tests`" in reply
 
 

@@ -206,3 +206,12 @@ async def test_labels_can_be_turned_off(world, repo):
     pr = await repo.open_pr(KERNEL)
     assert not label_writes(world)
     assert "cuda-tests" in pr.items
+
+
+async def test_a_small_lint_that_restarts_on_labels_holds_no_label_back(world, repo):
+    lint = RESTARTS_ON_LABEL.replace("build:", "title:").replace("run: make", "run: ./check_title.sh")
+    await repo.commit({".github/workflows/title.yml": lint})
+    pr = await repo.open_pr(KERNEL)
+    await world.advance(61)
+    await pr.edit(title="Also for Vulkan")
+    assert pr.labels == {"backend: cuda", "backend: vulkan"}

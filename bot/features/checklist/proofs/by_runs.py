@@ -1,13 +1,25 @@
 """What the kinds that rest on CI jobs or on a workflow run have in common."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 from bot.features.checklist.carry_over import with_carried_proof
-from bot.features.checklist.confirmations import confirm, is_confirmed, silenced_workflows, untrusted_edit
-from bot.features.checklist.proofs.interface import CannotStart, Proof, StartRequest
+from bot.features.checklist.confirmations import (
+    confirm,
+    edits_what_proves,
+    is_confirmed,
+)
+from bot.features.checklist.proofs.interface import Proof
+from bot.features.checklist.rules.hand_tests import hand_test_to_show, with_hand_test
 from bot.features.checklist.rules.items import ItemState, ProofBasis, Status
 from bot.features.checklist.rules.jobs import UNREADABLE
+from bot.features.checklist.rules.records import HandTest
+from bot.features.checklist.rules.shown import held_to_evidence
+from bot.features.checklist.rules.start_request import CannotStart, StartRequest
 from bot.features.checklist.rules.workflow_edits import EDITED_WORKFLOW, awaiting_confirmation
+from bot.features.ci.evidence import gather_evidence
+from bot.features.ci.readings import know_jobs
+from bot.model.ci import Outcome
 
 
 class RunProof(Proof):
@@ -21,12 +33,34 @@ class RunProof(Proof):
         """How a run that outlasted the last push stands, for a kind that follows such runs."""
         return None
 
+    async def with_next_step(self, status: Status) -> Status:
+        """Every line that blocks names a command that clears it."""
+        if self.judged.offers_a_command(status.note):
+            return status
+        steps = [f"a writer can {self.judged.waive_line(self.item)}"]
+        if status.state is ItemState.FAILED:
+            steps.insert(0, "push a fix")
+        elif (backend := self.item.tested_backend) and status.not_run and self.visit.config.commands.tested:
+            steps.insert(0, f"report a test by hand with {self.judged.quote_command('tested', backend, 'HARDWARE')}")
+        return replace(status, note=f"{status.note}; {', or '.join(steps)}")
+
     async def judge(self) -> Status:
         if self.item.kind.basis is ProofBasis.CI and not self.jobs.ci.complete:
-            return UNREADABLE
-        status = await self._unless_edited(await self.on_this_commit())
+            return UNREADABLE if self.jobs.ci.lagging else await self.with_next_step(UNREADABLE)
+        status = self._with_hand_test(await self._unless_edited(await self.on_this_commit()))
         previous = await self.on_previous_commit() if status.state is ItemState.OPEN else None
-        return await with_carried_proof(self.visit, self.change, self.item, status, previous)
+        status = await with_carried_proof(self.visit, self.change, self.jobs.ci, self.item, status, previous)
+        return status if status.state in (ItemState.PASSED, ItemState.RUNNING) else await self.with_next_step(status)
+
+    async def held_to_evidence(self, status: Status, *, each_must_show: bool) -> Status:
+        """Reads the steps and logs of the green jobs that a pass rests on."""
+        if status.state is not ItemState.PASSED or not status.jobs:
+            return status
+        sent = self.jobs.pool.sent
+        passed = await know_jobs(self.visit, status.jobs, sent)
+        passed = [one for one in passed if each_must_show or one.reading.backends or one.reading.other_code]
+        evidence = await gather_evidence(self.visit, passed, sent)
+        return held_to_evidence(status, self.item, passed, evidence, each_must_show=each_must_show)
 
     def require_forks_allowed(self) -> None:
         if self.visit.pull.from_fork and not (self.item.config and self.item.config.allow_forks):
@@ -43,12 +77,19 @@ class RunProof(Proof):
                 raise CannotStart(f"this pull request edits what would run. Read that, then name the commit: {again}")
             await confirm(self.visit, self.item, EDITED_WORKFLOW, request.who.login)
 
+    def _with_hand_test(self, status: Status) -> Status:
+        visit, backend = self.visit, self.item.tested_backend
+        if backend is None or not visit.config.commands.tested or not self.jobs.ci.complete:
+            return status
+        failed = any(one.job.outcome is Outcome.FAILED for one in self.jobs.pool.of_backend(backend))
+        test = hand_test_to_show(visit.ledger.all(HandTest).values(), backend, visit.pull)
+        return with_hand_test(replace(status, has_failure=status.has_failure or failed), self.item, test, self.judged)
+
     async def _unless_edited(self, status: Status) -> Status:
         visit, item = self.visit, self.item
         if status.state is not ItemState.PASSED or is_confirmed(visit, item, visit.pull.head_sha, EDITED_WORKFLOW):
             return status
-        used = (*status.workflows, *await silenced_workflows(visit, self.change, item))
-        if not await untrusted_edit(visit, self.change, used):
+        if not (edited := await edits_what_proves(visit, self.change, item, status)):
             return status
-        why = "this pull request edits a workflow that supplies its proof"
+        why = f"this pull request edits {edited} that supplies its proof"
         return awaiting_confirmation(status, item, EDITED_WORKFLOW, why, self.judged)

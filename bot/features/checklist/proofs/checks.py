@@ -6,4 +6,4 @@ from bot.features.checklist.rules.items import Status
 
 class ChecksProof(RunProof):
     async def on_this_commit(self) -> Status:
-        return self.jobs.checks(self.item, self.item.entry.checks)
+        return await self.held_to_evidence(self.jobs.checks(self.item, self.item.entry.checks), each_must_show=True)

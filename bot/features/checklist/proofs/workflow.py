@@ -7,11 +7,10 @@ from bot.config.checklist import ItemConfig
 from bot.features.checklist.confirmations import edits_workflows, is_confirmed, untrusted_edit, workflow_that_runs
 from bot.features.checklist.linked_runs import LinkedRuns
 from bot.features.checklist.proofs.by_runs import RunProof
-from bot.features.checklist.proofs.interface import CannotStart, StartRequest
 from bot.features.checklist.rules.dispatch_plan import (
     NeededRun,
     Plan,
-    digest,
+    dispatch_key,
     inputs_to_send,
     key_in_title,
     placeholders,
@@ -22,6 +21,7 @@ from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.judging import all_of
 from bot.features.checklist.rules.records import Dispatch
 from bot.features.checklist.rules.runs import RunChain, judge_run_chain
+from bot.features.checklist.rules.start_request import CannotStart, StartRequest
 from bot.features.checklist.rules.workflow_edits import RAN_ON_BASE, awaiting_confirmation
 from bot.features.checklist.run_chains import read_run_chain, read_watched_run
 from bot.features.pull.visit import Visit
@@ -63,6 +63,7 @@ class WorkflowProof(RunProof):
             return blocked
         linked = await self._linked_runs()
         status = all_of([await self.target_status(target, linked) or Status() for target in self.plan.targets])
+        status = await self.held_to_evidence(status, each_must_show=False) if self.item.backends else status
         if status.state in (ItemState.PASSED, ItemState.RUNNING) or status.unconfirmed:
             return status
         start = blocked if obstacle else judged.how_to_start(self.item)
@@ -83,7 +84,8 @@ class WorkflowProof(RunProof):
         commits = {dispatch.commit if dispatch else None for dispatch, _ in latest}
         if len(commits) != 1 or commits & {None, self.visit.pull.head_sha}:
             return None
-        return all_of([await self._dispatch_status(dispatch, target) for dispatch, target in latest if dispatch])
+        status = all_of([await self._dispatch_status(dispatch, target) for dispatch, target in latest if dispatch])
+        return await self.held_to_evidence(status, each_must_show=False) if self.item.backends else status
 
     async def run_chains(self) -> list[RunChain]:
         """The runs that `verify` started on this commit."""
@@ -93,11 +95,13 @@ class WorkflowProof(RunProof):
         run_chains = [await self._run_chain(dispatch, target) for dispatch, target in latest if dispatch]
         return [chain for chain in run_chains if isinstance(chain, RunChain)]
 
-    async def start(self, request: StartRequest) -> None:
-        visit, entry = self.visit, self.entry
+    async def check_startable(self, request: StartRequest) -> None:
         self.require_forks_allowed()
         if obstacle := await self.obstacle():
             raise CannotStart(f"{obstacle}. A writer can {self.judged.waive_line(self.item)}.")
+
+    async def start(self, request: StartRequest) -> None:
+        visit, entry = self.visit, self.entry
         used = (entry.workflow or "", *([entry.then.workflow] if entry.then else []))
         # A fork's code runs from the base branch's workflow file, so its edits to that file have no effect.
         untrusted = not visit.pull.from_fork and await untrusted_edit(visit, self.change, used)
@@ -113,7 +117,7 @@ class WorkflowProof(RunProof):
         last = latest_dispatch(visit, target, pull.head_sha)
         if workflow is None:
             return
-        key = f"bb{digest(visit.repository.id, pull.number, pull.head_sha, target.signature, request.key)[:12]}"
+        key = dispatch_key(visit.repository.id, pull, target.signature, request.key)
         dispatch = Dispatch(
             key=key,
             signature=target.signature,

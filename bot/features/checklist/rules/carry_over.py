@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 from bot import markdown
 from bot.detect.documents import is_documentation
@@ -9,11 +10,13 @@ from bot.features.checklist.rules.dispatch_plan import digest
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.records import Proved
 from bot.features.checklist.rules.ticks_and_waivers import went_stale
+from bot.model.ci import CiState
 from bot.model.source import Tree
 
 _SYMLINK_AND_SUBMODULE = ("120000", "160000")
 # Even in a folder of documentation, a build may compile these.
-_COMPILED = re.compile(r"\.(?:c|cc|cpp|cxx|cuh?|h|hpp|hip|mm?|metal|cl|comp|wgsl|rs|s)$", re.IGNORECASE)
+_COMPILED = re.compile(r"\.(?:c|cc|cpp|cxx|cuh?|h|hpp|hip|mm?|metal|cl|comp|wgsl|sycl|rs|s)$", re.IGNORECASE)
+_SHORTEST_RETENTION_SECONDS = 86_400
 _WORDING = {"text", "when", "required", "allow_forks"}
 
 
@@ -45,14 +48,28 @@ def as_proved(item: Item, status: Status, commit: str, base: str) -> Proved:
         who=status.who,
         url=status.url,
         built_only=status.built_only,
+        by_hand=status.by_hand,
     )
 
 
 def carried_over(proved: Proved) -> Status:
     note = f"{proved.note} (carried over from {markdown.commit(proved.commit)}: only documentation changed)"
-    return Status(ItemState.PASSED, note, proved.who, proved.commit, proved.url, proved.built_only)
+    return Status(
+        ItemState.PASSED, note, proved.who, proved.commit, proved.url, proved.built_only, by_hand=proved.by_hand
+    )
 
 
-def expired(status: Status, proved: Proved, base: str) -> Status:
+def has_expired(proved: Proved, status: Status, ci: CiState, age: float) -> bool:
+    """GitHub deletes runs and checks together with their logs, after a day at the earliest."""
+    listed = {*(job.url for job in ci.jobs), *(run.url for run in ci.runs)}
+    nothing_against = status.state is ItemState.OPEN and not (status.has_failure or proved.by_hand)
+    return nothing_against and age >= _SHORTEST_RETENTION_SECONDS and proved.url not in listed
+
+
+def kept_after_expiry(proved: Proved) -> Status:
+    return replace(carried_over(proved), note=f"{proved.note} (GitHub no longer keeps the run)")
+
+
+def gone_stale(status: Status, proved: Proved, base: str) -> Status:
     where = f" against {markdown.code(proved.base)}" if proved.base != base else ""
     return went_stale(status, f"{markdown.link('passed', proved.url)} on {markdown.commit(proved.commit)}{where}")

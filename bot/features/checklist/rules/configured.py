@@ -105,9 +105,9 @@ def _configured(item: Item, entry: ItemConfig, situation: Situation) -> Item:
 
 def _kind(entry: ItemConfig) -> ProofKind | None:
     named = {
+        ProofKind.CIFLOW: entry.ciflow,
         ProofKind.CHECKS: entry.checks,
         ProofKind.WORKFLOW: entry.workflow,
-        ProofKind.CIFLOW: entry.ciflow,
         ProofKind.APPROVAL: entry.approval,
     }
     return next((kind for kind, value in named.items() if value), None)

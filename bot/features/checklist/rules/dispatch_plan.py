@@ -37,8 +37,17 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def dispatch_key(repository_id: int, pull: PullRequest, signature: str, command_key: str) -> str:
+    return f"bb{digest(repository_id, pull.number, pull.head_sha, signature, command_key)[:12]}"
+
+
 def fill(template: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), template)
+
+
+def fill_pattern(pattern: str, values: Mapping[str, str]) -> str:
+    """A run that got the workflow's default architecture may name any."""
+    return fill(pattern, {**values, "arch": values["arch"] or "*"})
 
 
 def placeholders(target: NeededRun, commit: str, number: int, key: str) -> dict[str, str]:
@@ -51,10 +60,8 @@ def uses(entry: ItemConfig, placeholder: str) -> list[str]:
 
 
 def plan_runs(entry: ItemConfig, archs: tuple[str, ...]) -> Plan:
-    if not uses(entry, "arch"):
+    if not archs or not uses(entry, "arch"):
         return Plan((_target(entry, ""),))
-    if not archs:
-        return Plan(problem="the workflow needs an architecture, and the change names none")
     if entry.archs and (unmapped := [arch for arch in archs if not entry.archs.get(arch)]):
         return Plan(problem=f"the item's `archs` lacks {markdown.series([markdown.code(arch) for arch in unmapped])}")
     values = list(dict.fromkeys(entry.archs.get(arch, arch) for arch in archs))
@@ -69,7 +76,10 @@ def _target(entry: ItemConfig, arch: str) -> NeededRun:
 
 
 def _filled(entry: ItemConfig, values: Mapping[str, str]) -> dict[str, bool | int | float | str]:
-    return {name: fill(value, values) if isinstance(value, str) else value for name, value in entry.inputs.items()}
+    """When the change names no architecture, the inputs that would hold one keep the workflow's defaults."""
+    left_out = [] if values["arch"] else uses(entry, "arch")
+    given = {name: value for name, value in entry.inputs.items() if name not in left_out}
+    return {name: fill(value, values) if isinstance(value, str) else value for name, value in given.items()}
 
 
 def inputs_to_send(entry: ItemConfig, workflow: Workflow, values: Mapping[str, str]) -> dict[str, str]:
@@ -84,6 +94,9 @@ def why_not_dispatch(entry: ItemConfig, plan: Plan, workflow: Workflow | None, p
     if not workflow.dispatchable:
         return f"{name} has no `workflow_dispatch` trigger"
     for target in plan.targets:
+        by_arch = dispatch_inputs(workflow, dict.fromkeys(uses(entry, "arch"), ""))
+        if not target.arch and any(name in workflow.inputs and not workflow.inputs[name].default for name in by_arch):
+            return "the workflow needs an architecture, and the change names none"
         if problems := check_inputs(workflow, _filled(entry, placeholders(target, pull.head_sha, pull.number, "key"))):
             return f"{name} would refuse the configured inputs ({markdown.text('; '.join(problems), 400)})"
     if pull.from_fork and not uses(entry, "sha"):

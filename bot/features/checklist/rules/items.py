@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, Literal, Self
 
+from bot.model.ci import Job
 from bot.model.detection import VersionGuard
 
 if TYPE_CHECKING:
@@ -67,6 +68,15 @@ class Status:
     workflows: tuple[str, ...] = ()
     # What a writer has to confirm before it counts.
     unconfirmed: tuple[str, ...] = ()
+    # The green jobs that it rests on, and the workflows, actions and scripts that say what those jobs do.
+    jobs: tuple[Job, ...] = ()
+    files: frozenset[str] = frozenset()
+    # True when a job failed, even if trunk or a flake explains that.
+    has_failure: bool = False
+    # True when the jobs that would prove it did not run, so that `verify` may have a way to start them.
+    not_run: bool = False
+    # Plain text: who tested it by hand, and on what. Empty for any other proof.
+    by_hand: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +99,11 @@ class Item:
         """The item's config, for the kinds of proof that only a config can ask for."""
         assert self.config is not None
         return self.config
+
+    @property
+    def tested_backend(self) -> str | None:
+        """The backend, when this is its built-in `<backend>-tests` item, however the config has it proved."""
+        return next((backend for backend in self.backends if self.id == f"{backend}-tests"), None)
 
     @property
     def is_ticked_by_hand(self) -> bool:

@@ -1,14 +1,13 @@
-"""Proof by CI jobs: matched to a backend by name, named in the config, or started by a ciflow tag."""
+"""Whether a set of CI jobs has passed: those that the config names, or that a ciflow tag started."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
 from bot.features.checklist.rules.job_pool import OWN_CODE_EVENTS, JobPool
 from bot.features.checklist.rules.judging import JudgedCommit, all_of
 from bot.features.ci.rules.identity import job_matches
-from bot.features.ci.rules.job_names import JobName, toolkit_side
 from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome, Run
 
 _EXCUSES = {
@@ -32,34 +31,6 @@ class JobJudge:
     def ci(self) -> CiState:
         return self.pool.ci
 
-    def backend(self, item: Item) -> Status:
-        named = self.pool.of_backend(item.backends[0])
-        name = self.judged.name(item.backends[0])
-        if not item.archs:
-            return self._built_and_tested(item, named, f"no CI job builds or tests {name}")
-        parts = [
-            self._built_and_tested(
-                item,
-                [(job, read) for job, read in named if self.judged.catalogue.covers_arch(read.text, arch)],
-                f"no CI job builds or tests {markdown.text(arch)}",
-            )
-            for arch in item.archs
-        ]
-        # A failure elsewhere on the backend still counts against it.
-        failed = [job for job, _ in named if job.outcome is Outcome.FAILED]
-        return all_of([*parts, self.all_pass(item, failed)] if failed else parts)
-
-    def toolkit(self, item: Item) -> Status:
-        named = self.pool.of_backend(item.backends[0])
-        parts = []
-        for macro, version in dict.fromkeys((guard.macro, guard.version or "") for guard in item.guards):
-            for side, words in (("below", "below"), ("above", "at or above")):
-                jobs = [(job, read) for job, read in named if toolkit_side(read, macro, version) == side]
-                builds = [job for job, read in jobs if read.activity == "build"] or [job for job, _ in jobs]
-                missing = f"no CI job builds {words} {markdown.text(version)}"
-                parts.append(self.all_pass(item, builds) if builds else self._absent(item, missing))
-        return all_of(parts)
-
     def checks(self, item: Item, patterns: Iterable[str]) -> Status:
         jobs = self.pool.jobs(*OWN_CODE_EVENTS, "pull_request_target")
         names = item.config.archs if item.config else {}
@@ -75,12 +46,12 @@ class JobJudge:
         """Every job that matches must pass. One that is skipped under one event may pass under another."""
         matching = [job for job in jobs if job_matches(pattern, job)]
         if not matching:
-            return self._absent(item, f"no CI job matches {markdown.code(pattern)}")
+            return self.absent(item, f"no CI job matches {markdown.code(pattern)}")
         ran = {job.full_name for job in matching if job.outcome is not Outcome.SKIPPED}
         counted = [job for job in matching if job.outcome is not Outcome.SKIPPED or job.full_name not in ran]
         status = self.all_pass(item, counted)
         open_ended = status.state is ItemState.PASSED and ("*" in pattern or "?" in pattern)
-        return (open_ended and _run_in_the_way(_still_running(counted))) or status
+        return (open_ended and run_in_the_way(still_running(counted))) or status
 
     def tagged(self, item: Item, tag: str) -> Status | None:
         """None when the tag started no run on this commit."""
@@ -103,54 +74,52 @@ class JobJudge:
         failed = _with(jobs, Outcome.FAILED)
         excused = [job for job in failed if self._failure(job).excused]
         if new := [job for job in failed if job not in excused]:
-            return Status(ItemState.FAILED, f"{_links(new)} failed", url=new[0].url)
+            return Status(ItemState.FAILED, f"{job_links(new)} failed", url=new[0].url, has_failure=True)
         if excused and not (item.config and item.config.allow_excused):
             note = f"{self._excuses(excused)}, which is not proof; a writer can {self.judged.waive_line(item)}"
-            return Status(note=note, url=excused[0].url)
+            return Status(note=note, url=excused[0].url, has_failure=True)
         if unfinished := _unfinished(jobs):
             return unfinished
         passed = _with(jobs, Outcome.PASSED)
-        note = "; ".join(filter(None, [_links(passed), self._excuses(excused)]))
+        note = "; ".join(filter(None, [job_links(passed), self._excuses(excused)]))
         workflows = tuple(dict.fromkeys(job.run.workflow for job in jobs if job.run))
-        return Status(ItemState.PASSED, note, commit=self.ci.sha, url=(passed or jobs)[0].url, workflows=workflows)
+        return Status(
+            ItemState.PASSED,
+            note,
+            commit=self.ci.sha,
+            url=(passed or jobs)[0].url,
+            workflows=workflows,
+            jobs=tuple(passed),
+            has_failure=bool(excused),
+        )
 
-    def _built_and_tested(self, item: Item, named: list[tuple[Job, JobName]], missing: str) -> Status:
-        if not named:
-            return self._absent(item, missing)
-        tests = [job for job, read in named if read.activity == "test"]
-        builds = [job for job, read in named if read.activity == "build"]
-        # A matrix often skips some entries on purpose. Skipping every test, or everything, proves nothing.
-        ran = [job for job in (*tests, *builds) if job.outcome is not Outcome.SKIPPED]
-        all_skipped = [] if any(job in ran for job in tests or builds) else tests or builds
-        status = self.all_pass(item, [*ran, *all_skipped])
-        if status.state is not ItemState.PASSED:
-            return status
-        more = self.pool.may_hold_more(item.backends[0], any_workflow=not tests)
-        return _run_in_the_way([*_still_running(ran), *more]) or replace(status, built_only=not tests)
-
-    def _absent(self, item: Item, missing: str) -> Status:
+    def absent(self, item: Item, missing: str) -> Status:
+        """No job is there, and no definition says which run would have one."""
         if item.kind is not ProofKind.CHECKS and self.pool.being_verified.intersection(item.backends):
-            return Status(ItemState.RUNNING, f"{missing}, but the run that `verify` started may")
+            return Status(ItemState.RUNNING, "waiting for the run that `verify` started")
         runs = self.pool.runs(*OWN_CODE_EVENTS)
+        if item.kind is not ProofKind.CHECKS:
+            runs = [run for run in runs if run.workflow not in self.pool.forecast.defined]
         if any(run.outcome is Outcome.PENDING for run in runs):
             return Status(ItemState.RUNNING, f"CI is running, but so far {missing}")
         if any(run.outcome is Outcome.AWAITING_APPROVAL for run in runs):
             return Status(note="CI awaits a maintainer's approval")
         if self.pool.predates_the_base:
             return Status(note="CI ran against the old base, as would a re-run; push, or close and reopen")
-        return Status(note=missing)
+        return Status(note=missing, not_run=True)
 
     def _failure(self, job: Job) -> Failure:
-        return self.ci.failures.get(job.key, Failure()) if job not in self.pool.dispatched else Failure()
+        is_dispatched = any(job == one.job for one in self.pool.dispatched)
+        return Failure() if is_dispatched else self.ci.failures.get(job.key, Failure())
 
     def _excuses(self, jobs: list[Job]) -> str:
         kinds = dict.fromkeys(self._failure(job).kind for job in jobs)
         return "; ".join(
-            f"{_EXCUSES[kind]}: {_links([job for job in jobs if self._failure(job).kind is kind])}" for kind in kinds
+            f"{_EXCUSES[kind]}: {job_links([job for job in jobs if self._failure(job).kind is kind])}" for kind in kinds
         )
 
 
-def _run_in_the_way(runs: list[Run]) -> Status | None:
+def run_in_the_way(runs: list[Run]) -> Status | None:
     if not runs:
         return None
     run = next((run for run in runs if run.outcome is not Outcome.PENDING), runs[0])
@@ -160,7 +129,7 @@ def _run_in_the_way(runs: list[Run]) -> Status | None:
     return Status(note=f"{link} did not get to its jobs ({run.outcome.value})", url=run.url)
 
 
-def _still_running(jobs: list[Job]) -> list[Run]:
+def still_running(jobs: list[Job]) -> list[Run]:
     """A job that waits for these ones is not listed yet."""
     return [job.run for job in jobs if job.run and job.run.outcome is Outcome.PENDING]
 
@@ -177,9 +146,9 @@ def _unfinished(jobs: list[Job]) -> Status | None:
         (Outcome.SKIPPED, ItemState.OPEN, "skipped, which is not a pass:"),
     ):
         if found := _with(jobs, outcome):
-            return Status(state, f"{words} {_links(found)}", url=found[0].url)
+            return Status(state, f"{words} {job_links(found)}", url=found[0].url)
     return None
 
 
-def _links(jobs: list[Job]) -> str:
+def job_links(jobs: list[Job]) -> str:
     return markdown.series([markdown.link(job.name, job.url, limit=80) for job in jobs[:3]] + [""] * len(jobs[3:]), 3)

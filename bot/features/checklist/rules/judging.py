@@ -1,4 +1,4 @@
-"""The commit that is being judged."""
+"""The commit whose items are being judged, and how the statuses of an item's parts combine."""
 
 from dataclasses import dataclass
 
@@ -16,10 +16,14 @@ class JudgedCommit:
     handle: str
     # Runs from before this time tested the code against another base.
     retargeted_at: float
+    pushed_at: float
     now: float
 
     def quote_command(self, *words: str) -> str:
         return quote_command(self.handle, *words)
+
+    def offers_a_command(self, note: str) -> bool:
+        return f"`@{self.handle} " in note
 
     def name(self, backend: str) -> str:
         known = self.catalogue.backends.get(backend)
@@ -58,4 +62,8 @@ def all_of(parts: list[Status]) -> Status:
         startable=any(part.startable for part in parts),
         workflows=tuple(dict.fromkeys(name for part in parts for name in part.workflows)),
         unconfirmed=tuple(dict.fromkeys(doubt for part in parts for doubt in part.unconfirmed)),
+        jobs=tuple(dict.fromkeys(job for part in parts for job in part.jobs)),
+        files=frozenset().union(*(part.files for part in parts)),
+        has_failure=any(part.has_failure for part in parts),
+        not_run=all(part.not_run for part in worst),
     )

@@ -56,6 +56,7 @@ class Proved(Record, frozen=True, kw_only=True):
     who: str | None = None
     url: str | None = None
     built_only: bool = False
+    by_hand: str = ""
 
 
 class Dispatch(Record, frozen=True, kw_only=True):
@@ -152,3 +153,43 @@ class Rerun(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "rerun"
 
     attempts: dict[int, int]
+
+
+class RouteTaken(Record, frozen=True, kw_only=True):
+    """How `verify` started a backend's CI when the config names no way. Stored under the backend's id."""
+
+    KIND: ClassVar[str] = "route_taken"
+
+    commit: str
+    # The key of the `verify` command.
+    command: str
+    kind: Literal["label", "tag", "dispatch"]
+    workflow: str
+    label: str = ""
+    # The key of the Dispatch.
+    dispatch: str = ""
+    at: float
+    # The label is added after this record is stored, so that a crash in between loses nothing.
+    label_added: bool = False
+
+
+class HandTest(Record, frozen=True, kw_only=True):
+    """A `tested` command. Each person has one for each backend, and a newer one replaces it."""
+
+    KIND: ClassVar[str] = "hand_test"
+
+    backend: str
+    commit: str
+    base: str
+    who: str
+    who_id: int
+    # The hardware, and whatever else they wrote.
+    notes: str
+    at: float
+    url: str | None = None
+    # Someone who may waive and is not the author: the tester, or whoever confirmed the report. Empty until then.
+    vouched_by: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.backend} {self.who_id}"

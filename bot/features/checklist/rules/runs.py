@@ -7,7 +7,7 @@ from itertools import pairwise
 from bot import markdown
 from bot.config.checklist import FollowOn
 from bot.config.globs import name_matches
-from bot.features.checklist.rules.dispatch_plan import fill
+from bot.features.checklist.rules.dispatch_plan import fill_pattern
 from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.judging import all_of
 from bot.model.ci import Job, Outcome, Run
@@ -45,7 +45,7 @@ def find_follow_ons(runs: Iterable[Run], parent: Run, then: FollowOn, values: Ma
         run
         for run in sorted(runs, key=lambda run: run.id)
         if run.event in _FOLLOW_ON_EVENTS and (run.created_at, run.id) > (parent.created_at, parent.id)
-        if name_matches(fill(then.title, values), run.title) and (names_commit or run.head_sha == values["sha"])
+        if name_matches(fill_pattern(then.title, values), run.title) and (names_commit or run.head_sha == values["sha"])
         if _names_arch_whole(run.title, then.title, values["arch"])
     )
     return list({run.title: run for run in matching}.values())
@@ -69,11 +69,14 @@ def judge_run_chain(chain: RunChain, then: FollowOn | None, now: float) -> Statu
     parent = chain.parent.run
     parts = [_judge_run(chain.parent, ())]
     if then and parts[0].state is ItemState.PASSED:
-        patterns = [fill(pattern, chain.values) for pattern in then.jobs]
+        patterns = [fill_pattern(pattern, chain.values) for pattern in then.jobs]
         parts += [_judge_run(result, patterns) for result in chain.follow_ons] or [_no_follow_on(parent, then, now)]
     status = all_of(parts)
     note = ", then ".join(part.note for part in parts[:4]) if status.state is ItemState.PASSED else status.note
-    return Status(status.state, note, chain.who, chain.values["sha"], status.url, workflows=status.workflows)
+    passed = tuple(job for job in chain.jobs if job.outcome is Outcome.PASSED)
+    return Status(
+        status.state, note, chain.who, chain.values["sha"], status.url, workflows=status.workflows, jobs=passed
+    )
 
 
 def _no_follow_on(parent: Run, then: FollowOn, now: float) -> Status:
@@ -90,6 +93,8 @@ def _judge_run(result: RunResult, patterns: Iterable[str]) -> Status:
         return Status(ItemState.RUNNING, f"{link} is running", url=run.url)
     if run.outcome is Outcome.AWAITING_APPROVAL:
         return Status(ItemState.RUNNING, f"{link} awaits approval", url=run.url)
+    if run.outcome is Outcome.CANCELLED and any(job.timed_out for job in result.jobs):
+        return Status(ItemState.FAILED, f"{link} timed out", url=run.url)
     if run.outcome is Outcome.CANCELLED:
         return Status(note=f"{link} was cancelled", url=run.url)
     if problem := _problem(result, list(patterns)):

@@ -1,5 +1,7 @@
 """Ticks and waivers. They stand until the files that raised their item change."""
 
+from dataclasses import replace
+
 from bot import markdown
 from bot.detect.documents import is_documentation
 from bot.features.checklist.rules.dispatch_plan import digest
@@ -46,11 +48,4 @@ def went_stale(status: Status, what: str) -> Status:
     """Newer evidence, running or failed, says more than the proof that it replaces."""
     if status.state is not ItemState.OPEN:
         return status
-    return Status(
-        ItemState.STALE,
-        "; ".join(filter(None, [what, status.note])),
-        url=status.url,
-        advice=status.advice,
-        startable=status.startable,
-        unconfirmed=status.unconfirmed,
-    )
+    return replace(status, state=ItemState.STALE, note="; ".join(filter(None, [what, status.note])))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.config.globs import name_matches
 from bot.detect.catalogue import Catalogue
-from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
+from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.judging import JudgedCommit
 from bot.workflows.workflow import Workflow, is_workflow_path
 
@@ -39,9 +39,10 @@ def edits_reach(edited: set[str], used: Iterable[str], workflows: Mapping[str, W
 
 
 def could_supply_proof(workflow: Workflow, item: Item, catalogue: Catalogue) -> bool:
+    """By names alone, which also covers a workflow whose jobs cannot be read."""
     names = (workflow.filename, workflow.name, *workflow.job_names)
-    if item.kind is ProofKind.JOBS:
-        return any(item.backends[0] in catalogue.named_in(name) for name in names)
+    if any(item.tested_backend in catalogue.named_in(name) for name in names):
+        return True
     patterns = [pattern.replace("{arch}", "*") for pattern in item.config.checks] if item.config else []
     jobs = (*workflow.job_names, *(f"{workflow.name} / {name}" for name in workflow.job_names))
     return any(name_matches(pattern, name) for pattern in patterns for name in jobs)

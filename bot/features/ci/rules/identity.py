@@ -21,15 +21,11 @@ def job_matches(pattern: str, job: Job) -> bool:
     return name_matches(pattern, job.name) or name_matches(pattern, job.full_name)
 
 
-def backends_of(job: Job, catalogue: Catalogue) -> tuple[str, ...]:
-    return catalogue.named_in(job.name) or catalogue.named_in(job.run.name if job.run else "")
-
-
 def identity(job: Job, catalogue: Catalogue) -> str:
     """The same for every shard and runner of a job, but never for two backends, even if only the runner tells."""
     name = _MATRIX_SHARD.sub(_without_shard, _WORDED_SHARD.sub("", job.name[:_MAX_NAME].lower()))
     words = " ".join(re.findall(r"[\w.+]+", _UNSTABLE.sub("", name)))
-    return "|".join((job.run.workflow if job.run else job.app, words, *backends_of(job, catalogue)))
+    return "|".join((job.run.workflow if job.run else job.app, words, *catalogue.named_in(job.name)))
 
 
 def _without_shard(found: re.Match[str]) -> str:

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from bot.detect.catalogue import Catalogue
-from bot.features.ci.rules.job_names import backends_named, read_job_name
+from bot.features.ci.rules.known_jobs import KnownJob
 from bot.features.ci.rules.records import BackendGroup, Summary, SummaryLine
 from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcome
 from bot.model.pull import PullRequest
+from bot.workflows.by_name import backends_named
 
 # More than a comment can hold.
 MAX_ENTRIES = 300
@@ -16,12 +17,20 @@ _ENTRY_ORDER = (*FailureClass, Outcome.AWAITING_APPROVAL, Outcome.CANCELLED)
 
 
 def summarise(
-    ci: CiState, catalogue: Catalogue, affected: Iterable[str], merge_base: str | None, from_pulls: Mapping[str, int]
+    ci: CiState,
+    known: Iterable[KnownJob],
+    catalogue: Catalogue,
+    affected: Iterable[str],
+    merge_base: str | None,
+    from_pulls: Mapping[str, int],
 ) -> Summary:
     """`from_pulls` maps a job's key to the lower member of the stack that fails in the same way."""
     by_backends: dict[tuple[str, ...], list[SummaryLine]] = defaultdict(list)
+    readings = {one.job.key: one for one in known}
     for job in sorted((*ci.jobs, *_runs_without_a_job_to_show(ci)), key=_place):
-        by_backends[_listed_under(job, catalogue)].append(_entry(job, ci, from_pulls.get(job.key)))
+        by_backends[_listed_under(readings.get(job.key) or KnownJob(job), catalogue)].append(
+            _entry(job, ci, from_pulls.get(job.key))
+        )
     if by_backends and ci.finished and ci.complete:
         # A backend that nothing ran for must not be invisible.
         ran = {backend for backends in by_backends for backend in backends}
@@ -50,9 +59,11 @@ def worth_an_edit(shown: Summary | None, latest: Summary) -> bool:
     return first_failure or bool(latest.count(FailureClass.NEW)) > bool(shown.count(FailureClass.NEW))
 
 
-def _listed_under(job: Job, catalogue: Catalogue) -> tuple[str, ...]:
-    """The backends that the checklist counts it for, or else those that its runner names."""
-    return read_job_name(job, catalogue).backends or backends_named(job.name, catalogue)
+def _listed_under(known: KnownJob, catalogue: Catalogue) -> tuple[str, ...]:
+    """The backends that the checklist counts it for. Without a definition, a runner in its name will do."""
+    reading = known.reading
+    counted = catalogue.in_order({*reading.backends, *reading.suspects})
+    return counted or (backends_named(known.job.name, catalogue) if reading.source == "name" else ())
 
 
 def _place(job: Job) -> str:
@@ -79,7 +90,8 @@ def _entry(job: Job, ci: CiState, from_pull: int | None) -> SummaryLine:
         return SummaryLine(name, job.url, job.outcome)
     url = job.failed_attempt.url if job.key in ci.recovered and job.failed_attempt else job.url
     detail = failure.detail[:_MAX_TEXT]
-    return SummaryLine(name, url, failure.kind, detail, failure.more, failure.note, failure.evidence_url, from_pull)
+    note = "started by hand, so it does not block" if job.run and job.run.started_by_hand else failure.note
+    return SummaryLine(name, url, failure.kind, detail, failure.more, note, failure.evidence_url, from_pull)
 
 
 def _group(name: str, entries: list[SummaryLine]) -> BackendGroup:

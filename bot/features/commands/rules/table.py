@@ -49,7 +49,7 @@ _LABEL_RULE = "author, or triage; write for labels that start CI or lift a gate"
 VERBS = (
     Verb(
         "verify",
-        "[ITEM or BACKEND] [COMMIT]",
+        "[ITEM or BACKEND] [FILE.yml] [COMMIT]",
         "starts what would prove the open items",
         Who.AUTHOR_OR_WRITE,
         "write; from an author without it, asks the owners once",
@@ -69,6 +69,16 @@ VERBS = (
         pinned=True,
     ),
     Verb("uncheck", "ITEM", "clears the tick of a manual item", Who.AUTHOR_OR_WRITE, least_arguments=1),
+    Verb(
+        "tested",
+        "BACKEND [COMMIT] HARDWARE AND NOTES",
+        "records a test by hand",
+        Who.ANYONE,
+        "anyone; it is proof from someone who may waive and is not the author",
+        least_arguments=2,
+        commit_at=1,
+        pinned=True,
+    ),
     Verb(
         "waive",
         "ITEM [COMMIT] REASON",

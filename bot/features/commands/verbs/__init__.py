@@ -7,7 +7,7 @@ a crash, so its effects are keyed by `command.key`.
 from collections.abc import Awaitable, Callable
 
 from bot.features.commands.rules.command import Command
-from bot.features.commands.verbs import cancel, informing, items, labelling, landing, mute, rerun, verify
+from bot.features.commands.verbs import cancel, informing, items, labelling, landing, mute, rerun, tested, verify
 from bot.features.evaluation import Evaluation
 from bot.features.pull.visit import Visit
 
@@ -18,6 +18,7 @@ HANDLERS: dict[str, Handler] = {
     "require": items.require,
     "check": items.check,
     "uncheck": items.uncheck,
+    "tested": tested.tested,
     "waive": items.waive,
     "label": labelling.label,
     "unlabel": labelling.unlabel,

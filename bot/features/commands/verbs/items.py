@@ -5,36 +5,21 @@ from bot.config.ids import builtin_item_ids
 from bot.features.checklist.confirmations import confirm
 from bot.features.checklist.doubts import waiver_fingerprint, waiver_key
 from bot.features.checklist.rules.builtin import tests_item_id
+from bot.features.checklist.rules.hand_tests import HAND_REPORT
 from bot.features.checklist.rules.items import Item, ProofKind
 from bot.features.checklist.rules.records import Tick, Waiver
 from bot.features.checklist.rules.requirements import MAX_TEXT, Requirement, id_for_text
 from bot.features.checklist.rules.ticks_and_waivers import fingerprint
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal
+from bot.features.commands.verbs.lookup import find_item, why_not_waive
+from bot.features.commands.verbs.tested import confirm_report
 from bot.features.evaluation import Evaluation
 from bot.features.pull.rules.command_text import Quoted
 from bot.features.pull.visit import Visit
-from bot.github.access import is_among
-from bot.model.pull import Role
 from bot.spelling import nearest
 
 MAX_REQUIREMENTS = 30
-
-
-def find_item(visit: Visit, evaluation: Evaluation, word: str) -> Item:
-    """Finds the item that a word names. A backend's name means that backend's tests item."""
-    word = word.rstrip(":,.")
-    backend = visit.default_branch.catalogue.resolve(word)
-    if item := evaluation.item(word) or (evaluation.item(tests_item_id(backend)) if backend else None):
-        return item
-    ids = [item.id for item in evaluation.items]
-    if guess := nearest(word, ids):
-        raise Refusal(f"There is no item {markdown.code(word, 60)}. Did you mean {markdown.code(guess)}?")
-    listed = markdown.series([markdown.code(each) for each in ids], limit=15)
-    raise Refusal(
-        f"There is no item {markdown.code(word, 60)}. "
-        + (f"The items are {listed}." if ids else "The checklist is empty.")
-    )
 
 
 async def require(visit: Visit, evaluation: Evaluation, command: Command) -> None:
@@ -89,8 +74,11 @@ async def check(visit: Visit, evaluation: Evaluation, command: Command) -> None:
         if not item.status.unconfirmed and not item.done:
             _require_manual(visit, item)
     for item in items:
-        for doubt in item.status.unconfirmed:
+        # When CI itself waits for a confirmation, that is all that is confirmed.
+        for doubt in [doubt for doubt in item.status.unconfirmed if doubt != HAND_REPORT]:
             await confirm(visit, item, doubt, command.asking.author.login)
+        if item.status.unconfirmed == (HAND_REPORT,):
+            await confirm_report(visit, command, item)
         if item.is_ticked_by_hand:
             await _tick(visit, evaluation, command, item, ticked=True)
 
@@ -126,12 +114,8 @@ async def _tick(visit: Visit, evaluation: Evaluation, command: Command, item: It
 
 
 async def waive(visit: Visit, evaluation: Evaluation, command: Command) -> None:
-    allowed = visit.config.commands.waivers
-    if allowed and not await is_among(visit.client, command.asking.author, allowed):
-        names = markdown.series([markdown.code(person.removeprefix("@")) for person in allowed], last="or")
-        raise Refusal(f"Only {names} may waive an item here.")
-    if visit.default_branch.policy.config_is_broken and command.asking.role < Role.ADMIN:
-        raise Refusal("Only an admin can waive while the config, which says who may, is invalid.")
+    if objection := await why_not_waive(visit, command):
+        raise Refusal(objection)
     if doubt := next((each for each in evaluation.doubts if each.id == command.args[0].rstrip(":,.").lower()), None):
         key, current = waiver_key(doubt), waiver_fingerprint(visit)
     else:

@@ -12,6 +12,7 @@ from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcom
 _BAD = (Outcome.FAILED, Outcome.CANCELLED)
 _CLA = re.compile(r"(?<![A-Z])CLA(?![A-Za-z])|(?<![A-Za-z])[Cc]la(?![A-Za-z])|CLAA?ssistant")
 _UNREAD = Blocker("CI could not be read in full.", "Ask again in a few minutes.")
+_LAGGING = Blocker("GitHub to list the runs of this commit")
 
 
 def failure_token(job: Job) -> str:
@@ -54,6 +55,10 @@ class CiGate:
     starting: bool = False
     # The workflows that ran before the bot's rebase, and so should run again.
     expected: tuple[str, ...] = ()
+    # The workflows whose triggers match this change, and that have no run for it.
+    unstarted: tuple[str, ...] = ()
+    # `-i` gets past those, once they have had their time to start.
+    waives_unstarted: bool = False
     retargeted_at: float | None = None
     reverted_at: float | None = None
 
@@ -72,7 +77,7 @@ class CiGate:
 
     def blockers(self) -> list[Blocker]:
         if not self.ci.complete:
-            return [_UNREAD]
+            return [_LAGGING if self.ci.lagging else _UNREAD]
         mandatory = [blocker for pattern in self.config.checks for blocker in self._mandatory(MandatoryCheck(pattern))]
         if self.force:
             return [*self._cla_blockers(), *mandatory]
@@ -82,7 +87,7 @@ class CiGate:
     def reported_cla_blockers(self) -> list[Blocker]:
         """Blocks on the CLA checks seen so far. A rebase asks first, since its new commit will have no check yet."""
         if not self.ci.complete:
-            return [_UNREAD]
+            return [_LAGGING if self.ci.lagging else _UNREAD]
         jobs = [job for job in self.ci.jobs if self._is_cla(job)]
         if failed := [job for job in jobs if job.outcome in (*_BAD, Outcome.AWAITING_APPROVAL)]:
             return [Blocker(f"The CLA check {_links(failed)} did not pass.", "Sign the CLA; no flag skips it.")]
@@ -120,7 +125,8 @@ class CiGate:
 
     @property
     def _absent_workflows(self) -> list[str]:
-        return sorted(set(self.expected) - {run.workflow for run in self.ci.runs})
+        absent = set(self.expected) - {run.workflow for run in self.ci.runs}
+        return sorted(absent if self.waives_unstarted else absent.union(self.unstarted))
 
     def _is_for_other_base(self, run: Run) -> bool:
         if run.event != "pull_request":
@@ -168,7 +174,10 @@ class CiGate:
         if self.config.no_ci:
             return []
         if self.may_grow:
-            return [Blocker("CI to start")]
+            return [Blocker("CI to start" + (f" ({codes(self.unstarted)})" if self.unstarted else ""))]
+        if self.unstarted and not self.waives_unstarted:
+            step = f"Push again, or close and reopen. A writer can go on without it: `@{self.handle} merge -i`."
+            return [Blocker(f"{codes(self.unstarted)} should have run for this change, and did not start.", step)]
         if self._passed:
             return []
         cause = f"No CI job has passed on {md.commit(self.ci.sha)} for {md.code(self.base)}."

@@ -101,6 +101,8 @@ def _verified(items: tuple[Item, ...], backend_names: Mapping[str, str]) -> list
 
 
 def _proof(item: Item) -> str:
+    if item.status.by_hand:
+        return f"{item.id} (tested by hand {item.status.by_hand})"
     if item.kind.basis is ProofBasis.PERSON:
         return f"{item.id} (on a person's word)"
     return f"{item.id} (built, not tested on hardware)" if item.status.built_only else item.id

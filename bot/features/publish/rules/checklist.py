@@ -59,13 +59,16 @@ def _item_line(item: Item, *, boxes: bool, note: bool, text: bool) -> str:
     has_box = boxes and item.is_ticked_by_hand and status.state is not ItemState.WAIVED
     mark = ("[x]" if item.done else "[ ]") if has_box else _ICONS[status.state]
     words = item.text if text else markdown.code(item.id)
-    built_only = status.built_only and status.state is ItemState.PASSED
-    if built_only and words.endswith(_TESTED):
+    passed = status.state is ItemState.PASSED
+    # Only a run of the backend's tests in CI lets a ticked line say that it passes them.
+    if passed and status.by_hand:
+        words = f"{words.removesuffix(_TESTED)} tested by hand"
+    elif passed and status.built_only and words.endswith(_TESTED):
         words = f"{words.removesuffix(_TESTED)} builds"
     words += "" if item.required else " _(optional)_"
     if note and status.note:
         words = f"{words.removesuffix('.')}: {status.note}"
-    words += " (built, not tested on hardware)" if built_only else ""
+    words += " (built; not shown to run on hardware)" if passed and status.built_only else ""
     return f"- {mark} {words} <!-- item:{item.id} {status.state} {'required' if item.required else 'optional'} -->"
 
 

@@ -73,7 +73,7 @@ def _headline(summary: Summary) -> str:
 def _group_line(group: BackendGroup, *, alone: bool) -> str:
     counts = _counts(lambda kind: group.counts.get(kind, 0), (*_NOTABLE, Outcome.PASSED, Outcome.SKIPPED))
     name = markdown.text(group.name) or ("Jobs" if alone else "Other jobs")
-    return f"- {name}: {', '.join(counts) or 'no job names it'}"
+    return f"- {name}: {', '.join(counts) or 'no job ran for it'}"
 
 
 def _counts(count: Callable[[str], int], kinds: tuple[str, ...]) -> list[str]:

@@ -1,0 +1,170 @@
+"""Starts a backend's CI when the config names no way, by a label, a ciflow tag or a dispatch."""
+
+from dataclasses import replace
+
+import msgspec
+
+from bot import markdown
+from bot.features.checklist.ciflow import permit_label, remove_tag, tag_name
+from bot.features.checklist.rules.dispatch_plan import digest, dispatch_key
+from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.checklist.rules.job_pool import JobPool
+from bot.features.checklist.rules.records import CiflowTag, Dispatch, RouteTaken
+from bot.features.checklist.rules.start_request import StartRequest
+from bot.features.ci.readings import pull_events
+from bot.features.ci.rules.forecast import CI_START_SECONDS, other_occasions
+from bot.features.ci.workflow_reader import FileView, ask_workflows, workflow_paths
+from bot.features.labels.creation import refusal_notice
+from bot.features.labels.writes import add_named_labels, choose_label, remove_named_label
+from bot.features.pull.visit import Visit, cache_of
+from bot.github.auth import grants
+from bot.memo import Memo
+from bot.model.ci import UNFINISHED, Run
+from bot.model.pull import Label
+from bot.workflows.readings import JobLevel
+from bot.workflows.routes import Route, find_routes
+
+
+class FoundRoutes(Memo[tuple[Route, ...]]):
+    def __init__(self) -> None:
+        super().__init__(1000)
+
+
+async def best_route(visit: Visit, item: Item, workflow: str | None, *, must_test: bool) -> Route | None:
+    """The first route that this pull request and this installation can take. Failing that, the first refused one."""
+    if not await workflow_paths(visit, FileView.MERGED):
+        return None
+    on_trunk = visit.pull.base_ref == visit.pull.default_branch
+    found = await _routes_in(visit, FileView.MERGED_WITH_TIP if on_trunk else FileView.MERGED, item, workflow)
+    refused = None
+    for route in found:
+        if must_test and route.level is not JobLevel.TESTED:
+            continue
+        cause = route.refusal or await _why_not_here(visit, item, route) or await _why_not_on_head(visit, item, route)
+        if not cause:
+            return route
+        refused = refused or replace(route, refusal=cause)
+    return refused
+
+
+async def where_else_it_runs(visit: Visit, backend: str) -> str:
+    """Markdown, for a backend that no pull request builds. Empty when nothing else does either."""
+    events = await pull_events(visit)
+    found = await ask_workflows(visit, FileView.MERGED, lambda reader: other_occasions(reader, events, backend))
+    parts = [f"{markdown.code(workflow)} runs only {when}" for workflow, when in found]
+    return markdown.series(parts[:2])
+
+
+async def take_route(visit: Visit, backend: str, route: Route, request: StartRequest) -> None:
+    pull, records = visit.pull, visit.ledger.all(RouteTaken).values()
+    taken = RouteTaken(
+        commit=pull.head_sha,
+        command=request.key,
+        kind=route.kind,
+        workflow=route.workflow,
+        label=route.label,
+        dispatch=await _queue_dispatch(visit, route, request) if route.kind == "dispatch" else "",
+        at=visit.now,
+    )
+    # One label can serve several backends, and its CI must still start only once.
+    is_repeat = any((one.command, one.label) == (request.key, route.label) for one in records)
+    if route.kind == "label" and not is_repeat:
+        # GitHub starts nothing for a label that is there already, or for a tag that stays where it is.
+        await remove_named_label(visit, route.label)
+    elif route.kind == "tag" and not is_repeat and visit.ledger.get(CiflowTag, route.label):
+        await remove_tag(visit, route.label)
+    if route.kind != "dispatch":
+        await permit_label(visit, request.who, route.label)
+        await choose_label(visit, request.who, request.at, route.label, present=True)
+    await visit.ledger.put(taken, backend)
+
+
+async def add_route_labels(visit: Visit) -> None:
+    for backend, taken in visit.ledger.all(RouteTaken).items():
+        if taken.label and not taken.label_added and taken.commit == visit.pull.head_sha and visit.pull.open:
+            await add_named_labels(visit, [Label(taken.label, description="Starts CI")])
+            await visit.ledger.put(msgspec.structs.replace(taken, label_added=True), backend)
+
+
+def route_under_way(visit: Visit, pool: JobPool, backend: str, status: Status) -> Status:
+    """`status` is what the jobs so far show. It stands unless `verify` has started more that are still to come."""
+    taken = visit.ledger.get(RouteTaken, backend)
+    if taken is None or taken.commit != visit.pull.head_sha or taken.at < pool.judged.retargeted_at:
+        return status
+    name = markdown.code(taken.workflow)
+    dispatch, tag = visit.ledger.get(Dispatch, taken.dispatch), visit.ledger.get(CiflowTag, taken.label)
+    problem = (dispatch and dispatch.problem) or (tag and tag.commit == taken.commit and tag.problem)
+    if taken.label and taken.label.lower() not in map(str.lower, visit.pull.labels):
+        problem = problem or refusal_notice(visit, [Label(taken.label)])
+    runs = [run for run in pool.ci.runs if _was_started_by(visit, taken, dispatch, run)]
+    if unfinished := next((run for run in runs if run.outcome in UNFINISHED), None):
+        return Status(ItemState.RUNNING, f"{markdown.link(unfinished.name, unfinished.url)} is running")
+    if not (runs or problem) and visit.now < taken.at + CI_START_SECONDS:
+        visit.wake(taken.at + CI_START_SECONDS)
+        return Status(ItemState.RUNNING, f"waiting for {name} to start")
+    ended = f"{markdown.link('the run', runs[-1].url)} that `verify` started did not prove it" if runs else ""
+    return replace(status, note=f"{status.note}; {problem or ended or f'`verify` did not get {name} to start'}")
+
+
+def _was_started_by(visit: Visit, taken: RouteTaken, dispatch: Dispatch | None, run: Run) -> bool:
+    if taken.kind == "dispatch":
+        return dispatch is not None and run.id == dispatch.run_id
+    by_tag = run.event == "push" and run.head_branch == tag_name(visit, taken.label)
+    is_new = run.workflow == taken.workflow and run.created_at >= int(taken.at)
+    return is_new and (by_tag if taken.kind == "tag" else run.event.startswith("pull_request"))
+
+
+async def _why_not_on_head(visit: Visit, item: Item, route: Route) -> str:
+    """A label starts the workflows as merged with the base, but a tag or a dispatch starts the branch's own copies."""
+    if route.kind == "label":
+        return ""
+    found = await _routes_in(visit, FileView.HEAD, item, route.workflow)
+    same = next((one for one in found if (one.kind, one.label) == (route.kind, route.label)), None)
+    if same and (same.refusal or same.level >= route.level):
+        return same.refusal
+    return f"this branch's copy of {route.workflow} does not have those jobs yet; update the branch"
+
+
+async def _routes_in(visit: Visit, view: FileView, item: Item, workflow: str | None) -> tuple[Route, ...]:
+    event, backend = (await pull_events(visit)).of_this_pull(), item.backends[0]
+    key = (visit.repository.id, visit.default_branch.sha, visit.pull.base_sha, view, event, backend, workflow)
+    return await cache_of(visit.services, FoundRoutes).get(
+        key, lambda: ask_workflows(visit, view, lambda reader: find_routes(reader, backend, event, workflow))
+    )
+
+
+async def _why_not_here(visit: Visit, item: Item, route: Route) -> str:
+    """Plain text, like a route's own refusal."""
+    if visit.pull.from_fork and route.kind == "dispatch":
+        return "a fork's branch is not in this repository, so nothing can be dispatched on it"
+    if visit.pull.from_fork and route.kind == "tag" and not (item.config and item.config.allow_forks):
+        return "the tag would run a fork's code with secrets, and allow_forks is off"
+    needed = {"tag": "contents", "dispatch": "actions"}.get(route.kind)
+    granted = await visit.client.permissions()
+    return (
+        f"the App lacks the permission {needed}: write"
+        if needed and granted and not grants(granted, needed, "write")
+        else ""
+    )
+
+
+async def _queue_dispatch(visit: Visit, route: Route, request: StartRequest) -> str:
+    """Returns its key. A run that one command starts for two backends is sent once."""
+    pull, signature = visit.pull, digest("route", route.workflow, route.inputs)
+    key = dispatch_key(visit.repository.id, pull, signature, request.key)
+    dispatch = Dispatch(
+        key=key,
+        signature=signature,
+        workflow=route.workflow,
+        ref=pull.head_ref,
+        inputs=dict(route.inputs),
+        commit=pull.head_sha,
+        base=pull.base_ref,
+        on_base=False,
+        key_in_title=False,
+        who=request.who.login,
+        who_id=request.who.id,
+        at=visit.now,
+    )
+    await visit.ledger.add(dispatch, key)
+    return key

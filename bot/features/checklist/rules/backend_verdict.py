@@ -1,0 +1,160 @@
+"""Whether CI has proved one backend. A pass needs evidence, and a failure needs only a sign."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot import markdown
+from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.checklist.rules.jobs import JobJudge, job_links, run_in_the_way, still_running
+from bot.features.checklist.rules.judging import all_of
+from bot.features.checklist.rules.not_run import why_not_run
+from bot.features.checklist.rules.shown import EvidenceByJob, GreenJob, green_jobs, objection, passing, showing
+from bot.features.ci.rules.forecast import ExpectedJob
+from bot.features.ci.rules.known_jobs import KnownJob
+from bot.model.ci import Outcome
+from bot.workflows.by_name import toolkit_side
+from bot.workflows.readings import JobLevel, JobReading
+
+
+@dataclass(frozen=True)
+class BackendJudge:
+    """Ask `unsettled` first. When that gives nothing, gather the evidence of `passed` and ask for a verdict."""
+
+    jobs: JobJudge
+    item: Item
+
+    @property
+    def backend(self) -> str:
+        return self.item.backends[0]
+
+    @cached_property
+    def concerned(self) -> list[KnownJob]:
+        return self.jobs.pool.of_backend(self.backend)
+
+    @cached_property
+    def expected(self) -> list[ExpectedJob]:
+        return self.jobs.pool.forecast.of_backend(self.backend)
+
+    @property
+    def passed(self) -> list[KnownJob]:
+        return [one for one in self.concerned if one.job.outcome is Outcome.PASSED and one.level(self.backend)]
+
+    @property
+    def has_tests(self) -> bool:
+        """Whether the repository tests the backend on some pull requests."""
+        return bool(self._tests(self.expected) or self._skipped_tests(self.concerned))
+
+    def unsettled(self) -> Status | None:
+        """The status while a job has failed, was cancelled, or may still come."""
+        ran = [one.job for one in self.concerned if one.job.outcome is not Outcome.SKIPPED]
+        if ran and (status := self.jobs.all_pass(self.item, ran)).state is not ItemState.PASSED:
+            return status
+        tested = any(one.level(self.backend) is JobLevel.TESTED for one in self.passed)
+        more = self.jobs.pool.may_hold_more(self.backend, any_workflow=bool(ran) and not tested)
+        return run_in_the_way([*still_running(ran), *more])
+
+    def verdict(self, evidence: EvidenceByJob) -> Status:
+        green = green_jobs(self.passed, evidence, self.backend)
+        status = self._of_whole_backend(green)
+        if status.state is ItemState.PASSED and self.item.archs:
+            status = all_of([self._of_arch(arch, green) for arch in self.item.archs])
+        # Only `allow_excused` lets a failure get this far.
+        failed = [one.job for one in self.concerned if one.job.outcome is Outcome.FAILED]
+        if not failed or not (status.state is ItemState.PASSED or status.not_run):
+            return status
+        excused = self.jobs.all_pass(self.item, failed)
+        if status.state is ItemState.PASSED:
+            return replace(status, note=f"{status.note}; {excused.note}", has_failure=True)
+        return replace(excused, built_only=True)
+
+    def toolkit_verdict(self, evidence: EvidenceByJob) -> Status:
+        green = green_jobs(self.passed, evidence, self.backend)
+        guards = dict.fromkeys((guard.macro, guard.version or "") for guard in self.item.guards)
+        sides = ("below", "above")
+        return all_of([self._of_side(green, macro, version, side) for macro, version in guards for side in sides])
+
+    def _of_whole_backend(self, green: list[GreenJob]) -> Status:
+        if problem := objection(green) or self._left_out():
+            return problem
+        if showing(green, JobLevel.TESTED) or (green and not self.has_tests):
+            return passing(green, self.jobs.ci.sha)
+        skipped = self._skipped_tests(self.concerned) or [one for one in self.concerned if self._was_skipped(one)]
+        archs = markdown.series([markdown.text(arch) for arch in self.item.archs])
+        missing = f"no CI job builds or tests {archs or self.jobs.judged.name(self.backend)}"
+        status = self._not_run(self._tests(self.expected) or self.expected, skipped, missing)
+        return replace(status, note=f"built, but not tested; {status.note}") if green and status.not_run else status
+
+    def _of_arch(self, arch: str, green: list[GreenJob]) -> Status:
+        """A job whose architectures are unknown may cover this one. It counts, and the note says so."""
+        name = markdown.text(arch)
+        own = [one for one in green if self._covers(one.known.reading, arch) is not False]
+        skipped = [one for one in self._skipped_tests(self.concerned) if self._covers(one.reading, arch)]
+        if not own or (skipped and not showing(own, JobLevel.TESTED)):
+            expected = [job for job in self.expected if self._covers(job.reading, arch)]
+            return self._not_run(expected, skipped, f"no CI job builds or tests {name}")
+        if problem := objection(own):
+            return problem
+        sure = [one for one in own if one.shown.level and self._covers(one.known.reading, arch)]
+        status = passing([*sure, *(one for one in own if one not in sure)], self.jobs.ci.sha)
+        if sure and (status.built_only or showing(sure, JobLevel.TESTED)):
+            return status
+        caveat = f"{name} is built, but the tests are not shown to run on it" if sure else f"{name} is not confirmed"
+        return replace(status, note=f"{status.note}; {caveat}")
+
+    def _of_side(self, green: list[GreenJob], macro: str, version: str, side: str) -> Status:
+        def side_of(reading: JobReading) -> str | None:
+            return toolkit_side(reading.version_text, macro, version)
+
+        if own := [one for one in green if side_of(one.known.reading) == side]:
+            builds = [one for one in own if one.promised is JobLevel.BUILT] or own
+            return objection(builds) or replace(passing(builds, self.jobs.ci.sha), built_only=False)
+        readings = (*(one.reading for one in self.concerned), *(job.reading for job in self.expected))
+        missing = f"no CI job builds {'below' if side == 'below' else 'at or above'} {markdown.text(version)}"
+        skipped = [one for one in self.concerned if self._was_skipped(one) and side_of(one.reading) == side]
+        expected = [job for job in self.expected if side_of(job.reading) == side]
+        return self._not_run(
+            expected, skipped, f"CI has one side only: {missing}" if any(map(side_of, readings)) else missing
+        )
+
+    def _left_out(self) -> Status | None:
+        """A job that every run of its workflow has, and that this commit's run skipped or lacks."""
+        pool = self.jobs.pool
+        for run in pool.runs("pull_request", "pull_request_target", "push"):
+            ran = [one for one in pool.known if one.job.run == run and one.job.outcome is not Outcome.SKIPPED]
+            # A job that fits no definition may be the one that seems to be missing.
+            is_own_branch = run.event != "push" or run.head_branch == pool.judged.pull.head_ref
+            if not is_own_branch or not all(one.leg_names for one in ran):
+                continue
+            names = {name for one in ran for name in one.leg_names}
+            for job in self.expected:
+                if job.certain and (job.workflow, job.event) == (run.workflow, run.event) and job.name not in names:
+                    link = markdown.link(run.name, run.url)
+                    note = f"{markdown.code(job.name, 80)} was skipped in {link}, or is missing from it"
+                    return Status(note=note, url=run.url)
+        return None
+
+    def _not_run(self, expected: list[ExpectedJob], skipped: list[KnownJob], missing: str) -> Status:
+        absent = self.jobs.absent(self.item, missing)
+        if not absent.not_run:
+            return absent
+        if status := why_not_run(expected, self.jobs.pool):
+            return status
+        if skipped:
+            jobs = [one.job for one in skipped]
+            return Status(note=f"skipped, which is not a pass: {job_links(jobs)}", url=jobs[0].url, not_run=True)
+        return absent
+
+    def _tests(self, jobs: list[ExpectedJob]) -> list[ExpectedJob]:
+        return [job for job in jobs if job.reading.backends[self.backend] is JobLevel.TESTED]
+
+    def _skipped_tests(self, jobs: list[KnownJob]) -> list[KnownJob]:
+        return [one for one in jobs if self._was_skipped(one) and one.level(self.backend) is JobLevel.TESTED]
+
+    def _was_skipped(self, known: KnownJob) -> bool:
+        """A job that never runs for a pull request, such as one for the nightly, is listed as skipped too."""
+        on_pulls = not known.leg_ids or any(job.id_path in known.leg_ids for job in self.expected)
+        return known.job.outcome is Outcome.SKIPPED and bool(known.level(self.backend)) and on_pulls
+
+    def _covers(self, reading: JobReading, arch: str) -> bool | None:
+        catalogue, archs = self.jobs.judged.catalogue, " ".join(sorted(reading.archs))
+        return catalogue.covers_arch(archs, arch) if self.backend in catalogue.archs_in(archs).values() else None

@@ -1,0 +1,62 @@
+"""Why the jobs that would prove an item did not run."""
+
+from bot import markdown
+from bot.features.checklist.rules.items import ItemState, Status
+from bot.features.checklist.rules.job_pool import JobPool
+from bot.features.ci.rules.forecast import CI_START_SECONDS, ExpectedJob
+from bot.workflows.planned import Obstacle
+
+# The cause that is easiest to remove comes first.
+_ORDER = ("draft", "label", "fork", "paths", "branch", "needs", "condition", "event")
+
+
+def why_not_run(expected: list[ExpectedJob], pool: JobPool) -> Status | None:
+    """None when no workflow has such a job for pull requests."""
+    runs = {(run.workflow, run.event): run for run in pool.runs("pull_request", "pull_request_target", "push")}
+    due = [job for job in expected if job.runs is not False]
+    if unstarted := [job for job in due if (job.workflow, job.event) not in runs]:
+        return _not_started(unstarted, pool)
+    if due:
+        run = runs[due[0].workflow, due[0].event]
+        note = f"{markdown.link(run.name, run.url)} skipped {markdown.code(due[0].id_path[0], 60)}"
+        return Status(note=note, url=run.url, not_run=True)
+    held = [(job, job.obstacle) for job in expected if job.obstacle]
+    held.sort(key=lambda pair: _ORDER.index(pair[1].kind))
+    reasons = list(dict.fromkeys(_reason(job, obstacle) for job, obstacle in held))
+    return Status(note=f"not run: {'; '.join(reasons[:2])}", not_run=True) if reasons else None
+
+
+def _not_started(jobs: list[ExpectedJob], pool: JobPool) -> Status:
+    judged, names = pool.judged, _codes(tuple(dict.fromkeys(job.workflow for job in jobs)), "and")
+    if judged.pull.mergeable is False and all(job.event == "pull_request" for job in jobs):
+        return Status(note=f"GitHub does not start {names} while this conflicts with its base")
+    if judged.now < judged.pushed_at + CI_START_SECONDS:
+        return Status(ItemState.RUNNING, f"waiting for {names} to start")
+    return Status(note=f"not run: {names} did not start for this commit", not_run=True)
+
+
+def _reason(job: ExpectedJob, obstacle: Obstacle) -> str:
+    name, details = markdown.code(job.workflow), obstacle.details
+    wanted = tuple(detail for detail in details if not detail.startswith("!"))
+    ignored = _codes(tuple(detail.removeprefix("!") for detail in details), "and")
+    match obstacle.kind:
+        case "paths":
+            return f"{name} runs only for {_codes(wanted)}" if wanted else f"{name} ignores {ignored}"
+        case "label":
+            return f"{name} needs the label {_codes(details)}"
+        case "branch":
+            return f"{name} runs only for the branch {_codes(wanted)}" if wanted else f"{name} ignores {ignored}"
+        case "draft":
+            return f"{name} waits until this is no longer a draft"
+        case "fork":
+            return f"{name} does not run for a fork"
+        case "event":
+            return f"{name} runs only on {_codes(details)}"
+        case "needs":
+            return f"in {name} it needs {_codes(details)}, which does not run"
+        case "condition":
+            return f"in {name} it runs only if {_codes(details)}"
+
+
+def _codes(values: tuple[str, ...], last: str = "or") -> str:
+    return markdown.series([markdown.code(value, 80) for value in values], limit=3, last=last)

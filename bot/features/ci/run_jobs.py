@@ -1,0 +1,37 @@
+"""A run's own list of jobs, which alone has their steps and runners. That of a finished run is read once."""
+
+from dataclasses import replace
+
+from bot.features.pull.visit import Visit, cache_of
+from bot.github.errors import Forbidden, NotFound
+from bot.github.runs import read_jobs
+from bot.memo import Memo
+from bot.model.ci import UNFINISHED, Job, Run
+
+# Jobs and steps, of all repositories together.
+CACHED_ENTRIES = 60_000
+
+
+class FinishedJobs(Memo[list[Job]]):
+    def __init__(self) -> None:
+        super().__init__(CACHED_ENTRIES, size=lambda jobs: 1 + sum(3 + len(job.steps) for job in jobs))
+
+
+async def jobs_of_run(visit: Visit, run: Run) -> list[Job]:
+    key = (visit.repository.id, run.id, run.attempt, run.updated_at)
+    if run.outcome in UNFINISHED:
+        return await visit.once(("jobs", key), lambda: read_jobs(visit.client, visit.repository, run))
+    return await cache_of(visit.services, FinishedJobs).get(key, lambda: read_jobs(visit.client, visit.repository, run))
+
+
+async def with_steps(visit: Visit, job: Job) -> Job | None:
+    """None for a check that is no job of its run, such as a test report that a step published."""
+    if job.run is None:
+        return job
+    try:
+        listed = await jobs_of_run(visit, job.run)
+    except (Forbidden, NotFound):
+        # This server shows no steps, so the job's own result is all that there is.
+        return job
+    found = next((one for one in listed if one.name == job.name), None)
+    return replace(job, runner=found.runner, steps=found.steps) if found else None

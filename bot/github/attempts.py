@@ -1,0 +1,154 @@
+"""A commit can have several runs of a workflow, and a run several attempts. This picks the results that stand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from bot.model.ci import ACTIONS_APP, Job, Outcome, Run, RunOwner
+
+# The `{key}` in the title of a run that `verify` started, which is new at each try.
+_DISPATCH_KEY = re.compile(r"bb[0-9a-f]{12}")
+
+
+_BEST_FIRST = (
+    Outcome.SKIPPED,
+    Outcome.PASSED,
+    Outcome.CANCELLED,
+    Outcome.PENDING,
+    Outcome.AWAITING_APPROVAL,
+    Outcome.FAILED,
+)
+_NO_RESULT = (Outcome.SKIPPED, Outcome.CANCELLED)
+
+
+def standing_results(
+    runs: list[Run], jobs_by_run: Mapping[int | None, list[Job]], owner: RunOwner | None
+) -> tuple[list[Run], list[Job]]:
+    """The jobs under the key None belong to no known run."""
+    runs = [run for run in runs if not (owner and owner.rules_out(run))]
+    current = _current_runs(runs, owner)
+    jobs = [job for run in current for job in newest_attempts(jobs_by_run.get(run.id, ()))]
+    jobs += _stand_ins(current, jobs)
+    # Several runs stand side by side when their bases are unknown, and then the worst result holds.
+    by_key = {job.key: job for job in sorted(jobs, key=_badness)}
+    since = owner.retargeted_at if owner else 0
+    replaced = [run for run in runs if run not in current and run.created_at >= since]
+    earlier = [job for run in replaced for job in newest_attempts(jobs_by_run.get(run.id, ()))]
+    for job in _unanswered_failures(earlier, by_key, current):
+        by_key[job.key] = job
+        if job.run and job.run not in current and job.outcome is Outcome.FAILED:
+            current.append(job.run)
+    return current, [*newest_attempts(jobs_by_run.get(None, ())), *by_key.values()]
+
+
+def _badness(job: Job) -> int:
+    return _BEST_FIRST.index(job.outcome)
+
+
+def _current_runs(runs: list[Run], owner: RunOwner | None) -> list[Run]:
+    """The newest run of each workflow and trigger. One that skipped everything hides none that ran."""
+    runs = [run for run in runs if not _is_cancelled_twin(run, runs)]
+    ranked = sorted(runs, key=lambda run: (run.outcome is not Outcome.SKIPPED, run.id))
+    newest = {(run.workflow, run.event): run for run in ranked}
+    by_trigger = {(run.workflow, _trigger(run), owner and owner.is_unsure_of(run) and run.id): run for run in ranked}
+    current = (
+        run
+        for run in by_trigger.values()
+        # A push of one ref often cancels the run of another.
+        if run.outcome is not Outcome.CANCELLED or run is newest[run.workflow, run.event]
+    )
+    return sorted(current, key=lambda run: run.id)
+
+
+def _is_cancelled_twin(run: Run, runs: list[Run]) -> bool:
+    """Of two runs that start together, a concurrency group may cancel either one, whatever their ids."""
+    return run.outcome is Outcome.CANCELLED and any(
+        (other.workflow, _trigger(other), other.bases) == (run.workflow, _trigger(run), run.bases)
+        and other.outcome not in (Outcome.CANCELLED, Outcome.SKIPPED)
+        and (other.outcome is Outcome.PENDING or other.updated_at > run.created_at)
+        for other in runs
+    )
+
+
+def _trigger(run: Run) -> str:
+    """At one commit, a workflow can run other jobs for each ref that is pushed and for each dispatch."""
+    if run.event == "workflow_dispatch":
+        return f"dispatch {'by hand ' if run.started_by_hand else ''}{_DISPATCH_KEY.sub('', run.title)}"
+    return f"push {run.head_branch}" if run.event == "push" else run.event
+
+
+def _unanswered_failures(earlier: list[Job], current: Mapping[str, Job], runs: list[Run]) -> Iterable[Job]:
+    """A failure stands until that job runs again. A later run that skips or omits the job does not undo it."""
+    last_ran = {job.key: job for job in sorted(earlier, key=lambda job: job.id or 0) if job.outcome not in _NO_RESULT}
+    under_way = {(run.workflow, _trigger(run)) for run in runs if run.outcome is Outcome.PENDING}
+    for key, job in last_ran.items():
+        later = current.get(key)
+        if (later and later.outcome not in _NO_RESULT) or not (job.outcome is Outcome.FAILED or job.failed_attempt):
+            continue
+        may_come = later is None and job.run and (job.run.workflow, _trigger(job.run)) in under_way
+        yield replace(job, outcome=Outcome.PENDING) if may_come else job
+
+
+def newest_attempts(jobs: Iterable[Job]) -> list[Job]:
+    by_key: dict[str, list[Job]] = defaultdict(list)
+    for job in jobs:
+        by_key[job.key].append(job)
+    return [_newest(sorted(attempts, key=lambda job: job.id or 0)) for attempts in by_key.values()]
+
+
+def _newest(attempts: list[Job]) -> Job:
+    """Jobs of one run can share a name. Those that ran side by side get the worst of their outcomes."""
+    results = [job for job in attempts if job.outcome not in _NO_RESULT]
+    if results and results[-1].outcome is Outcome.FAILED:
+        # A later attempt that was skipped or cancelled does not undo the failure.
+        attempts = results
+    last = attempts[-1]
+    replaced = [job for job in attempts[:-1] if _replaces(last, job)]
+    standing = [job for job in attempts[:-1] if not _replaces(last, job)]
+    newest = max([last, *standing], key=_badness)
+    if _awaits_rerun(newest):
+        return replace(newest, outcome=Outcome.PENDING, failed_attempt=newest)
+    failed = [job for job in replaced if job.outcome is Outcome.FAILED]
+    return replace(newest, failed_attempt=failed[-1]) if failed else newest
+
+
+def _replaces(later: Job, earlier: Job) -> bool:
+    if later.run is None:
+        return True
+    # Every run's reports join the commit's first run, so a later one of the same name is a later result.
+    if later.run.attempt == 1 and not later.is_report:
+        return False
+    # A job that was not re-run is copied into the new attempt with its old times.
+    return earlier.completed_at is None or later.started_at is None or later.started_at >= earlier.completed_at
+
+
+def _awaits_rerun(job: Job) -> bool:
+    """A re-run makes a job's new check run only once the jobs before it have ended."""
+    run = job.run
+    if job.outcome is not Outcome.FAILED or run is None or run.attempt == 1 or run.outcome is not Outcome.PENDING:
+        return False
+    return job.completed_at is not None and run.started_at is not None and job.completed_at < run.started_at
+
+
+def _stand_ins(runs: list[Run], jobs: list[Job]) -> list[Job]:
+    """Makes up a failed job for each run that failed without one, as with an invalid file, so that it is not green."""
+    explained = {job.run.id for job in jobs if job.run and job.outcome not in (Outcome.PASSED, Outcome.SKIPPED)}
+    return [
+        Job(
+            key=job_key(ACTIONS_APP, run, ""),
+            name="(workflow)",
+            outcome=Outcome.FAILED,
+            url=run.url,
+            run=run,
+            completed_at=run.updated_at,
+            app=ACTIONS_APP,
+            summary="the workflow failed outside its jobs, or could not start",
+        )
+        for run in runs
+        if run.outcome is Outcome.FAILED and run.id not in explained
+    ]
+
+
+def job_key(app: str, run: Run | None, name: str) -> str:
+    return "|".join((app, run.workflow if run else "", _trigger(run) if run else "", name))

@@ -1,0 +1,115 @@
+"""Merging where GitHub's lists lag, runs come in twos, and CI has not started yet."""
+
+import pytest
+
+from tests.support.actions import job, workflow
+
+CHANGE = {"a.py": "x = 1\n"}
+CI = workflow("ci.yml", {"test": job({"run": "pytest"})})
+
+
+async def approved(repo, config=""):
+    await repo.configure(f"merge: {{enabled: true}}\n{config}")
+    pr = await repo.open_pr(CHANGE)
+    await pr.review()
+    return pr
+
+
+async def merge(pr, flags=""):
+    await pr.comment(f"@backendbot merge {flags}", by=pr.github.account("maintainer"))
+    return "\n".join(pr.replies())
+
+
+async def test_it_waits_for_the_workflows_whose_triggers_match(repo):
+    await repo.commit(CI | workflow("docs.yml", {"docs": job()}, on={"pull_request": {"paths": ["docs/**"]}}))
+    pr = await approved(repo)
+    await pr.report_check("DCO", app="dco")
+    assert "CI to start (`ci.yml`)" in await merge(pr)
+    await pr.run_ci({"test": "success"})
+    assert "Merged" in pr.reply()
+
+
+async def test_a_workflow_that_never_starts_is_named_and_a_writer_can_go_on(world, repo):
+    await repo.commit(CI)
+    pr = await approved(repo)
+    await pr.report_check("DCO", app="dco")
+    await merge(pr)
+    await world.advance(301)
+    assert "`ci.yml` should have run for this change" in pr.reply()
+    assert "Merged" in await merge(pr, "-i")
+
+
+async def test_a_disabled_workflow_is_not_awaited(world, repo):
+    await repo.commit(CI | workflow("old.yml", {"old": job()}))
+    pr = await approved(repo)
+    world.github.actions.workflow(pr.record.repo, "old.yml").state = "disabled_manually"
+    await pr.run_ci({"test": "success"})
+    assert "Merged" in await merge(pr)
+
+
+async def test_a_job_whose_run_is_not_listed_yet_holds_the_merge(world, repo):
+    pr = await approved(repo)
+    await pr.run_ci({"triage": "success"}, "triage.yml", event="pull_request_target")
+    await world.advance(60)
+    world.faults.run_list_lag = 40
+    run = await pr.start_ci(["test"])
+    await run.finish_job("test")
+    assert "GitHub to list the runs" in await merge(pr)
+    await world.advance(60)
+    assert not pr.merged
+    await run.finish()
+    assert "Merged" in pr.reply()
+
+
+async def test_a_cancelled_twin_does_not_hide_the_run_that_passed(repo):
+    pr = await approved(repo)
+    await (await pr.start_twins(["test"])).finish("success")
+    assert "Merged" in await merge(pr)
+
+
+async def test_a_passing_report_replaces_a_failed_one(repo):
+    pr = await approved(repo)
+    await pr.run_ci({"test": "failure"})
+    await pr.report_check("Test report", "failure", app="github-actions")
+    await pr.run_ci({"test": "success"})
+    assert "Test report" in await merge(pr)
+    await pr.report_check("Test report", "success", app="github-actions")
+    assert "Merged" in await merge(pr)
+
+
+@pytest.mark.parametrize(("config", "merged"), [("ci: {unstable: [old-queue]}", True), ("", False)])
+async def test_an_unstable_status_that_never_ends_is_not_awaited(repo, config, merged):
+    pr = await approved(repo, config)
+    await pr.report_status("old-queue", "pending")
+    await pr.run_ci({"test": "success"})
+    await merge(pr)
+    assert pr.merged == merged
+
+
+@pytest.mark.parametrize(("starter", "merged"), [("maintainer", True), ("github-actions", False)])
+async def test_a_failed_dispatch_blocks_unless_a_person_started_it(world, repo, starter, merged):
+    pr = await approved(repo)
+    by = repo.maintainer if merged else world.github.apps.named(starter).bot
+    await pr.run_ci({"test": "success"})
+    await pr.run_ci({"bench": "failure"}, "bench.yml", event="workflow_dispatch", by=by)
+    await merge(pr)
+    assert pr.merged == merged
+
+
+@pytest.mark.parametrize(
+    ("last_step", "lint", "merged"),
+    [("./summary.sh", "success", True), ("./summary.sh", "failure", False), ("pytest e2e", "success", False)],
+)
+async def test_a_roll_up_follows_the_jobs_that_it_needs(repo, last_step, lint, merged):
+    jobs = {"test": job({"run": "pytest"}), "lint": job({"run": "ruff check"})}
+    jobs["result"] = job({"run": last_step}, needs=list(jobs), if_="always()")
+    await repo.commit(workflow("ci.yml", jobs, on={"push": {"branches": ["main"]}, "pull_request": None}))
+    await repo.configure("merge: {enabled: true}")
+    logs = {"test": "FAILED t/test_a.py::test_a - assert 0\n##[error]Process completed with exit code 1.\n"}
+    await repo.run_ci({"test": "failure", "lint": "success", "result": "failure"}, logs=logs)
+    pr = await repo.open_pr(CHANGE)
+    await pr.review()
+    await pr.run_ci({"test": "failure", "lint": lint, "result": "failure"}, logs=logs)
+    assert ("follows a job that it needs" in pr.sticky) == merged
+    await merge(pr)
+    assert pr.merged == merged

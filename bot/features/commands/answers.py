@@ -52,6 +52,8 @@ async def acknowledge_commands(visit: Visit) -> None:
         with contextlib.suppress(DryRun):
             if answer.react_to:
                 await react(visit.client, visit.repository, answer.react_to, "+1")
+                # The reply may have to wait for its turn, and the retry must not spend a write on this again.
+                await visit.ledger.put(replace(answer, react_to=None), key)
             if answer.reply:
                 await say_once(visit, key, answer.reply)
         await visit.ledger.put(replace(answer, reply="", given=True), key)

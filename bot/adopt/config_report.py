@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.adopt.item_checks import ConfigFault, check_item
 from bot.adopt.setup import Setup
-from bot.config.labeler import LABELER_PATH, parse_labeler
+from bot.config.labeler import LABELER_PATH, Labeler, parse_labeler
 from bot.config.load import CONFIG_PATH, parse_config_with_lines
 from bot.config.merge_rules import MERGE_RULES_PATH, parse_merge_rules
 from bot.config.model import Config
@@ -39,10 +39,10 @@ def is_foreign(stem: str) -> bool:
 
 def check_foreign(stem: str, data: bytes, name: str) -> ConfigReport:
     try:
-        _READERS[stem](data, name)
+        parsed = _READERS[stem](data, name)
     except ConfigError as error:
         return ConfigReport([Problem(name, problem.line, problem.message) for problem in error.problems])
-    return ConfigReport()
+    return ConfigReport(warnings=list(parsed.warnings) if isinstance(parsed, Labeler) else [])
 
 
 async def check_config(data: bytes, name: str, setup: Setup | None) -> ConfigReport:
@@ -66,6 +66,7 @@ async def check_config(data: bytes, name: str, setup: Setup | None) -> ConfigRep
     for found in findings:
         (verdict.warnings if found.warning else verdict.errors).append(lines.problem(found.location, found.message))
     verdict.errors += policy.problems
+    verdict.warnings += policy.labeler.warnings
     if MERGE_RULES_PATH in verdict.also_checked:
         verdict.errors += check_foreign("merge_rules", setup.files[MERGE_RULES_PATH], MERGE_RULES_PATH).errors
     return verdict

@@ -1,6 +1,9 @@
 """The `backendbot` command. A subcommand is the function `command` of its module, imported only when it is run."""
 
+import codecs
 import importlib
+import io
+import sys
 from typing import Any
 
 import typer
@@ -59,4 +62,9 @@ def _describe() -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # An ASCII locale usually means that none was set. Another encoding escapes what it cannot show.
+            is_ascii = codecs.lookup(stream.encoding).name == "ascii"
+            stream.reconfigure(encoding="utf-8" if is_ascii else None, errors="backslashreplace")
     app(prog_name="backendbot")

@@ -22,6 +22,7 @@ from bot.git.work_tree import WorkTreeSource
 from bot.model.change import Change
 
 MAX_DIFF_BYTES = 100_000_000
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,50}m")
 
 
 def command(
@@ -68,7 +69,7 @@ def command(
 async def _open_diff(
     stack: AsyncExitStack, path: Path | None, diff: Path, config: Path | None
 ) -> tuple[Reviewer, ChangeToReview]:
-    change = Change(parse_diff(read_text(diff, MAX_DIFF_BYTES)))
+    change = Change(parse_diff(_COLOUR.sub("", read_text(diff, MAX_DIFF_BYTES))))
     try:
         source = await stack.enter_async_context(await GitSource.open(path or Path()))
     except UserError:

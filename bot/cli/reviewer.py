@@ -15,6 +15,7 @@ from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.profile import MAX_READS, Profile, learn_profile
 from bot.errors import UserError
 from bot.features.checklist.rules.assessment import assess
+from bot.features.labels.rules.choices import LabelHistory, implied_labels
 from bot.git.history import Branch
 from bot.git.source import GitSource
 from bot.markdown import one_line
@@ -23,6 +24,7 @@ from bot.model.source import MAX_FILE_BYTES, Source
 
 CONFIG_PATH = ".github/backendbot.yml"
 FileReader = Callable[[str], Awaitable[bytes | None]]
+_UNTOUCHED = LabelHistory(frozenset(), frozenset(), frozenset())
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,7 @@ class Reviewer:
             head_ref=asked.head_ref,
             draft=asked.draft,
         )
+        implied = implied_labels(self.policy, assessment.labels, _UNTOUCHED) if self.policy.config.labels else ()
         return Report(
             commit=asked.commit,
             title=change.title,
@@ -75,7 +78,7 @@ class Reviewer:
             files=len(change.files),
             complete=change.complete,
             detection=assessment.detection,
-            labels=assessment.labels,
+            labels=tuple({label.lower(): label for label in (*assessment.labels, *implied)}.values()),
             items=assessment.items,
             by_path=frozenset(backend for path in change.paths for backend in self.catalogue.backends_of_path(path)),
         )

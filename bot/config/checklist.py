@@ -72,4 +72,10 @@ class DescriptionRules(Section):
     sections: Many[Text] = ()
     """Headings of the description that must be filled in."""
     checklist: bool = False
-    """Every box in the description must be ticked."""
+    """Every box in the description must be ticked, apart from those that `pick_one` and `optional_boxes` name."""
+    pick_one: Many[NamePattern] = Field(default=(), max_length=50)
+    """Patterns for headings under which one ticked box is enough."""
+    optional_boxes: Many[NamePattern] = Field(default=(), max_length=50)
+    """Patterns for the text of boxes that may stay unticked."""
+    exempt_authors: Many[NamePattern] = ()
+    """Patterns for the logins whose pull requests need no description, such as `dependabot[bot]`."""

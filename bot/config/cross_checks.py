@@ -52,6 +52,9 @@ def _merge_rules(config: Config, backends: tuple[str, ...]) -> Iterator[Fault]:
 
 def _checklist(config: Config, backends: tuple[str, ...], builtin: tuple[str, ...]) -> Iterator[Fault]:
     rules = config.description
+    for key in ("pick_one", "optional_boxes"):
+        if getattr(rules, key) and not rules.checklist:
+            yield ("description", key), f"{quoted(key)} does nothing without `checklist: true`"
     taken = {"description": rules.sections or rules.checklist, "label": config.people.required_label}
     seen: set[str] = set()
     for index, item in enumerate(config.checklist):

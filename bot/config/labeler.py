@@ -1,19 +1,23 @@
 """`.github/labeler.yml` in the forms of actions/labeler v4, of v5 and later, and of pytorchbot."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Annotated
 
 from pydantic import NonNegativeInt
 
 from bot.config.base import ForeignSection, Glob, LabelName, Many, Regex, Section
 from bot.config.globs import compile_glob, compile_regex
-from bot.config.problems import fold
-from bot.config.reader import read_value
+from bot.config.problems import Problem, fold, quoted
+from bot.config.reader import ANY_CASE, read_value
 from bot.config.yaml_file import YamlMap, load_yaml
 
 LABELER_PATH = ".github/labeler.yml"
 
 Paths = frozenset[str]
+# github/issue-labeler uses the same file name for regular expressions over an issue's text.
+_REGEX_SIGN = re.compile(r"^/.*/[gimsuy]{1,3}$|^\^|\$$|\\[bdsw]|\(\?[:=!i]|(?<![?*+@!])\([\w -]{1,100}\|")
 
 
 def _selected(patterns: Iterable[str], paths: Paths) -> Paths:
@@ -141,8 +145,10 @@ class _Limits(ForeignSection):
 
 @dataclass(frozen=True, slots=True)
 class Labeler:
-    rules: dict[str, _Rule] = field(default_factory=dict)
+    # A label has several rules when the file spells it in several ways.
+    rules: dict[str, list[_Rule]] = field(default_factory=dict)
     limits: _Limits = field(default_factory=_Limits)
+    warnings: tuple[Problem, ...] = ()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -153,8 +159,9 @@ class Labeler:
         self, paths: Iterable[str], head_ref: str = "", base_ref: str = "", draft: bool = False
     ) -> tuple[str, ...]:
         pull = _Pull(frozenset(paths), head_ref, base_ref, draft)
-        labels = [label for label, rule in self.rules.items() if rule.matches(pull)]
-        by_branch = [label for label in labels if not self.rules[label].uses_files]
+        matching = {label: [rule for rule in rules if rule.matches(pull)] for label, rules in self.rules.items()}
+        labels = [label for label, rules in matching.items() if rules]
+        by_branch = [label for label in labels if not all(rule.uses_files for rule in matching[label])]
         too_many = _exceeds(len(pull.paths), self.limits.max_files_changed) or _exceeds(
             len(labels) - len(by_branch), self.limits.changed_files_labels_limit
         )
@@ -172,5 +179,14 @@ def parse_labeler(data: bytes, name: str = LABELER_PATH) -> Labeler:
     if isinstance(document, YamlMap):
         for key in [key for key in document if fold(key) in _Limits.model_fields]:
             del document[key], document.lines[key]
-    labels, _ = read_value(dict[LabelName, Many[Glob | _LabelEntry]], document, name)
-    return Labeler({label: _Rule(entries) for label, entries in labels.items()}, limits)
+    labels, lines = read_value(dict[Annotated[LabelName, ANY_CASE], Many[Glob | _LabelEntry]], document, name)
+    rules: dict[str, list[_Rule]] = {}
+    first_spellings: dict[str, str] = {}
+    warnings = []
+    for label, entries in labels.items():
+        # GitHub ignores the case of a label.
+        rules.setdefault(first_spellings.setdefault(label.lower(), label), []).append(_Rule(entries))
+        if regex := next(filter(_REGEX_SIGN.search, _globs(entries)), None):
+            message = f"{quoted(regex)} looks like a regular expression, but it is read as a glob for changed paths"
+            warnings.append(lines.problem((label,), message))
+    return Labeler(rules, limits, tuple(warnings))

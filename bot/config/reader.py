@@ -23,6 +23,8 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 _KINDS: dict[Any, str] = {str: "text", int: "a whole number", float: "a number", tuple: "a list", list: "a list"}
 # Marks a value to leave out of the model, because it is empty or its problem has been reported.
 _NOTHING: Any = object()
+# Annotates the keys of a mapping in which two spellings of one key are no mistake.
+ANY_CASE = object()
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,8 +179,8 @@ class _Reader:
                 entries.append(result)
         return entries
 
-    def _is_repeat(self, key: str, seen: dict[str, int], location: Location, line: int) -> bool:
-        if repeat := key.lower() in seen:
+    def _is_repeat(self, key: str, seen: dict[str, int], location: Location, line: int, forgiven: bool = False) -> bool:
+        if repeat := key.lower() in seen and not forgiven:
             self._report(location, line, f"duplicate key {quoted(key)}; it is also on line {seen[key.lower()]}")
         seen.setdefault(key.lower(), line)
         return repeat
@@ -209,7 +211,8 @@ class _Reader:
             except ValidationError as error:
                 self._report(location, line, _reason(error.errors()[0]))
                 continue
-            if self._is_repeat(key, seen, location, line):
+            may_repeat = ANY_CASE in get_args(key_shape) and key not in result
+            if self._is_repeat(key, seen, location, line, forgiven=may_repeat):
                 continue
             entry = self.conform(value[written], value_shape, (*location, key), line)
             if entry is not _NOTHING or sections:

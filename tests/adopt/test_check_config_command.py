@@ -146,6 +146,14 @@ def test_another_bots_file_is_checked_as_what_it_is(local):
     assert 'nitpicks.yml:1: error: "markdown" is missing' in run(local.path / "nitpicks.yml").stderr
 
 
+def test_a_labeler_file_of_regular_expressions_is_a_warning(local):
+    local.write({CONFIG: "labeler: true", ".github/labeler.yml": "sound: '/audio/i'"})
+    for path in (local.path, local.path / ".github/labeler.yml"):
+        result = run(path)
+        assert 'labeler.yml:1: warning: "/audio/i" looks like a regular expression' in result.stderr
+        assert (result.exit_code, "with 1 warning" in result.stdout) == (0, True)
+
+
 def test_no_config_is_fine_but_a_misnamed_one_is_not(local):
     local.write({CONFIG: None})
     assert (run(local.path).exit_code, "defaults apply" in run(local.path).stdout) == (0, True)

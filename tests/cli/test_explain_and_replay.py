@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -180,3 +183,22 @@ def test_bad_input_gets_one_line(history, tmp_path, monkeypatch, args, message):
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
     assert not list(history.path.rglob("made*"))
+
+
+def test_labels_that_follow_from_labels_are_shown(local):
+    local.commit({CONFIG: "people: {label_rules: [{any: 'backend: cuda', then: gpu}, {any: gpu, then: slow}]}"}, "Add")
+    assert rows("explain", local.path, "--commit", local.ids[3])[0]["labels"] == ["backend: cuda", "gpu", "slow"]
+
+
+def test_a_coloured_diff_reads_as_a_plain_one(history):
+    show = ["git", "-C", history.path, "show", history.ids[1]]
+    plain, coloured = (subprocess.check_output([*show, f"--color={when}"]) for when in ("never", "always"))
+    [row] = rows("explain", history.path, "--diff", "-", stdin=coloured)
+    assert ([row], row["direct"]) == (rows("explain", history.path, "--diff", "-", stdin=plain), ["rocm"])
+
+
+@pytest.mark.parametrize(("encoding", "shown"), [("ascii", "Vérifier ✓".encode()), ("latin-1", b"V\xe9rifier \\u2713")])
+def test_text_is_printed_whatever_the_locale(local, encoding, shown):
+    local.commit({CONFIG: "checklist: [{id: look, text: Vérifier ✓}]"}, "Set up")
+    command = [sys.executable, "-m", "bot", "explain", local.path, "--commit", local.ids[3]]
+    assert shown in subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": encoding})

@@ -121,7 +121,7 @@ ITEM = "checklist:\n- id: mine\n  text: Mine\n"
     [
         ("labels: true\ngaet: required", 2, 'unknown key "gaet"; did you mean "gate"?'),
         ("backends:\n  rocm:\n    lable: x", 3, 'did you mean "label"?'),
-        ("description:\n  zzz: 1", 2, "use sections or checklist"),
+        ("description:\n  zzz: 1", 2, "use sections, checklist, pick_one"),
         ("\ngate: requird", 2, 'did you mean "required"?'),
         ("comment: maybe", 1, "takes true, false or always"),
         ("labels: [a]", 1, "not a list"),

@@ -112,3 +112,14 @@ def test_nitpick_ids_are_distinct_and_outlast_reordering():
 def test_a_nitpick_without_paths_is_an_error():
     with pytest.raises(ConfigError, match=r'nitpicks\.yml:2: "pathFilter" is missing'):
         parse_nitpicks(b"\n- markdown: Hello")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "warned"),
+    [
+        *((regex, True) for regex in (r"/\baudio\b/i", "/audio/i", "(crash|hang)", "^fix", r"\bslow\b")),
+        *((glob, False) for glob in ("/docs/", "src/**/*.@(cu|hip)", "app/(shop)/**", "!a/{b,c}/[xy].*")),
+    ],
+)
+def test_a_regular_expression_in_place_of_a_glob_is_a_warning(pattern, warned):
+    assert [problem.line for problem in parse_labeler(f"a: a\nb: '{pattern}'".encode()).warnings] == [2] * warned

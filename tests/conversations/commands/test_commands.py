@@ -368,3 +368,14 @@ async def test_only_a_command_that_changed_something_causes_a_new_evaluation(rep
     await pr.comment("@backendbot require rocm\n@backendbot waive cuda no such card")
     assert (pr.item("rocm-tests").state, pr.item("cuda-tests").state) == ("open", "waived")
     assert len(evaluations) == 2
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "event", "cause"),
+    [("skipped", "pull_request", "be skipped again"), ("success", "workflow_dispatch", "I repeat a passed run only")],
+)
+async def test_rerun_says_why_it_leaves_an_ended_run_alone(repo, pr, conclusion, event, cause):
+    run = await pr.run_ci({"cuda test": conclusion}, conclusion=conclusion, event=event)
+    await pr.comment("@backendbot rerun", by=repo.maintainer)
+    assert cause in pr.reply()
+    assert run.attempt == 1

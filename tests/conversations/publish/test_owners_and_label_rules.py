@@ -159,3 +159,10 @@ async def test_a_label_that_the_bot_adds_settles_the_required_one(repo):
     await repo.commit({".github/labeler.yml": "'release notes: tools': ['tools/**']"})
     await repo.configure(REQUIRED)
     assert (await repo.open_pr(PLAIN)).item("label").state == "passed"
+
+
+async def test_labeler_labels_that_differ_only_in_case_are_one_label(repo):
+    await repo.commit({".github/labeler.yml": "JIT: src/jit/**\njit:\n- changed-files: [any-glob-to-any-file: t/**]"})
+    await repo.configure("labeler: true")
+    for paths in (["src/jit/a.py"], ["t/a.py"], ["src/jit/b.py", "t/b.py"]):
+        assert (await repo.open_pr(dict.fromkeys(paths, "x\n"))).labels == {"JIT"}

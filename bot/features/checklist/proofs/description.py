@@ -1,7 +1,7 @@
 """Proof that the pull request's description follows the repository's rules."""
 
 from bot.features.checklist.proofs.interface import Proof
-from bot.features.checklist.rules.description import judge_description
+from bot.features.checklist.rules.description import exemption, judge_description
 from bot.features.checklist.rules.items import Status
 from bot.offload.lanes import Overrun
 from bot.offload.parsing import parse_markdown
@@ -11,6 +11,8 @@ _TEMPLATES = (".github/pull_request_template.md", "pull_request_template.md", "d
 
 class DescriptionProof(Proof):
     async def judge(self) -> Status:
+        if exempt := exemption(self.visit.pull.author.login, self.visit.config.description):
+            return exempt
         branch = self.visit.default_branch
         files = (await branch.source.tree(branch.sha)).files
         entry = next((entry for path, entry in files.items() if path.lower() in _TEMPLATES), None)

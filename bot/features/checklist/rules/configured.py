@@ -125,7 +125,7 @@ def _description(situation: Situation, config: Config) -> Item | None:
     if rules.sections:
         parts.append(f"fills in {markdown.series([markdown.text(name) for name in rules.sections])}")
     if rules.checklist:
-        parts.append("has every box ticked")
+        parts.append(f"has every {'required ' if rules.pick_one or rules.optional_boxes else ''}box ticked")
     if not parts or situation.detection.docs_only:
         return None
     return Item("description", f"The description {' and '.join(parts)}", ProofKind.DESCRIPTION, required=True)

@@ -1,11 +1,14 @@
 """The rules for a pull request's description."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
 from bot import markdown
 from bot.config.checklist import DescriptionRules
+from bot.config.globs import name_matches
 from bot.features.checklist.rules.items import ItemState, Status
 
 _MARKDOWN = MarkdownIt("commonmark")
@@ -17,23 +20,61 @@ _PLACEHOLDERS = ("", "todo", "tbd")
 _LABEL_LEVEL = 7
 
 
+@dataclass(frozen=True, slots=True)
+class _Box:
+    text: str
+    ticked: bool
+    required: bool
+    # The heading of its pick-one group.
+    group: str | None
+
+
+def exemption(login: str, rules: DescriptionRules) -> Status | None:
+    if any(name_matches(pattern.removeprefix("@"), login) for pattern in rules.exempt_authors):
+        return Status(ItemState.PASSED, f"not asked of {markdown.code(login)}")
+    return None
+
+
 def judge_description(body: str, rules: DescriptionRules, template: str = "") -> Status:
     """`template` is the repository's own: what is left of it unchanged fills in nothing."""
-    blocks = _blocks(body)
-    boilerplate = {text for level, text in _blocks(template) if not level}
+    blocks, template_blocks = _blocks(body), _blocks(template)
+    boilerplate = {text for level, text in template_blocks if not level}
     problems = [
         f"{markdown.text(name)} is {'missing' if content is None else 'empty'}"
         for name in rules.sections
         if not (content := _section(blocks, name, boilerplate))
     ]
     if rules.checklist:
-        boxes = [box[1] for _, text in blocks if (box := _BOX.match(text))]
-        expected = max(1, sum(bool(_BOX.match(text)) for text in boilerplate))
-        if " " in boxes:
-            problems.append(f"{boxes.count(' ')} of its boxes {'is' if boxes.count(' ') == 1 else 'are'} not ticked")
-        elif len(boxes) < expected:
-            problems.append("its checklist is missing or cut short")
+        problems += _box_problems(list(_boxes(blocks, rules)), list(_boxes(template_blocks, rules)))
     return Status(note="; ".join(problems)) if problems else Status(ItemState.PASSED)
+
+
+def _box_problems(boxes: list[_Box], template: list[_Box]) -> Iterator[str]:
+    required = [box for box in boxes if box.required]
+    if unticked := sum(not box.ticked for box in required):
+        yield f"{unticked} of its boxes {'is' if unticked == 1 else 'are'} not ticked"
+    elif len(required) < len({box.text for box in template if box.required}) or not (boxes or template):
+        yield "its checklist is missing or cut short"
+    groups = {_fold(box.group): box.group for box in (*template, *boxes) if box.group}
+    picked = {_fold(box.group) for box in boxes if box.group and box.ticked}
+    if open_groups := [markdown.text(heading) for key, heading in groups.items() if key not in picked]:
+        yield f"no box is ticked under {markdown.series(open_groups)}"
+
+
+def _boxes(blocks: list[tuple[int, str]], rules: DescriptionRules) -> Iterator[_Box]:
+    """A pick-one group runs from its heading, or a line such as "Kind:", to the next heading or such line."""
+    group = None
+    for level, text in blocks:
+        if box := _BOX.match(text):
+            words = text[box.end() :].strip()
+            optional = any(_is_named(pattern, words) for pattern in rules.optional_boxes)
+            yield _Box(words, ticked=box[1] != " ", required=not (group or optional), group=group)
+        elif level or text.rstrip("*_").endswith(":") or text.startswith(("**", "__")):
+            group = text.strip("*_: ") if any(_is_named(pattern, text) for pattern in rules.pick_one) else None
+
+
+def _is_named(pattern: str, text: str) -> bool:
+    return name_matches(pattern, text.strip("*_: ")) or _fold(pattern) == _fold(text)
 
 
 def _blocks(body: str) -> list[tuple[int, str]]:

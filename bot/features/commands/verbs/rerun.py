@@ -8,7 +8,7 @@ from bot.features.evaluation import Evaluation
 from bot.features.pull.visit import Visit
 from bot.github import actions
 from bot.github.runs import read_run
-from bot.model.ci import Outcome
+from bot.model.ci import CiState, Outcome
 
 MAX_RERUNS = 30
 _UNSUCCESSFUL = (Outcome.FAILED, Outcome.CANCELLED)
@@ -40,13 +40,25 @@ def _plan(visit: Visit, evaluation: Evaluation, *, failed_only: bool) -> Rerun:
         or (not failed_only and run.outcome is Outcome.PASSED and run.event in ("pull_request", "push"))
     ]
     if not runs:
-        waiting = " GitHub re-runs a workflow only once it has ended." if not evaluation.ci.finished else ""
-        raise Refusal(f"No workflow run on this commit has {'failed' if failed_only else 'ended'}.{waiting}")
+        raise Refusal(_why_nothing_to_rerun(evaluation.ci, failed_only=failed_only))
     if len(runs) > MAX_RERUNS:
         raise Refusal(
             f"That is {len(runs)} runs, and the limit is {MAX_RERUNS}. Try {visit.quote_command('rerun', 'failed')}."
         )
     return Rerun(attempts={run.id: run.attempt for run in runs})
+
+
+def _why_nothing_to_rerun(ci: CiState, *, failed_only: bool) -> str:
+    waiting = " GitHub re-runs a workflow only once it has ended." if not ci.finished else ""
+    outcomes = {run.outcome for run in ci.runs}
+    if not failed_only and Outcome.SKIPPED in outcomes:
+        return (
+            "There is nothing to re-run. A skipped run would see the same event again, and be skipped again. "
+            f"Meet its `if:` condition, then push or start it afresh.{waiting}"
+        )
+    if not failed_only and Outcome.PASSED in outcomes:
+        return f"There is nothing to re-run. I repeat a passed run only for a push or a pull request.{waiting}"
+    return f"No workflow run on this commit has {'failed' if failed_only else 'ended'}.{waiting}"
 
 
 def require_ci(visit: Visit, evaluation: Evaluation) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from bot.adopt.item_checks import ConfigFault, check_item
+from bot.adopt.item_checks import ConfigFault, check_item, check_job_pattern
 from bot.adopt.setup import Setup
 from bot.config.labeler import LABELER_PATH, Labeler, parse_labeler
 from bot.config.load import CONFIG_PATH, parse_config_with_lines
@@ -63,6 +63,9 @@ async def check_config(data: bytes, name: str, setup: Setup | None) -> ConfigRep
     for index, item in enumerate(config.checklist):
         for found in dict.fromkeys(check_item(item, setup)):
             findings.append(ConfigFault(("checklist", index, *found.location), found.message, found.warning))
+    for index, job in enumerate(config.ci.jobs):
+        for at, pattern in enumerate(job.name):
+            findings += check_job_pattern(pattern, ("ci", "jobs", index, "name", at), setup)
     for found in findings:
         (verdict.warnings if found.warning else verdict.errors).append(lines.problem(found.location, found.message))
     verdict.errors += policy.problems

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import islice
 
 from bot.adopt.setup import MAX_JOB_NAMES, Setup
@@ -10,7 +11,9 @@ from bot.config.checklist import FollowOn, ItemConfig
 from bot.config.globs import PatternError, compile_glob
 from bot.config.problems import advice, quoted
 from bot.config.reader import BOOLEANS, Location
+from bot.markdown import one_line
 from bot.workflows.name_patterns import UNKNOWN, could_match
+from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow
 from bot.workflows.workflow_inputs import dispatch_inputs, input_faults, withholds
 
@@ -38,9 +41,17 @@ def check_item(item: ItemConfig, setup: Setup) -> Iterator[ConfigFault]:
     if item.ciflow and not any(_starts_on(f"ciflow/{item.ciflow}/1", one) for one in setup.workflows.values()):
         yield ConfigFault(("ciflow",), f"no workflow starts on the tags ciflow/{item.ciflow}/*", warning=True)
     for index, pattern in enumerate(item.checks):
-        if not any(_names_a_job(pattern, workflow, setup) for workflow in setup.workflows.values()):
-            message = f"no job in {WORKFLOWS_FOLDER} can match {quoted(pattern)}; only another CI service's could"
-            yield ConfigFault(("checks", index), message, warning=True)
+        yield from check_job_pattern(pattern, ("checks", index), setup)
+
+
+def check_job_pattern(pattern: str, location: Location, setup: Setup) -> Iterator[ConfigFault]:
+    if setup.reader.has_job(_PLACEHOLDER.sub("*", pattern)):
+        return
+    names = [names[" / " in pattern].replace(UNKNOWN_TEXT, "*") for names in setup.reader.job_names]
+    message = f"no job in {WORKFLOWS_FOLDER} can match {quoted(pattern)}, so only another CI service's could"
+    for nearest in get_close_matches(pattern[:200], names, n=1, cutoff=0):
+        message += f'; the nearest is "{one_line(nearest, 200)}"'
+    yield ConfigFault(location, message, warning=True)
 
 
 def _missing(name: str, location: Location, setup: Setup) -> ConfigFault:

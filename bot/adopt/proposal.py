@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from bot.adopt.release_items import release_items
 from bot.adopt.survey import AdoptionSurvey, BackendSurvey
-from bot.adopt.yaml_text import comment, disabled, listing, remark, value
+from bot.adopt.yaml_text import comment, disabled, remark, value
 from bot.config.labeler import LABELER_PATH
 from bot.config.nitpicks import NITPICKS_PATH
 from bot.config.problems import either
 
-_MAX_JOBS_SHOWN = 5
+_MAX_WORKFLOWS_SHOWN = 3
 
 
 def propose(survey: AdoptionSurvey) -> str:
-    sections = [_opening(), _backends(survey), _checklist(survey), _other_bots(survey)]
+    sections = [_opening(), _backends(survey), _ci(survey), _checklist(survey), _other_bots(survey)]
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
 
 
@@ -53,27 +53,31 @@ def _label(backend: BackendSurvey, survey: AdoptionSurvey) -> Iterator[str]:
         yield remark(f"    label: {label}", "already in use")
 
 
+def _ci(survey: AdoptionSurvey) -> Iterator[str]:
+    """Only comments. The bot reads the jobs itself, and a list of them here would go stale."""
+    if not survey.backends:
+        return
+    yield from comment(
+        "What a pull request's CI does today. `backendbot coverage` says why, and `ci.jobs` can correct it."
+    )
+    for backend in survey.backends:
+        level = (
+            f"{backend.level} by {', '.join(backend.workflows[:_MAX_WORKFLOWS_SHOWN])}" if backend.level else "no job"
+        )
+        yield from comment(f"  {backend.name}: {level}")
+
+
 def _checklist(survey: AdoptionSurvey) -> Iterator[str]:
-    if lines := [*release_items(survey), *_ci_items(survey)]:
+    if lines := [*release_items(survey), *_ciflow_items(survey)]:
         yield "checklist:"
         yield from lines
 
 
-def _ci_items(survey: AdoptionSurvey) -> Iterator[str]:
-    if with_jobs := [backend for backend in survey.backends if backend.jobs]:
-        yield from comment("Any CI job that names a backend proves it. To ask for exactly these jobs, uncomment:", 2)
-        for backend in with_jobs:
-            checks = listing("checks", backend.jobs[:_MAX_JOBS_SHOWN], 4)
-            yield from disabled([f"  - id: {backend.id}-tests", *checks])
-    if on_request := [backend for backend in survey.backends if backend.ciflow and not backend.jobs]:
+def _ciflow_items(survey: AdoptionSurvey) -> Iterator[str]:
+    if on_request := [backend for backend in survey.backends if backend.ciflow and not backend.level]:
         yield from comment("These run on a ciflow label. Once pytorchbot no longer pushes the tags, uncomment:", 2)
         for backend in on_request:
             yield from disabled([f"  - id: {backend.id}-tests", f"    ciflow: {value(backend.ciflow or '')}"])
-    if without := [backend.name for backend in survey.backends if not backend.jobs and not backend.ciflow]:
-        yield from comment(
-            f"No pull request job names {either(without)}. If one does test it, list it under `checks` of <id>-tests.",
-            2,
-        )
 
 
 def _other_bots(survey: AdoptionSurvey) -> Iterator[str]:

@@ -7,6 +7,8 @@ from bot.adopt import yaml_text
 from bot.adopt.survey import AdoptionSurvey
 from bot.adopt.yaml_text import comment, remark, value
 from bot.config.problems import either
+from bot.workflows.by_name import backends_named
+from bot.workflows.events import Event
 from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow, likely_release_workflows
 from bot.workflows.workflow_inputs import WorkflowInput, snake_case, withholds
 
@@ -18,29 +20,42 @@ _MAX_OTHERS = 3
 
 
 def release_items(survey: AdoptionSurvey) -> Iterator[str]:
-    """One for each backend that has a workflow of its own; failing that, the likeliest workflow for all."""
+    """For each backend, the likeliest release workflow that builds it."""
     likely = likely_release_workflows(survey.setup.workflows.values())
     if not likely:
         return
-    chosen: dict[str | None, Workflow] = {}
-    for workflow in likely:
-        named = survey.catalogue.named_in(f"{workflow.filename} {workflow.name}")
-        if len(named) == 1 and "release" in f"{workflow.filename} {workflow.name}".lower():
-            chosen.setdefault(named[0], workflow)
-    chosen = chosen or {None: likely[0]}
+    builds = {workflow.filename: _backends_built(workflow, survey) for workflow in likely}
+    chosen: dict[str, list[str]] = {}
+    for backend in survey.catalogue.in_order(set().union(*builds.values())):
+        chosen.setdefault(next(name for name, built in builds.items() if backend in built), []).append(backend)
+    wanted = {backend.id for backend in survey.backends} - survey.catalogue.processors
+    # One workflow that builds every backend, or the likeliest where none is seen to build any, serves for all.
+    if len(chosen) <= 1 and all(wanted.issubset(backends) for backends in chosen.values()):
+        chosen = {next(iter(chosen), likely[0].filename): []}
     yield from comment("A writer's `verify` comment dispatches the workflow, and the item passes with the run.", 2)
-    for index, (backend, workflow) in enumerate(chosen.items()):
-        yield from _item(f"{backend}-release" if index else "release", backend, workflow, survey)
-    if others := [workflow.filename for workflow in likely if workflow not in chosen.values()]:
+    for index, (name, backends) in enumerate(chosen.items()):
+        yield from _item(
+            f"{backends[0]}-release" if index else "release", backends, survey.setup.workflows[name], survey
+        )
+    if others := [name for name in builds if name not in chosen]:
         yield from comment(f"Other release workflows: {', '.join(others[:_MAX_OTHERS])}", 2)
 
 
-def _item(item_id: str, backend: str | None, workflow: Workflow, survey: AdoptionSurvey) -> list[str]:
+def _backends_built(workflow: Workflow, survey: AdoptionSurvey) -> set[str]:
+    """With its default inputs. Where its steps show none, its name may give one."""
+    event, reader = Event("workflow_dispatch"), survey.reader
+    jobs = (job for job in reader.planner.plan(workflow.filename, event).jobs if job.runs is not False)
+    built = {backend for job in jobs for backend in reader.read_planned(job, event).backends}
+    named = backends_named(f"{workflow.filename} {workflow.name}", reader.catalogue)
+    return built - reader.catalogue.processors or set(named) - reader.catalogue.processors
+
+
+def _item(item_id: str, backends: list[str], workflow: Workflow, survey: AdoptionSurvey) -> list[str]:
     lines = [f"  - id: {item_id}"]
-    if backend:
+    if backends:
         paths = yaml_text.listing("paths", [*_BUILD_FILES, f"{WORKFLOWS_FOLDER}/{workflow.filename}"], 6)
         lines += ["    text: Trigger a release workflow to verify the {backend} build"]
-        lines += ["    when:", f"      backends: [{backend}]", *paths]
+        lines += ["    when:", f"      backends: [{', '.join(backends)}]", *paths]
     lines += [remark("    required: false", "a suggestion"), f"    workflow: {value(workflow.filename)}"]
     settings = {name: setting for name in workflow.inputs if (setting := _safe_setting(name, workflow))}
     arch_input, archs = _arch_input(workflow, survey)
@@ -100,13 +115,23 @@ def _arch_input(workflow: Workflow, survey: AdoptionSurvey) -> tuple[str | None,
 
 
 def _arch_names(declared: WorkflowInput, survey: AdoptionSurvey) -> dict[str, str]:
-    """Only names that the workflow is known to take: its choices, or its default."""
+    """Choices are taken as they are. Free text takes each architecture, or its family, that the repository names."""
     catalogue = survey.catalogue
+    offered = list(declared.options or [declared.default or ""])
+    backends = {backend for text in offered for backend in catalogue.archs_in(text).values()}
+    known = [arch for arch in survey.archs if backends.intersection(catalogue.archs_in(arch).values())]
+    if not declared.options:
+        uses_families = offered[0].lower().endswith("x")
+        offered += [arch for arch in known if uses_families and arch.endswith("x")]
+        offered += [arch for arch in known if not _is_family(arch, known)]
     names: dict[str, str] = {}
-    for offered in declared.options or [declared.default or ""]:
-        named = list(catalogue.archs_in(offered))
-        if len(named) == 1:
-            for arch in (*named, *survey.archs):
-                if catalogue.covers_arch(offered, arch) and not arch.endswith("x"):
-                    names.setdefault(arch, offered)
+    for text in offered:
+        if len(named := list(catalogue.archs_in(text))) == 1:
+            for arch in (*named, *known):
+                if catalogue.covers_arch(text, arch) and not _is_family(arch, known):
+                    names.setdefault(arch, text)
     return names
+
+
+def _is_family(arch: str, known: list[str]) -> bool:
+    return arch.endswith("x") or any(other != arch and other.startswith(arch) for other in known)

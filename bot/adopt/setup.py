@@ -6,6 +6,9 @@ from functools import cached_property
 
 from bot.config.problems import ConfigError, Problem
 from bot.config.probot import PROBOT_PATH
+from bot.detect.catalogue import load_catalogue
+from bot.workflows.files import MemoryFiles
+from bot.workflows.reader import CiReader
 from bot.workflows.workflow import Workflow, is_workflow_path, parse_workflow
 
 # GitHub's own limit on nested reusable workflows.
@@ -36,6 +39,11 @@ class Setup:
     @cached_property
     def unreadable_workflows(self) -> dict[str, Problem]:
         return {name: one for name, one in self._parsed.items() if isinstance(one, Problem)}
+
+    @cached_property
+    def reader(self) -> CiReader:
+        """It has no scripts to read, so it is good only for the jobs' names."""
+        return CiReader(MemoryFiles(self.files), load_catalogue())
 
     @property
     def has_pytorchbot(self) -> bool:

@@ -16,8 +16,11 @@ from bot.config.probot import PROBOT_PATH, ProbotConfig, parse_probot
 from bot.config.yaml_file import load_yaml
 from bot.detect.catalogue import Catalogue
 from bot.model.detection import Detection
-from bot.workflows.name_patterns import fixed_parts
-from bot.workflows.workflow import Workflow, is_workflow_path
+from bot.workflows.coverage import pull_request_jobs
+from bot.workflows.events import Event
+from bot.workflows.reader import CiReader
+from bot.workflows.readings import JobLevel
+from bot.workflows.workflow import is_workflow_path
 
 # Fewer commits than this say nothing about what is usual.
 MIN_HISTORY = 10
@@ -26,8 +29,6 @@ FULL_HISTORY = 50
 MIN_COMMITS = 2
 _LABEL_KEYS = ("labels", "label", "any", "all", "then")
 _LABEL_PREFIX = re.compile(r"(?:module|backend|area|component|device|platform|hardware|hw|arch|type)\s*[:/-]\s*", re.I)
-_NOT_TESTS = re.compile(r"bench|perf\b|release|wheel|docs?\b|lint|docker|nightly|[at]san\b", re.IGNORECASE)
-_HOSTS = ("x86", "arm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +43,16 @@ class BackendSurvey:
     label_giver: str | None
     # A workflow that reacts to that label.
     label_listener: str | None
-    # Patterns for the jobs that run on pull requests.
-    jobs: tuple[str, ...]
+    # The most that a pull request's CI does for it, and the workflows that do so.
+    level: JobLevel | None
+    workflows: tuple[str, ...]
     ciflow: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class AdoptionSurvey:
     setup: Setup
-    catalogue: Catalogue
+    reader: CiReader
     backends: tuple[BackendSurvey, ...]
     commits: int
     # Those that recent commits or the workflows name.
@@ -58,13 +60,19 @@ class AdoptionSurvey:
     # The bot that applies the labeler file today.
     labeler: str | None
 
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.reader.catalogue
+
     def is_usual(self, backend: BackendSurvey) -> bool:
         return self.commits >= MIN_HISTORY and backend.commits * 2 > self.commits
 
 
 def survey(
-    setup: Setup, catalogue: Catalogue, supported: Sequence[str], history: Sequence[Detection]
+    setup: Setup, reader: CiReader, pull: Event, supported: Sequence[str], history: Sequence[Detection]
 ) -> AdoptionSurvey:
+    catalogue = reader.catalogue
+    running = [one for one in pull_request_jobs(reader, pull) if one.job.runs is not False]
     counts = Counter(backend for commit in history for backend in {*commit.direct, *commit.mentioned})
     probot = _probot(setup)
     labeler = setup.runner_of("labeler") or ("pytorchbot" if probot.labeler_config else None)
@@ -73,18 +81,29 @@ def survey(
     backends = []
     for backend in catalogue.backends.values():
         label = next((name for name in labels if catalogue.resolve(_LABEL_PREFIX.sub("", name)) == backend.id), None)
-        jobs = _jobs(backend.id, setup, catalogue)
+        level = max(
+            (one.reading.backends[backend.id] for one in running if backend.id in one.reading.backends), default=None
+        )
+        workflows = tuple(
+            dict.fromkeys(
+                one.job.workflow for one in running if level and one.reading.backends.get(backend.id) is level
+            )
+        )
+        # Nearly every job runs on x86 or Arm, which does not make them backends of the project.
+        has_ci = level and backend.id not in catalogue.processors
         ciflow = _ciflow(backend.id, probot, catalogue)
         is_active = counts[backend.id] >= MIN_COMMITS or len(history) < FULL_HISTORY
-        if (backend.id in supported and is_active) or label or jobs or ciflow:
+        if (backend.id in supported and is_active) or label or has_ci or ciflow:
             giver, listener = labeler if label in given else None, label and _listener(label, setup)
             backends.append(
-                BackendSurvey(backend.id, backend.name, counts[backend.id], label, giver, listener, jobs, ciflow)
+                BackendSurvey(
+                    backend.id, backend.name, counts[backend.id], label, giver, listener, level, workflows, ciflow
+                )
             )
     named = (data.decode(errors="replace") for path, data in setup.files.items() if is_workflow_path(path))
     words = {word for text in named for word in re.findall(r"\b(?:gfx|sm_?)\w{2,5}\b", text)}
     archs = {*catalogue.archs_in(" ".join(words)), *(arch for commit in history for arch in commit.archs)}
-    return AdoptionSurvey(setup, catalogue, tuple(backends), len(history), tuple(sorted(archs)), labeler)
+    return AdoptionSurvey(setup, reader, tuple(backends), len(history), tuple(sorted(archs)), labeler)
 
 
 def _probot(setup: Setup) -> ProbotConfig:
@@ -134,26 +153,3 @@ def _listener(label: str, setup: Setup) -> str | None:
 def _ciflow(backend: str, probot: ProbotConfig, catalogue: Catalogue) -> str | None:
     names = [label.removeprefix("ciflow/") for label in probot.ciflow_push_tags]
     return min((name for name in names if catalogue.named_in(name) == (backend,)), key=len, default=None)
-
-
-def _jobs(backend: str, setup: Setup, catalogue: Catalogue) -> tuple[str, ...]:
-    on_pulls = [workflow for workflow in setup.workflows.values() if "pull_request" in workflow.triggers]
-    tests = [workflow for workflow in on_pulls if not _NOT_TESTS.search(f"{workflow.filename} {workflow.name}")]
-    return tuple(dict.fromkeys(job for workflow in tests for job in _patterns(backend, workflow, catalogue)))
-
-
-def _patterns(backend: str, workflow: Workflow, catalogue: Catalogue) -> Iterator[str]:
-    names = {job.id: "*".join(fixed_parts(job.name)) + "*" * job.extended for job in workflow.jobs}
-    owners = {name: _owner(name, catalogue) for name in names.values()}
-    # An input such as amdgpu_families gives away a workflow whose jobs are only named when they run.
-    whole = _owner(workflow.name, catalogue) or _owner(" ".join(workflow.inputs), catalogue)
-    if whole == backend and not set(owners.values()) - {backend, None, *_HOSTS}:
-        yield f"{workflow.name} / *"
-    else:
-        yield from (re.sub(r"\*+", "*", f"{workflow.name} / {name}") for name in owners if owners[name] == backend)
-
-
-def _owner(name: str, catalogue: Catalogue) -> str | None:
-    """Names run from the machine to what it tests, so x64-nvidia-vulkan is Vulkan's."""
-    named = [backend for word in re.split(r"[\s/-]+", name) for backend in catalogue.named_in(word)]
-    return next(reversed([backend for backend in named if backend not in _HOSTS] or named), None)

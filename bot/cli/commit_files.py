@@ -1,7 +1,7 @@
 """A commit's files, for the workflow reader."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from bot.git.source import GitSource
 from bot.model.source import Tree
@@ -10,15 +10,20 @@ from bot.model.source import Tree
 class CommitFiles:
     """Read it from a thread, as with `asyncio.to_thread`, since the event loop does the reading."""
 
-    def __init__(self, source: GitSource, tree: Tree) -> None:
+    def __init__(self, source: GitSource, tree: Tree, edited: Mapping[str, bytes] | None = None) -> None:
+        """`edited` holds files of the work tree, which take the place of the commit's."""
+        self._edited = edited or {}
+        self._paths = tree.files.keys() | self._edited.keys()
         self._source = source
         self._tree = tree
         self._loop = asyncio.get_running_loop()
 
     @property
     def paths(self) -> Collection[str]:
-        return self._tree.files.keys()
+        return self._paths
 
     def read(self, path: str) -> bytes | None:
+        if path in self._edited:
+            return self._edited[path]
         entry = self._tree.files.get(path)
         return asyncio.run_coroutine_threadsafe(self._source.blob(entry.blob), self._loop).result() if entry else None

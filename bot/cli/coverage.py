@@ -17,7 +17,7 @@ from bot.detect.catalogue import load_catalogue
 from bot.errors import UserError
 from bot.git.history import default_branch, read_commit
 from bot.git.source import GitSource
-from bot.workflows.coverage import coverage
+from bot.workflows.coverage import coverage, ordinary_pull
 from bot.workflows.events import Event
 from bot.workflows.reader import CiReader
 
@@ -70,8 +70,7 @@ async def _read(
         )
         catalogue = load_catalogue(policy.config.custom_signs)
         reader = CiReader(CommitFiles(source, await source.tree(commit.id)), catalogue, policy.config.ci.jobs)
-        branch = (default and default.name) or "main"
-        pull = Event("pull_request", branch, sha=commit.id, number=1, base=branch, head_branch="topic", changed=changed)
+        pull = ordinary_pull((default and default.name) or "main", commit.id, changed)
         return await asyncio.to_thread(_report, reader, pull, asked)
 
 

@@ -13,6 +13,7 @@ from rich.progress import track
 
 from bot.adopt.proposal import propose
 from bot.adopt.survey import survey
+from bot.cli.commit_files import CommitFiles
 from bot.cli.github_folder import setup_of
 from bot.cli.reviewer import warn
 from bot.config.load import CONFIG_PATH
@@ -21,9 +22,12 @@ from bot.detect.direct import detect_direct
 from bot.detect.profile import learn_profile
 from bot.errors import UserError
 from bot.git.changes import read_change
-from bot.git.history import find_commit, last_commits
+from bot.git.history import default_branch, find_commit, last_commits
 from bot.git.source import GitSource
 from bot.model.detection import Detection
+from bot.model.source import Tree
+from bot.workflows.coverage import ordinary_pull
+from bot.workflows.reader import CiReader
 
 RECENT_COMMITS = 100
 
@@ -48,12 +52,18 @@ async def _proposal(path: Path) -> tuple[str, Path | None]:
         setup = await setup_of(source)
         supported: tuple[str, ...] = ()
         history: list[Detection] = []
+        tree = Tree("", {})
         if head := await find_commit(source, "HEAD"):
-            supported = (await learn_profile(source, await source.tree(head.id), catalogue)).backends
+            tree = await source.tree(head.id)
+            supported = (await learn_profile(source, tree, catalogue)).backends
             history = await _history(source, catalogue)
+        default = await default_branch(source)
+        reader = CiReader(CommitFiles(source, tree, setup.files), catalogue)
+        pull = ordinary_pull((default and default.name) or "main")
+        proposal = await asyncio.to_thread(lambda: propose(survey(setup, reader, pull, supported, history)))
     for problem in setup.unreadable_workflows.values():
         warn(f"passed over {problem}")
-    return propose(survey(setup, catalogue, supported, history)), source.work_tree
+    return proposal, source.work_tree
 
 
 async def _history(source: GitSource, catalogue: Catalogue) -> list[Detection]:

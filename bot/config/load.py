@@ -38,7 +38,12 @@ def _with_ids_as_defined(config: Config) -> Config:
     kept = kept if isinstance(kept, bool) else _spelled(kept, builtin)
     rules = [rule.model_copy(update={"backends": _spelled(rule.backends, backends)}) for rule in config.merge.rules]
     merge = config.merge.model_copy(update={"rules": tuple(rules)})
-    return config.model_copy(update={"checklist": tuple(checklist), "builtin_items": kept, "merge": merge})
+    jobs = [
+        job.model_copy(update={key: _spelled(getattr(job, key), backends) for key in ("backends", "backend")})
+        for job in config.ci.jobs
+    ]
+    ci = config.ci.model_copy(update={"jobs": tuple(jobs)})
+    return config.model_copy(update={"checklist": tuple(checklist), "builtin_items": kept, "merge": merge, "ci": ci})
 
 
 def _spelled(names: tuple[str, ...], defined: dict[str, str]) -> tuple[str, ...]:

@@ -82,6 +82,7 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
     if activity == "test" and _NO_DEVICE.search(name):
         activity = "build"
     named = tuple(backend for backend in backends_named(own, catalogue) if backend not in off)
+    named = named or tuple(backend for backend in backends_named(name, catalogue) if backend == "arm")
     only_a_host = catalogue.processors.issuperset(named)
     for_cpu = only_a_host and bool(off or re.search(r"(?<![a-z])cpu(?![a-z])", own, re.IGNORECASE))
     inherited = backends_named(without_switched_off(workflow, catalogue)[0], catalogue)

@@ -32,6 +32,13 @@ class BackendCoverage:
     outside: tuple[str, ...] = ()
 
 
+def ordinary_pull(default_branch: str, sha: str | None = None, changed: tuple[str, ...] | None = None) -> Event:
+    """An unlabelled pull request from the same repository into the default branch."""
+    return Event(
+        "pull_request", default_branch, sha=sha, number=1, base=default_branch, head_branch="topic", changed=changed
+    )
+
+
 def pull_request_jobs(reader: CiReader, pull: Event) -> Iterator[ForecastJob]:
     """Every job with a backend that a pull request can start, with those that the push to its branch starts."""
     for name in PULL_REQUEST_EVENTS:

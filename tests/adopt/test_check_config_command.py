@@ -178,3 +178,34 @@ def test_a_pattern_that_matches_some_run_is_never_refused(pattern, parts, fillin
     possible = could_match(pattern, "${{ x }}".join(parts))
     matched = fnmatchcase(filling.join(parts), pattern)
     assert possible == matched if len(parts) == 1 else possible or not matched
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "checklist: [{id: cuda-tests, checks: ['CI / cuda tset*']}]",
+        "ci: {jobs: [{name: 'CI / cuda tset*', level: none}]}",
+    ],
+)
+def test_a_pattern_that_matches_no_job_is_shown_the_nearest(local, config):
+    workflow = "name: CI\non: push\njobs: {lint: {}, a: {name: cuda test, strategy: {matrix: {v: [12]}}}}"
+    local.write({".github/workflows/ci.yml": workflow, CONFIG: config})
+    assert 'the nearest is "CI / cuda test (12)"' in run(local.path).stderr
+    local.write({CONFIG: config.replace("tset", "test")})
+    assert run(local.path).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("job", "message"),
+    [
+        ("{name: a, backend: hip, level: built}", 'unknown backend "hip"; did you mean "rocm"?'),
+        ("{name: a, level: tested}", 'needs "backends"'),
+        ("{backends: cuda, level: tested}", '"name" is missing'),
+        ("{name: a, backends: cuda, level: test}", 'did you mean "tested"?'),
+    ],
+)
+def test_a_stated_job_is_validated(local, job, message):
+    local.write({CONFIG: f"ci: {{jobs: [{job}]}}"})
+    result = run(local.path)
+    assert result.exit_code == 1
+    assert message in result.stderr

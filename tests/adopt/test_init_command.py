@@ -90,7 +90,7 @@ def test_the_label_of_a_backend_that_most_commits_touch_is_off(local):
 def test_a_backend_without_ci_or_recent_commits_gets_no_entry(local):
     for _ in range(50):
         local.git("commit", "--allow-empty", "--message", "Tidy")
-    _, config = propose(local, {".github/workflows/ci.yml": "on: pull_request\njobs: {rocm: }"})
+    _, config = propose(local, {".github/workflows/ci.yml": "on: pull_request\njobs: {rocm: {steps: [run: make]}}"})
     assert list(config.backends) == ["rocm"]
 
 
@@ -125,20 +125,34 @@ def test_it_leaves_to_pytorchbot_what_that_does(local):
     assert [(item.id, item.ciflow) for item in uncommented(text).checklist] == [("rocm-tests", "rocm")]
 
 
-def test_it_lists_each_backends_ci_jobs(local):
-    text, _ = propose(
-        local,
-        {
-            ".github/workflows/ci.yml": "name: CI\non: pull_request\njobs: {x64-nvidia-cuda: , nvidia-vulkan: }",
-            ".github/workflows/amd.yml": "name: ROCm\non: pull_request\njobs: {build: }",
-            ".github/workflows/bench.yml": "name: ROCm benchmark\non: pull_request\njobs: {run: }",
-        },
+def test_it_says_what_ci_does_and_lists_no_checks(local):
+    local.commit({"ci/run.sh": "cmake -DUSE_HIP=ON . && make"})
+    jobs = (
+        "{a: {runs-on: [self-hosted, nvidia], steps: [run: pytest]},"
+        " rocm-tests: {runs-on: ubuntu-latest, steps: [run: ci/run.sh]}}"
     )
-    assert {item.id: item.checks for item in uncommented(text).checklist} == {
-        "cuda-tests": ("CI / x64-nvidia-cuda",),
-        "rocm-tests": ("ROCm / *",),
-        "vulkan-tests": ("CI / nvidia-vulkan",),
+    text, _ = propose(local, {".github/workflows/ci.yml": f"on: pull_request\njobs: {jobs}"})
+    assert "CUDA: tested by ci.yml" in text
+    assert "ROCm: built by ci.yml" in text
+    assert uncommented(text).checklist == ()
+
+
+def test_a_release_workflow_is_proposed_only_for_the_backends_that_it_builds(local):
+    files = {
+        RELEASE: release_with("", "make USE_VULKAN=1"),
+        ".github/workflows/wheels.yml": release_with("", "make USE_CUDA=1"),
     }
+    _, config = propose(local, files)
+    assert {item.workflow: item.when.backends for item in config.checklist} == {
+        "wheels.yml": ("cuda",),
+        "release.yml": ("vulkan",),
+    }
+
+
+def test_a_free_text_input_takes_every_architecture_that_the_workflows_name(local):
+    step = "make ARCHS=gfx900,gfx942,gfx1101 FAMILY=gfx110X"
+    _, config = propose(local, {RELEASE: release_with("family: {default: gfx94x}", step)})
+    assert config.checklist[0].archs == {"gfx942": "gfx94x", "gfx1101": "gfx110x", "gfx900": "gfx900"}
 
 
 def test_a_release_item_turns_off_whatever_publishes(local):

@@ -106,9 +106,9 @@ def _backend_lines(report: CoverageReport) -> Iterator[Text]:
             yield from (Text(f"  {one_line(line, 300)}") for line in _details(backend, found, pull))
     without = [one for one in report.names if one in report.present and report.backends[one] == BackendCoverage()]
     if without:
-        names = either([report.names[backend].name for backend in without])
+        names = ", ".join(report.names[backend].name for backend in without)
         yield Text()
-        yield Text.assemble((f"{names}: ", "bold"), ("nothing", _STYLES["nothing"]), ". It has files here, but no job.")
+        yield Text.assemble((f"{names}: ", "bold"), ("nothing", _STYLES["nothing"]), ". There are files, but no job.")
     elif all(found == BackendCoverage() for found in report.backends.values()):
         yield Text("No job was found that builds or tests a backend.")
 
@@ -117,7 +117,9 @@ def _details(backend: str, found: BackendCoverage, pull: Event) -> Iterator[str]
     best = [one for one in found.jobs if one.reading.backends[backend] == found.on_pull_request]
     groups = _by_workflow(best)
     for jobs in groups[:MAX_WORKFLOWS_SHOWN]:
-        unsure = "" if any(one.job.runs for one in jobs) else " Whether it runs is decided in the run."
+        unsure = (
+            "" if not pull.changed or any(one.job.runs for one in jobs) else " Whether it runs is decided in the run."
+        )
         yield f"{_jobs(jobs)}. {jobs[0].reading.why}{unsure}"
     if rest := len(found.jobs) - sum(map(len, groups[:MAX_WORKFLOWS_SHOWN])):
         yield f"It is also built or tested by {plural(rest, 'more job')}."

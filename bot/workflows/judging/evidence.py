@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from bot.workflows.judging.purposes import Purpose, purpose_of
+from bot.workflows.judging.purposes import Purpose, may_only_build_tests, purpose_of
 from bot.workflows.judging.switches import BackendClue, SwitchReader
 from bot.workflows.judging.tables import CONTAINERS, PROGRAMS, REMOTE, SOFTWARE, TEXT, found_in
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
@@ -31,7 +31,7 @@ class JobWork(NamedTuple):
     off: frozenset[str] = frozenset()
     without_device: bool = False
     tolerated: bool = False
-    # A Python script holds it, and was not read closely enough to know that it runs.
+    # It may not run what it seems to: a Python script only mentions it, or it is a target such as `make tests`.
     guessed: bool = False
 
 
@@ -87,6 +87,7 @@ class EvidenceCollector:
         self._switches = switches
         self._found = JobEvidence()
         self._job = job
+        self._takes_cpu_wheels = self._takes_other_wheels = False
         self._commands = commands
         # Commands share their environments, so each is read once.
         self._environments: dict[int, list[BackendClue]] = {}
@@ -103,6 +104,9 @@ class EvidenceCollector:
                 self._action(step)
         for command in self._commands.commands:
             self._command(command)
+        found.cpu_only |= self._takes_cpu_wheels and not self._takes_other_wheels
+        telling = found.does(Purpose.TESTS) or found.work
+        found.cpu_only |= bool(telling) and all(work.without_device for work in telling)
         if (job.calls and not self._commands.steps) or not job.body.complete:
             found.work.append(JobWork(Purpose.OPAQUE, PlannedStep(""), "steps that cannot be read"))
         return found
@@ -112,7 +116,8 @@ class EvidenceCollector:
             if "image" in name.lower() and self._job.calls:
                 self._image(value)
             elif not RUNNER_INPUT.fullmatch(name) and not _PROSE_INPUT.search(name):
-                self._note(self._switches.in_setting(name, value), sure=sure)
+                self._note(clues := self._switches.in_setting(name, value), sure=sure)
+                self._found.cpu_only |= any(clue.kind == "cpu" for clue in clues)
             self._found.downloads |= bool(value and TEXT["downloading"].search(name))
 
     def _image(self, image: str) -> None:
@@ -144,12 +149,12 @@ class EvidenceCollector:
                 (found.on if sure else found.maybe_on).setdefault(backend, value)
             if kind in ("on", "hint"):
                 found.hinted.add(backend)
+            elif kind == "feature" and sure:
+                found.toolkits.add(backend)
             elif kind == "off":
                 found.off.add(backend)
             elif kind == "arch":
                 found.archs[value] = backend
-            else:
-                found.cpu_only = True
 
     def _action(self, step: PlannedStep) -> None:
         action = step.uses.partition("@")[0]
@@ -207,9 +212,10 @@ class EvidenceCollector:
             self._found.pip_words.update(command.words[2:])
         if not command.surely:
             return
-        self._found.cpu_only |= bool(TEXT["cpu_only"].search(text))
+        self._takes_cpu_wheels |= bool(TEXT["cpu_only"].search(text))
         if command.program in ("pip", "uv", "python"):
-            self._note(self._switches.in_text(text), sure=False)
+            self._note(clues := self._switches.in_text(text), sure=False)
+            self._takes_other_wheels |= any(clue.backend not in ("x86", "arm") for clue in clues)
         else:
             self._toolkit(text)
 
@@ -234,7 +240,7 @@ class EvidenceCollector:
                 off=frozenset(clue.backend for clue in clues if clue.kind == "off") - on,
                 without_device=any(clue.kind == "cpu" for clue in clues),
                 tolerated=command.tolerated,
-                guessed=command.file.endswith(".py"),
+                guessed=command.file.endswith(".py") or may_only_build_tests(command.words),
             )
             self._found.work.append(work)
 

@@ -10,7 +10,7 @@ from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob
 
 _PACKAGE_FILE = re.compile(r"(?:src/|python/)?([\w-]+)/(?:__init__\.py|setup\.py|pyproject\.toml)")
 _REQUIREMENT = re.compile(
-    r"([a-z][\w-]*?)(?:[-_](?:nightly|cpu|gpu|cu\w{2,6}|rocm\w{0,4}))?(?:[\[=<>~\uffff].*)?", re.I
+    r"(([a-z][\w-]*?)(?:[-_](?:nightly|cpu|gpu|cu\w{2,6}|rocm\w{0,4}))?)(?:[\[=<>~\uffff].*)?", re.I
 )
 _PULL_REF = re.compile(r"(?:refs/)?pull/")
 
@@ -66,7 +66,8 @@ def published_package(evidence: JobEvidence, packages: frozenset[str]) -> str:
     """Why the job tests a release of the project and not the commit, or nothing."""
     if evidence.downloads or evidence.does(Purpose.COMPILES, Purpose.PACKAGES):
         return ""
-    names = (found[1] for word in sorted(evidence.pip_words) if (found := _REQUIREMENT.fullmatch(word[:200])))
+    found = filter(None, (_REQUIREMENT.fullmatch(word[:200]) for word in sorted(evidence.pip_words)))
+    names = (name for one in found for name in one.group(1, 2))
     name = next((name for name in names if _normal(name) in packages), None)
     return f"It tests the published {name} package, not this commit" if name else ""
 

@@ -59,6 +59,20 @@ def purpose_of(words: tuple[str, ...], kind: CommandKind) -> Purpose:
     return purpose
 
 
+def may_only_build_tests(words: Sequence[str]) -> bool:
+    """`make test` runs them, but `make tests` and `make test_foo` may only compile them."""
+    targets = (
+        [word for word in words[1:] if "=" not in word and says("tests", word)]
+        if _is_make(program_name(words[0]))
+        else []
+    )
+    return bool(targets) and not any(one in _TEST_TARGETS or one.startswith(("check", "run")) for one in targets)
+
+
+def _is_make(program: str) -> bool:
+    return program in ("make", "gmake", "mingw32-make", "ninja")
+
+
 def _program(program: str, words: Sequence[str]) -> Purpose:
     operands = [word for word in words[1:] if word[:1] not in "-+" and "=" not in word]
     if any(pattern.search(" ".join(words[:3])) for pattern in REMOTE.values()):
@@ -99,11 +113,10 @@ def _cmake(words: Sequence[str]) -> Purpose:
 
 
 def _driver(program: str, operands: Sequence[str]) -> Purpose:
-    is_make = program.endswith("make") or program == "ninja"
+    is_make = _is_make(program)
     verbs = [word for word in operands if word[:1].isalpha() and "/" not in word][: None if is_make else 2]
     if is_make:
-        # `make tests` and `make test_foo` usually only compile them.
-        if any(verb in _TEST_TARGETS or verb.startswith(("check-", "run-test", "run_test")) for verb in verbs):
+        if any(says("tests", verb) and not says("builds", verb) for verb in verbs):
             return Purpose.NOTHING if any(says("chores", verb) for verb in verbs) else Purpose.TESTS
     elif verbs[:1] in (["setup"], ["configure"]):
         return Purpose.CONFIGURES

@@ -18,8 +18,9 @@ _LEAVES_OUT_GPUS = re.compile(r"\bnot\s+\(?(?:\w{1,20}_)?(?:gpu|cuda)\b", re.I)
 
 
 class BackendClue(NamedTuple):
-    # on, off: a switch. hint: it is only named. cpu: no device is used. arch: `value` is an architecture.
-    kind: Literal["on", "off", "hint", "cpu", "arch"]
+    # on, off: a switch. feature: a build option of the backend is on. hint: it is only named.
+    # cpu: no device is used. arch: `value` is an architecture.
+    kind: Literal["on", "off", "feature", "hint", "cpu", "arch"]
     backend: str = ""
     # For a switch, the setting as it is written.
     value: str = ""
@@ -63,10 +64,16 @@ class SwitchReader:
                 yield from [_CPU] if _LEAVES_OUT_GPUS.search(word) else self.in_text(_LEFT_OUT.sub(" ", word))
             elif found := _SETTING.fullmatch(word):
                 yield from self.in_setting(found[1], found[2])
+                yield from self._features(found[1]) if word[:2] == "-D" and SETTINGS["on"].fullmatch(found[2]) else ()
             elif word.startswith("--") or word in ("-tags", "-F") or word[:1] in "+~":
                 yield from self._flag(word, after)
             else:
                 yield from self.in_text(word)
+
+    def _features(self, name: str) -> list[BackendClue]:
+        parts = _telling(name)
+        named = () if any(map(SETTINGS["negating"].fullmatch, parts)) else map(self._catalogue.resolve, parts[1:-1])
+        return [BackendClue("feature", backend) for backend in named if backend]
 
     def _flag(self, word: str, after: str) -> Iterable[BackendClue]:
         name = "features" if word == "-F" else word.lstrip("-+~")
@@ -99,7 +106,8 @@ class SwitchReader:
             return ()
         if negated or is_off:
             return self._switched_off([part for part in parts if not SETTINGS["negating"].fullmatch(part)], written)
-        if is_on and (backend := self._switched(parts)):
+        # The value of --with-cuda may be the toolkit's folder.
+        if (is_on or (name.startswith("with-") and "/" in value)) and (backend := self._switched(parts)):
             return (BackendClue("on", backend, written),)
         return (*self.in_text(name), *self._selected(parts, value, written), *self._listed_archs(name, value))
 

@@ -13,13 +13,13 @@ from bot.workflows.shell.command import CommandKind, ShellCommand, program_name
 from bot.workflows.shell.dialects import dockerfile_as_bash, windows_as_bash
 from bot.workflows.shell.flow import MAX_STATEMENTS, TooMuchScript, Truth
 from bot.workflows.shell.launchers import read_launch
-from bot.workflows.shell.makefiles import recipes
+from bot.workflows.shell.makefiles import read_make_call, recipes
 from bot.workflows.shell.parser import parse_script
 from bot.workflows.shell.python_drivers import driver_commands
 from bot.workflows.shell.remembering import CallMemory, RememberingReader
 from bot.workflows.shell.scripts import SHELL_SUFFIXES, ScriptFinder
 from bot.workflows.shell.state import ShellState
-from bot.workflows.shell.syntax import ASSIGNMENT, ScriptError
+from bot.workflows.shell.syntax import ScriptError
 
 MAX_SCRIPT_DEPTH = 7
 MAX_CALL_DEPTH = 16
@@ -248,35 +248,26 @@ class Interpreter(RememberingReader):
             self.commands[-1] = self.commands[-1]._replace(file=path, line=line)
 
     def _make(self, words: Sequence[str]) -> None:
-        options = dict(pairwise(words))
-        folder = within(self.state.folder, options.get("-C", ""))
-        path = within(folder, options.get("-f", "Makefile"))
-        given = {found[1]: found.string[found.end() :] for found in map(ASSIGNMENT.match, words) if found}
-        values = [
-            options.get(option)
-            for option in ("-C", "-f", "-j")
-            if option != "-j" or not options.get("-j", "").isalpha()
-        ]
-        targets = [word for word in words[1:] if word[:1].isalpha() and "=" not in word and word not in values]
-        text = self._scripts.read(path) if targets and self._scripts.exists(path) and "-n" not in words else None
-        lines = recipes(text, targets, {**self.state.exported, **given}) if text else None
+        call = read_make_call(words)
+        folder = within(self.state.folder, call.folder)
+        path = within(folder, call.file)
+        text = self._scripts.read(path) if call.targets and self._scripts.exists(path) else None
+        variables = {**self.state.exported, **call.variables}
+        lines = recipes(text, call.targets, variables) if text else None
         self._note(words, "function" if lines else "program")
         for line, recipe in lines or ():
-            self.files.append(path)
-            self.state.used[-1].update(self.state.exported, given)
-            child = replace(self.state.child(), exported={**self.state.exported, **given}, folder=folder)
-            self.subshell(lambda: self._deeper(words, lambda: self.run_text(recipe, path, line - 1)), child)  # noqa: B023
+            self._embedded(words, recipe, path, line, replace(self.state.child(), exported=variables, folder=folder))
 
     def _image(self, words: Sequence[str]) -> None:
         self._note(words, "program")
-        pairs = list(pairwise(words))
-        written = next((value for option, value in pairs if option in ("-f", "--file")), "Dockerfile")
+        written = next((value for option, value in pairwise(words) if option in ("-f", "--file")), "Dockerfile")
         path = self._scripts.find(written, self.state.folder)
         if path and (text := dockerfile_as_bash(self._scripts.read(path) or "")):
-            self.files.append(path)
-            given = dict(value.partition("=")[::2] for option, value in pairs if option == "--build-arg")
-            self.state.used[-1].update(given)
-            self.subshell(
-                lambda: self._deeper(words, lambda: self.run_text(text, path, 0)),
-                ShellState(given, used=self.state.used),
-            )
+            given = dict(value.partition("=")[::2] for option, value in pairwise(words) if option == "--build-arg")
+            self._embedded(words, text, path, 1, ShellState(given, used=self.state.used))
+
+    def _embedded(self, words: Sequence[str], text: str, path: str, line: int, state: ShellState) -> None:
+        """Reads shell text that a Makefile or a Dockerfile holds."""
+        self.files.append(path)
+        state.used[-1].update(self.state.exported, state.exported)
+        self.subshell(lambda: self._deeper(words, lambda: self.run_text(text, path, line - 1)), state)

@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from bot.workflows.planned import UNKNOWN_TEXT
+from bot.workflows.shell.syntax import ASSIGNMENT
 
 MAX_TARGETS = 30
 _MAX_EXPANDED_CHARS = 5_000
+_USUAL_TOOLS = {"MAKE": "make", "CC": "cc", "CXX": "c++", "NVCC": "nvcc", "HIPCC": "hipcc", "PYTHON": "python"}
 _VARIABLE = re.compile(r"(?:export\s++|override\s++)?([\w.]++)\s*+([:?+]{0,2})=\s*+(.*)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*+)::?+(?!=)([^#;=]*+)$")
 _REFERENCE = re.compile(r"\$\$|\$[({]([^(){}]*+)[)}]|\$[@<^*?]")
@@ -21,12 +25,28 @@ class _MakeRule:
     recipe: list[tuple[int, str, bool]] = field(default_factory=list)
 
 
+class MakeCall(NamedTuple):
+    folder: str
+    file: str
+    targets: list[str]
+    variables: dict[str, str]
+
+
+def read_make_call(words: Sequence[str]) -> MakeCall:
+    options = dict(pairwise(words))
+    variables = {found[1]: found.string[found.end() :] for found in map(ASSIGNMENT.match, words) if found}
+    operands = [word for before, word in pairwise(words) if before not in ("-C", "-f") and "-n" not in words]
+    targets = [word for word in operands if word[:1].isalpha() and "=" not in word]
+    return MakeCall(options.get("-C", ""), options.get("-f", "Makefile"), targets, variables)
+
+
 def recipes(text: str, targets: Sequence[str], given: Mapping[str, str]) -> list[tuple[int, str]] | None:
     """Each line's number and text. None when the Makefile does not spell out one of the targets."""
     variables, rules = _parse_makefile(text)
     if not targets or any(target not in rules for target in targets):
         return None
-    known = {**variables, "MAKE": "make", **given}
+    known = {**_USUAL_TOOLS, **variables, **given}
+    known |= {name: tool for name, tool in _USUAL_TOOLS.items() if UNKNOWN_TEXT in known[name]}
     lines = []
     for rule in _in_order(targets, rules, set()):
         for number, line, conditional in rule.recipe:

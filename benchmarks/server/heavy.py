@@ -52,10 +52,15 @@ async def run() -> list[Result]:
     ]
 
 
-def _dense_file(seed: int) -> str:
-    """Every third line opens a guard. The file is just small enough for the sandbox to send its patch."""
-    guards = ("USE_CUDA", "USE_ROCM")
-    return "".join(f"#ifdef {guards[n % 2]}\nint tile_{seed}_{n} = {n};\n#endif\n" for n in range(LINES // 3 + 1))
+def _dense_file(seed: int, edited: bool = False) -> str:
+    """Every line is a directive. The file is small enough for the sandbox to send its patch."""
+    lines = [line for n in range(LINES // 2) for line in (f"#ifdef USE_{('CUDA', 'ROCM')[n % 2]}_{n}", "#endif")]
+    first, last = (f"int {name}_{seed} = {int(edited)};" for name in ("first", "last"))
+    return "\n".join([lines[0], first, *lines[1:-1], last, lines[-1], ""])
+
+
+def _files(pull: int, edited: bool = False) -> dict[str, str]:
+    return {f"src/dense_{pull}_{n}.cpp": _dense_file(pull * FILES + n, edited) for n in range(FILES)}
 
 
 async def _measure(checkout: Path) -> Load:
@@ -66,18 +71,19 @@ async def _measure(checkout: Path) -> Load:
         database = f"sqlite:///{directory}/bot.sqlite3"
         bot = await stack.enter_async_context(serve(world, database, directory, PYTHONPATH=str(checkout), **NO_PACING))
         world.webhooks.point_at(f"{bot.url}/webhook")
-        repo = await world.create_repo(files=workload.repository_files())
+        # Half of the pull requests add their files. The others edit both ends of files that exist.
+        existing = {path: text for pull in range(0, PULL_REQUESTS, 2) for path, text in _files(pull).items()}
+        repo = await world.create_repo(files=workload.repository_files() | existing)
         world.webhooks.hold()
         first = await repo.open_pr(workload.change(1))
         payload = next(each.payload for each in world.webhooks.held if each.action == "opened")
         world.webhooks.release()
         await _until_checked(world, [first])
+        # The probe's event is stored like any other. It names no real pull request, so it adds almost no work.
+        payload = {**payload, "number": 9999, "pull_request": {**payload["pull_request"], "number": 9999}}
 
         world.webhooks.hold()
-        heavy = [
-            await repo.open_pr({f"src/dense_{n}.cpp": _dense_file(pull * FILES + n) for n in range(FILES)})
-            for pull in range(PULL_REQUESTS)
-        ]
+        heavy = [await repo.open_pr(_files(pull, edited=True)) for pull in range(PULL_REQUESTS)]
         light = await repo.open_pr(workload.change(2))
         # The probe has a process of its own, so that the sandbox's work is not counted as the bot's delay.
         context = multiprocessing.get_context("spawn")

@@ -49,7 +49,8 @@ async def find_direct(change: Change, catalogue: Catalogue, reading: Reading) ->
     await reading.fetch_changed(file.blob for file in wanted)
     contents = {file.path: reading.content(file.blob) for file in wanted}
     scans, unread = [], {}
-    for file in files:
+    # A mailed series of patches can hold the same edit twice, and a file can be scanned only once.
+    for file in dict.fromkeys(files):
         scan = scan_file(file, contents.get(file.path), catalogue, reading.outlines)
         scans.append(scan)
         if _needs_patch(file, catalogue) or contents.get(file.path, b"") is None:

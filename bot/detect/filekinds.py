@@ -1,9 +1,13 @@
 """What a file's name says about its language and its job."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Language = Literal["c", "cmake", "make", "python", "yaml", "script", "other"]
+
+# Every step of detection asks about the same paths.
+_CACHED_PATHS = 1 << 12
 
 _SUFFIXES: dict[Language, str] = {
     "c": "c cc cpp cxx c++ h hh hpp hxx inc inl ipp tpp tcc cu cuh hip m mm metal cl clh comp glsl glslh wgsl sycl s"
@@ -40,6 +44,7 @@ _GENERATED = re.compile(
 )
 
 
+@lru_cache(_CACHED_PATHS)
 def language_of(path: str) -> Language:
     name = path.rpartition("/")[2].lower()
     for pattern, language in _NAMED:
@@ -50,10 +55,12 @@ def language_of(path: str) -> Language:
     return next((_LANGUAGES[suffix] for suffix in suffixes if suffix in _LANGUAGES), "other")
 
 
+@lru_cache(_CACHED_PATHS)
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path.lower()))
 
 
+@lru_cache(_CACHED_PATHS)
 def is_build(path: str) -> bool:
     """Whether the file says how the product is built or packaged."""
     path = path.lower()
@@ -67,6 +74,7 @@ def is_for_other_processor(path: str) -> bool:
     return bool(_OTHER_PROCESSOR.search(path.lower()))
 
 
+@lru_cache(_CACHED_PATHS)
 def is_generated(path: str) -> bool:
     """Whether a tool wrote the file, or it only lists other files."""
     return bool(_GENERATED.search(path.lower()))

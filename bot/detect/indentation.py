@@ -11,7 +11,9 @@ from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import ANYWHERE, MAX_CONDITION_LENGTH, Scope, closing_bracket, narrow, read_condition
 from bot.detect.filekinds import Language
 
-_MAX_HEADER_LINES = 12
+MAX_HEADER_LINES = 12
+# A bracket that is still open after this many lines is taken to be inside a string.
+_MAX_STATEMENT_LINES = 200
 _BRANCH = re.compile(r"(?:\}\s*)?(?:(if|IF)|(elif|ELIF|else\s+if)|(else|ELSE))\b(?:\s+constexpr\b)?")
 _TOP_LEVEL = re.compile(r"(?!el(?:se|if)|EL(?:SE|IF))[A-Za-z_@]")
 _CONDITION_END = re.compile(r":\s*$|;\s*then\b", re.M)
@@ -35,6 +37,9 @@ class Enclosure(NamedTuple):
     scope: Scope = ANYWHERE
     # The scope that the names of enclosing functions, classes and jobs suggest.
     named: Scope = ANYWHERE
+
+
+NO_ENCLOSURE = Enclosure()
 
 
 @dataclass(slots=True)
@@ -61,6 +66,8 @@ class Indentation:
         self._catalogue = catalogue
         self._read_to = 0
         self._current: _Statement | None = None
+        # The part that was read and the whole, for each enclosing condition that was too long.
+        self.cut_conditions: list[tuple[str, str]] = []
 
     def enclosure_at(self, index: int) -> Enclosure:
         """What encloses a line. Lines are asked for in rising order, so each is read at most once."""
@@ -73,7 +80,7 @@ class Indentation:
         while parent and parent.inside is None:
             unread.append(parent)
             parent = parent.parent
-        enclosure = (parent and parent.inside) or Enclosure()
+        enclosure = (parent and parent.inside) or NO_ENCLOSURE
         for block in reversed(unread):
             enclosure = block.inside = self._enter(block, self._past_gates(block, enclosure))
         return self._past_gates(statement, enclosure) if statement else enclosure
@@ -98,6 +105,10 @@ class Indentation:
         return condition.when_true if _UNLESS.search(name) else condition.when_false
 
     def _read_through(self, index: int) -> None:
+        if index == self._read_to:
+            # Most changed lines follow another, so there is nothing to skip.
+            self._current, self._read_to = _advance(self._current, self._lines, index, self._language), index + 1
+            return
         start = self._read_to if self._language in ("cmake", "script") else index  # Their gates are at the top level.
         while start > self._read_to and not (_TOP_LEVEL.match(self._lines[start]) and not self._lines[start - 1]):
             start -= 1
@@ -109,7 +120,10 @@ class Indentation:
 
     def _past_gates(self, statement: _Statement, outer: Enclosure) -> Enclosure:
         """Narrows the scope by earlier gates. For example, the code after `if not is_hip: return` is for ROCm."""
-        gate, unread = statement.gate, []
+        if statement.gate is None:
+            return outer
+        gate: _Statement | None = statement.gate
+        unread = []
         while gate and gate.after is None:
             unread.append(gate)
             gate = gate.gate
@@ -173,10 +187,21 @@ class Indentation:
         keyword = _BRANCH.match(header)
         if not keyword or keyword[3]:
             return ""
+        if len(header) == MAX_CONDITION_LENGTH or header.count("\n") + 1 == MAX_HEADER_LINES:
+            self.cut_conditions.append((header, self._whole_statement(branch.index)))
         text = header[keyword.end() :]
         if self._language == "c":
             return text[: (closing_bracket(text) or len(text)) + 1]
         return _CONDITION_END.split(text, 1)[0]
+
+    def _whole_statement(self, index: int) -> str:
+        lines, depth = [], 0
+        for line in self._lines[index : index + _MAX_STATEMENT_LINES]:
+            lines.append(line)
+            depth += line.count("(") - line.count(")")
+            if depth <= 0 and not line.endswith("\\"):
+                break
+        return "\n".join(lines)
 
     def _named(self, header: str) -> Scope:
         name = header.partition("\n")[0]
@@ -197,7 +222,7 @@ class Indentation:
     def _header(self, index: int) -> str:
         """Returns the statement that starts on a line, with its continuation lines."""
         text = self._lines[index][:MAX_CONDITION_LENGTH].strip()
-        for line in self._lines[index + 1 : index + _MAX_HEADER_LINES]:
+        for line in self._lines[index + 1 : index + MAX_HEADER_LINES]:
             if not text.endswith("\\") and text.count("(") <= text.count(")"):
                 break
             text = text.removesuffix("\\") + "\n" + line[:MAX_CONDITION_LENGTH].strip()

@@ -9,7 +9,7 @@ from bot.detect.conditions import Scope, narrow
 from bot.detect.directives import Directives
 from bot.detect.filekinds import Language, language_of
 from bot.detect.hunks import Excerpt, Hunk, parse_hunks, rebuild_old, split_lines
-from bot.detect.indentation import Enclosure, Indentation
+from bot.detect.indentation import NO_ENCLOSURE, Enclosure, Indentation
 from bot.detect.ownership import home_of
 from bot.model.change import FileChange
 
@@ -17,7 +17,6 @@ from bot.model.change import FileChange
 MAX_LINE_LENGTH = 2000
 # Reading this far past the last changed line finishes the statement that it starts.
 _LINES_PAST_THE_CHANGE = 40
-_NO_ENCLOSURE = Enclosure()
 
 
 class Passage:
@@ -40,6 +39,10 @@ class Passage:
 
     def is_directive(self, index: int) -> bool:
         return self.directives.is_directive(index) or bool(self._template and self._template.is_directive(index))
+
+    def release(self) -> None:
+        """Frees the parsed file. Its changed lines keep what the steps after the scan need."""
+        del self.code, self.directives, self.indentation, self._template
 
 
 class ChangedLine(NamedTuple):
@@ -115,7 +118,7 @@ def _read_side(
             index, offset = number - passage.start, number - excerpt.start
             text, code = lines[offset][:MAX_LINE_LENGTH].strip(), passage.code[index][:MAX_LINE_LENGTH].strip()
             guard, is_directive = passage.guard_at(index), passage.is_directive(index)
-            enclosure = passage.indentation.enclosure_at(index) if code and blocks else _NO_ENCLOSURE
+            enclosure = passage.indentation.enclosure_at(index) if code and blocks else NO_ENCLOSURE
             edit = (position, offset - count)
             yield ChangedLine(number, added, text, code, edit, guard, is_directive, enclosure, passage)
 

@@ -62,6 +62,8 @@ def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, out
         _read_paths(scan, file, catalogue, Strength.OWN)
     else:
         _read_paths(scan, file, catalogue, Strength.WEAK if changed else Strength.LAST_RESORT)
+    for passage in {line.passage for line in lines}:
+        passage.release()
     return scan
 
 

@@ -1,6 +1,7 @@
 """Tells when a limit kept part of a changed file from being read, and that part could name a backend."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from itertools import accumulate
 
 from bot.detect.catalogue import Catalogue
@@ -17,10 +18,11 @@ def unread_part(path: str, lines: list[ChangedLine], content: bytes | None, cata
     """Says what went unread in a file whose changed lines of code are `lines`, or returns None."""
     if language_of(path) == "other":
         return None
-    numbers: dict[Passage, list[int]] = {}
+    numbers: defaultdict[Passage, list[int]] = defaultdict(list)
     for line in lines:
-        numbers.setdefault(line.passage, []).append(line.number - line.passage.start)
-        whole = line.passage.code[line.number - line.passage.start]
+        index = line.number - line.passage.start
+        numbers[line.passage].append(index)
+        whole = line.passage.code[index]
         if len(whole) > MAX_LINE_LENGTH and _named(whole, catalogue) - _named(line.code, catalogue):
             return f"a changed line names a backend after its first {MAX_LINE_LENGTH:,} characters"
     if any(_has_cut_condition(passage, indexes, catalogue) for passage, indexes in numbers.items()):
@@ -37,6 +39,9 @@ def _named(code: str, catalogue: Catalogue) -> set[str]:
 
 
 def _has_cut_condition(passage: Passage, changed: list[int], catalogue: Catalogue) -> bool:
+    cut = passage.indentation.cut_conditions
+    if any(_named(whole, catalogue) - _named(read, catalogue) for read, whole in cut):
+        return True
     for conditional in passage.directives.conditionals:
         end = len(passage.code) if conditional.end is None else conditional.end
         for branch in conditional.branches:

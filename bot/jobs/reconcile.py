@@ -17,8 +17,11 @@ from bot.features.pull.visit import HeadMoved, Visit, open_visit
 from bot.github.errors import WriteDeferred
 from bot.model.record import pull_scope
 from bot.model.work import Work
+from bot.offload.lanes import LaneFull
 from bot.services import Services
 from bot.store.ledger import Ledger
+
+LANE_FULL_SECONDS = 30
 
 
 async def reconcile(services: Services, work: Work) -> float | None:
@@ -39,6 +42,8 @@ async def reconcile(services: Services, work: Work) -> float | None:
         await _run_stages(visit)
     except HeadMoved:
         return visit.now
+    except LaneFull:
+        return visit.now + LANE_FULL_SECONDS
     with contextlib.suppress(WriteDeferred):
         visit.raise_any_failure()
     return visit.wake_at

@@ -26,6 +26,10 @@ class Overrun(UserError):
     """The call needed more time or memory than it may have."""
 
 
+class LaneFull(Exception):
+    """So many heavy calls are waiting that this one should come back later, and free its worker meanwhile."""
+
+
 class ChildFailed(Exception):
     """The call raised an exception. The message is its traceback."""
 
@@ -33,17 +37,24 @@ class ChildFailed(Exception):
 class Offload:
     """Heavy calls have a lane of their own, so that other calls never queue behind them."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_heavy_calls: int = 8) -> None:
+        self._heavy_calls = asyncio.Semaphore(most_heavy_calls)
         self._quick, self._slow = _Lane(QUICK_CPU_SECONDS), _Lane(MAX_CPU_SECONDS)
 
     async def run(
         self, function: Callable[..., T], *arguments: object, heavy: bool = False, answer: Answerer | None = None
     ) -> T:
-        """Calls a module-level function in a child process. `answer` replies to its `ask_server`. Raises Overrun."""
+        """Calls a module-level function in a child process. Raises Overrun or LaneFull.
+
+        `answer` replies when the function calls `ask_server`.
+        """
         if not heavy:
             with contextlib.suppress(Overrun):
                 return await self._quick.run(function, arguments, answer)
-        return await self._slow.run(function, arguments, answer)
+        if self._heavy_calls.locked():
+            raise LaneFull("too many heavy calls are waiting")
+        async with self._heavy_calls:
+            return await self._slow.run(function, arguments, answer)
 
     async def close(self) -> None:
         await asyncio.gather(self._quick.close(), self._slow.close())

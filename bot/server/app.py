@@ -12,6 +12,7 @@ from bot.errors import UserError
 from bot.github.app import GitHubApp
 from bot.logs import keep_secret
 from bot.model.work import Work, WorkKind
+from bot.offload.lanes import Offload
 from bot.server.handlers.delivery import Myself
 from bot.server.web.health import Health
 from bot.server.web.webhook import Webhook
@@ -120,7 +121,9 @@ async def start_bot(
     """Listens on `sock`, already bound, when one is given."""
     keep_secret([settings.webhook_secret.get_secret_value()])
     store = await open_store(settings.database_url, clock)
-    bot = RunningBot(Services(settings, clock, store, GitHubApp(settings, clock, StoredWriteLog(store.database))))
+    github = GitHubApp(settings, clock, StoredWriteLog(store.database))
+    # Heavy pull requests may keep only half of the workers waiting.
+    bot = RunningBot(Services(settings, clock, store, github, Offload(max(1, settings.workers // 2))))
     try:
         await bot._listen(sock)
         if settings.workers:

@@ -8,6 +8,7 @@ from bot.detect.conditions import MAX_CONDITION_LENGTH
 from bot.detect.direct import detect_direct
 from bot.detect.directives import MAX_CONTINUED_LINES
 from bot.detect.hunks import parse_hunks, rebuild_old
+from bot.detect.indentation import MAX_HEADER_LINES
 from bot.detect.outline import MAX_LINE_LENGTH
 from bot.detect.patches import with_patch
 from bot.detect.reading import Reading
@@ -59,6 +60,16 @@ async def test_a_condition_past_its_depth_is_unread():
 
     assert await under(nested(MAX_BRACKET_DEPTH)) == "cuda"
     assert await under(nested(MAX_BRACKET_DEPTH + 1)) == "unread"
+
+
+async def test_a_run_time_condition_past_its_lines_is_unread():
+    async def after(terms, last):
+        header = "if (\n" + "    a and\n" * terms + f"    {last}):\n"
+        return await judged(header + "    b = 0\n", header + "    b = 1\n", "a.py")
+
+    assert await after(MAX_HEADER_LINES - 2, "is_hip") == "rocm"
+    assert await after(MAX_HEADER_LINES - 1, "is_hip") == "unread"
+    assert await after(MAX_HEADER_LINES - 1, "c") == ""
 
 
 async def test_a_long_condition_elsewhere_in_the_file_does_not_matter():

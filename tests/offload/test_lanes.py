@@ -8,7 +8,7 @@ import pytest
 
 from bot.offload import lanes
 from bot.offload.child import ask_server
-from bot.offload.lanes import ChildFailed, Offload, Overrun
+from bot.offload.lanes import ChildFailed, LaneFull, Offload, Overrun
 from bot.offload.parsing import MAX_LIGHT_MARKDOWN, is_light_markdown
 
 
@@ -51,6 +51,13 @@ async def test_a_heavy_call_delays_no_other_and_can_be_cancelled(offload):
     assert await offload.run(abs, -1) == 1
     heavy.cancel()
     assert await offload.run(abs, -2, heavy=True) == 2
+
+
+async def test_a_heavy_call_past_their_number_is_turned_away():
+    offload = Offload(most_heavy_calls=1)
+    first, second = await asyncio.gather(*(offload.run(abs, -1, heavy=True) for _ in "12"), return_exceptions=True)
+    await offload.close()
+    assert (first, type(second)) == (1, LaneFull)
 
 
 async def test_an_exception_comes_back_with_its_traceback(offload):

@@ -1,6 +1,7 @@
 """The kinds of file that a repository can share between backends, told from the name alone."""
 
 import re
+from functools import lru_cache
 
 from bot.detect.documents import is_documentation
 from bot.detect.filekinds import is_build, is_generated, is_test, language_of, vendored_package
@@ -51,6 +52,7 @@ def generator_folder(path: str) -> str | None:
     return path[: found.end()] if found else None
 
 
+@lru_cache(1 << 12)
 def is_generator(path: str) -> bool:
     """A template, or a script that writes code."""
     if is_test(path):

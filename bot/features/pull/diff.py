@@ -14,22 +14,32 @@ from bot.memo import Memo
 from bot.model.change import Change
 from bot.model.detection import Detection
 from bot.offload.analysis import analyse_aside
-from bot.offload.lanes import Overrun
+from bot.offload.lanes import LaneFull, Overrun
 from bot.store.database import StoreUnavailable
 
 log = get_logger(__name__)
 
 CACHED_DIFF_CHARACTERS = 16 * 2**20
+CACHED_EVIDENCE = 50_000
+# Without this, small pull requests would go on filling the caches for thousands of them.
+CACHED_PULL_REQUESTS = 500
 
 
 class DetectionCache:
     def __init__(self) -> None:
-        self.changes: Memo[Change] = Memo(CACHED_DIFF_CHARACTERS, size=_size)
-        self.detections: Memo[Detection] = Memo(50_000, size=lambda detection: len(detection.evidence) + 10)
+        self.changes: Memo[Change] = Memo(CACHED_DIFF_CHARACTERS, size=_change_size)
+        self.detections: Memo[Detection] = Memo(CACHED_EVIDENCE, size=_detection_size)
 
 
-def _size(change: Change) -> int:
-    return 1000 + sum(len(file.patch or "") + 300 for file in change.files)
+def _change_size(change: Change) -> int:
+    characters = len(change.body) + sum(len(file.patch or "") + 300 for file in change.files)
+    return max(characters, CACHED_DIFF_CHARACTERS // CACHED_PULL_REQUESTS)
+
+
+def _detection_size(detection: Detection) -> int:
+    entries = len(detection.evidence) + len(detection.unread) + sum(map(len, detection.paths.values()))
+    entries += len(detection.exclusions) + len(detection.version_guards)
+    return max(entries, CACHED_EVIDENCE // CACHED_PULL_REQUESTS)
 
 
 def _diff_key(visit: Visit) -> tuple[object, ...]:
@@ -74,8 +84,8 @@ async def _analyse(visit: Visit, change: Change, profile: Profile | None) -> Det
         )
     except Overrun as overrun:
         cause = f"the analysis {overrun}"
-    except (GitHubError, OSError, StoreUnavailable):
-        # These pass, so the whole visit is retried.
+    except (GitHubError, OSError, StoreUnavailable, LaneFull):
+        # These errors are temporary, so the whole visit is tried again.
         raise
     except Exception as error:
         log.error("the analysis failed", error=error)

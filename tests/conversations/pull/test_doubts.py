@@ -4,10 +4,11 @@ import pytest
 
 from bot.detect.reading import MAX_FILES_READ
 from bot.github.contents import MAX_CHANGED_FILE_BYTES
-from bot.offload import lanes
+from bot.jobs.reconcile import LANE_FULL_SECONDS
+from bot.offload import analysis, lanes
 from bot.sandbox import Rename
 from tests.support.code import DOCUMENT, KERNEL
-from tests.support.landing import GREEN, MERGE, assert_merged, assert_refused, enable, ready_pr
+from tests.support.landing import GREEN, MERGE, assert_merged, assert_refused, at_once, enable, ready_pr
 
 WAIVE = "@backendbot waive unread-files I read the rest"
 LONG_LINE = {"src/table.cpp": "int table[] = {" + "1, " * 700 + "cudaSuccess};\n"}
@@ -147,6 +148,16 @@ async def test_an_analysis_past_its_time_is_judged_by_paths_and_holds_the_gate(n
     assert pr.check.conclusion == "success"
 
 
+@pytest.mark.settings(workers=2)
+async def test_heavy_pull_requests_leave_workers_free_and_come_back(repo, world, monkeypatch):
+    monkeypatch.setattr(analysis, "MAX_QUICK_PATCHES", 0)
+    async with at_once(world):
+        pulls = [await repo.open_pr({f"src/table{number}.cpp": table(3000)}) for number in range(2)]
+    assert sum(pr.check is None for pr in pulls) == 1
+    await world.advance(LANE_FULL_SECONDS)
+    assert [pr.check.conclusion for pr in pulls] == ["success", "success"]
+
+
 async def test_an_analysis_that_fails_can_be_waived(repo, world, monkeypatch):
     world.allow("errors")
     monkeypatch.setattr("bot.offload.analysis.analyse", None)
@@ -160,7 +171,6 @@ async def test_an_analysis_that_fails_can_be_waived(repo, world, monkeypatch):
 async def test_a_failed_read_holds_the_gate_until_the_retry(repo, world):
     world.allow("errors")
     await repo.configure("gate: required\nchecklist: [{id: note, text: Say why, required: false}]")
-    world.faults.fail("GET */check-runs?*filter=all*", 400, times=None)
     world.faults.fail("GET */actions/runs", 400, times=None)
     pr = await repo.open_pr({"src/a.cpp": "int a;\n"})
     assert (pr.check.conclusion, "waive failed-read" in pr.sticky) == ("action_required", True)

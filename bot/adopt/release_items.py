@@ -122,6 +122,10 @@ def _arch_names(declared: WorkflowInput, survey: AdoptionSurvey) -> dict[str, st
     known = [arch for arch in survey.archs if backends.intersection(catalogue.archs_in(arch).values())]
     if not declared.options:
         uses_families = offered[0].lower().endswith("x")
+        # An architecture that another workflow offers as a family is one of its own.
+        inputs = (one for workflow in survey.setup.workflows.values() for one in workflow.inputs.items())
+        families = (text for name, one in inputs if "famil" in name.lower() for text in (*one.options, one.default))
+        offered += sorted(set(known).intersection(families))
         offered += [arch for arch in known if uses_families and arch.endswith("x")]
         offered += [arch for arch in known if not _is_family(arch, known)]
     names: dict[str, str] = {}

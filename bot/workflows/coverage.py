@@ -1,5 +1,6 @@
 """What a repository's CI builds and tests for each backend, and when."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +9,6 @@ from bot.workflows.by_name import backends_named
 from bot.workflows.documents import mapping, triggers_of, words
 from bot.workflows.events import PULL_REQUEST_EVENTS, Event
 from bot.workflows.judging.tables import TEXT
-from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.reader import CiReader
 from bot.workflows.readings import ForecastJob, JobLevel
 
@@ -76,31 +76,34 @@ def _all_jobs(reader: CiReader, pull: Event) -> Iterator[tuple[str, ForecastJob]
             yield "label", one
     base = Event("push", pull.default_branch, pull.repository, sha=pull.sha, ref=f"refs/heads/{pull.default_branch}")
     events = {
-        "tag": replace(base, ref=f"refs/tags/{UNKNOWN_TEXT}"),
         "dispatch": replace(base, name="workflow_dispatch", inputs=None),
         "schedule": replace(base, name="schedule"),
         "push": base,
         "merge_queue": replace(base, name="merge_group", ref=None, base=pull.default_branch),
     }
     for occasion, event in events.items():
-        for one in running_jobs(reader, event):
-            yield occasion, one
-            if occasion == "tag" and _has_ciflow_tag(reader, one.job.workflow):
-                yield "label", one
+        yield from ((occasion, one) for one in running_jobs(reader, event))
+    for workflow in reader.workflows_on("push"):
+        tag = _sample_tag(reader, workflow)
+        for one in running_jobs(reader, replace(base, ref=f"refs/tags/{tag}"), [workflow]):
+            # A ciflow label makes a bot push such a tag.
+            yield from ((occasion, one) for occasion in (("tag", "label") if tag.startswith("ciflow/") else ("tag",)))
 
 
-def running_jobs(reader: CiReader, event: Event) -> Iterator[ForecastJob]:
-    for workflow in reader.workflows_on(event.name):
+def running_jobs(reader: CiReader, event: Event, workflows: list[str] | None = None) -> Iterator[ForecastJob]:
+    for workflow in workflows or reader.workflows_on(event.name):
         if reader.planner.starts(workflow, event) is not False:
             for job in reader.planner.plan(workflow, event).jobs:
                 if job.runs is not False and (reading := reader.read_planned(job, event)).backends:
                     yield ForecastJob(job, reading)
 
 
-def _has_ciflow_tag(reader: CiReader, workflow: str) -> bool:
-    """A ciflow label makes a bot push such a tag."""
+def _sample_tag(reader: CiReader, workflow: str) -> str:
+    """A tag that fits the workflow's filter."""
     push = mapping(triggers_of(reader.planner.document(workflow) or {}).get("push"))
-    return any(tag.startswith("ciflow/") for tag in words(push.get("tags")))
+    patterns = [tag for tag in words(push.get("tags")) if not tag.startswith("!")]
+    pattern = min(patterns, key=lambda tag: not tag.startswith("ciflow/"), default="v1.0.0")
+    return re.sub(r"\[(\w)[\w-]{0,20}\]", r"\1", pattern).replace("*", "1").replace("+", "").replace("?", "")
 
 
 def _outside_ci(reader: CiReader) -> Mapping[str, list[str]]:

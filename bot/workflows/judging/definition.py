@@ -69,7 +69,15 @@ class DefinitionReader:
         best = max(
             claims.items(), key=lambda one: (one[0] not in self._catalogue.processors, one[1].level), default=None
         )
-        archs = {**evidence.archs, **self._catalogue.archs_in(" ".join([shown, *labels]))}
+        archs = {
+            **evidence.archs,
+            **{
+                clue.value: clue.backend
+                for text in (shown, *labels)
+                for clue in self._switches.in_text(text)
+                if clue.kind == "arch"
+            },
+        }
         return JobReading(
             backends={backend: claims[backend].level for backend in self._catalogue.in_order(claims)},
             suspects=suspects,

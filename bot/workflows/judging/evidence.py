@@ -87,6 +87,7 @@ class EvidenceCollector:
         self._switches = switches
         self._found = JobEvidence()
         self._job = job
+        self._scanned: set[tuple[str, str]] = set()
         self._takes_cpu_wheels = self._takes_other_wheels = False
         self._commands = commands
         # Commands share their environments, so each is read once.
@@ -226,8 +227,9 @@ class EvidenceCollector:
         variables = command.variables
         if (inherited := self._environments.get(id(variables))) is None:
             inherited = self._environments[id(variables)] = self._switches.in_settings(variables)
-            for name, value in variables.items():
+            for name, value in variables.items() - self._scanned:
                 self._scan(f"{name}={value}" if value not in ("", "0") else "")
+            self._scanned.update(variables.items())
         self._note(inherited, sure=command.surely)
         if purpose is not Purpose.CONFIGURES:
             clues = (*own, *inherited)

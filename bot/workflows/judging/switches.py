@@ -40,7 +40,10 @@ class SwitchReader:
         return [clue for name, value in settings.items() for clue in self.in_setting(name, value)]
 
     def _read_text(self, text: str) -> tuple[BackendClue, ...]:
-        text = VAGUE.sub(" ", without_switched_off(text[:_LONGEST_VALUE], self._catalogue)[0])
+        # Paths share most of their folders, so each part is read once.
+        if len(parts := text[:_LONGEST_VALUE].split("/")) > 1:
+            return tuple(dict.fromkeys(clue for part in parts for clue in self.in_text(part)))
+        text = VAGUE.sub(" ", without_switched_off(parts[0], self._catalogue)[0])
         signs = self._catalogue.lexicon.in_text(text)
         clues = [BackendClue("hint", sign.backend) for sign in signs]
         clues += [BackendClue("arch", sign.backend, sign.arch) for sign in signs if sign.arch]

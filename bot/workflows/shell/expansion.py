@@ -16,7 +16,7 @@ _BLANKS_AS_NUL = str.maketrans(" \t\n", "\0\0\0")
 _SLICE = re.compile(r"(\d{1,4})(?::(\d{1,4}))?")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Expander:
     state: ShellState
     # Reads the commands of a $(...), and gives what they print.

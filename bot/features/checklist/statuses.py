@@ -8,7 +8,6 @@ from bot.features.checklist.confirmations import judged_commit
 from bot.features.checklist.dispatcher import sent_inputs
 from bot.features.checklist.proofs.interface import Proof
 from bot.features.checklist.proofs.table import proof_class
-from bot.features.checklist.proofs.workflow import WorkflowProof
 from bot.features.checklist.rules.items import Item, ItemState, ProofBasis, Status
 from bot.features.checklist.rules.job_pool import JobPool
 from bot.features.checklist.rules.jobs import JobJudge
@@ -60,7 +59,7 @@ async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]
 
 
 async def _with_dispatched_jobs(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> JobPool:
-    proofs = (WorkflowProof(visit, change, JobJudge(pool), item) for item in items)
+    proofs = (proof_class(item.kind)(visit, change, JobJudge(pool), item) for item in items)
     chains = [chain for proof in proofs for chain in await proof.run_chains()]
     # A release skips the tests of an architecture that has no runner, and is then a build.
     jobs = [job for chain in chains for job in chain.jobs if job.outcome is not Outcome.SKIPPED]

@@ -17,7 +17,7 @@ MAX_CANCELLED_JOBS = 20
 _PAST_THE_LIMIT = "exceeded the maximum execution time"
 
 
-class Cancellation(Record, frozen=True, kw_only=True):
+class CancelledJob(Record, frozen=True, kw_only=True):
     """Why a job was cancelled. It is stored in the run's scope, by job id."""
 
     KIND: ClassVar[str] = "ci.cancellation"
@@ -42,7 +42,7 @@ async def _timed_out(visit: Visit, job: Job) -> bool:
     if job.run is None or job.id is None:
         return False
     ledger = await run_ledger(visit, job.run.id)
-    if stored := ledger.get(Cancellation, str(job.id)):
+    if stored := ledger.get(CancelledJob, str(job.id)):
         return stored.timed_out
     ended = job.completed_at or 0
     try:
@@ -55,5 +55,5 @@ async def _timed_out(visit: Visit, job: Job) -> bool:
         visit.wake(ended + UPLOAD_SECONDS)
         return False
     timed_out = any(_PAST_THE_LIMIT in message for message in messages)
-    await ledger.put(Cancellation(timed_out=timed_out), str(job.id))
+    await ledger.put(CancelledJob(timed_out=timed_out), str(job.id))
     return timed_out

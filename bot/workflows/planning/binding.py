@@ -12,7 +12,7 @@ from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.planning.contexts import with_entry
 from bot.workflows.planning.matrices import MatrixLeg
 from bot.workflows.planning.names import tidy, written_name
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 from bot.workflows.planning.tree import LegNode
 
 _RUNNER_LABEL = re.compile(
@@ -34,7 +34,7 @@ _SHAPES = (
 )
 
 
-def bind(leg: LegNode, base: str, listed: Sequence[str]) -> tuple[MatrixLeg, Scope]:
+def bind(leg: LegNode, base: str, listed: Sequence[str]) -> tuple[MatrixLeg, ExpressionScope]:
     """`base` is the shown name without the bracketed matrix values, and `listed` holds those."""
     scope = leg.scope
     bound = _from_name(leg, base)

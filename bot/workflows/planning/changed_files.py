@@ -15,7 +15,7 @@ from bot.workflows.expressions.values import (
     to_text,
 )
 from bot.workflows.planned import PlannedStep
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class ChangeFilters:
     # The globs of each filter that did not match.
     missed: dict[tuple[str, ...], None] = field(default_factory=dict)
 
-    def outputs(self, step: PlannedStep, scope: Scope) -> Any:
+    def outputs(self, step: PlannedStep, scope: ExpressionScope) -> Any:
         """UNKNOWN for any other step."""
         action = action_name(step.uses)
         if self.changed is None:
@@ -41,7 +41,7 @@ class ChangeFilters:
             scope.report(step.line, f"the step's path filters cannot be used: {error}")
         return UNKNOWN
 
-    def _paths_filter(self, step: PlannedStep, scope: Scope) -> Any:
+    def _paths_filter(self, step: PlannedStep, scope: ExpressionScope) -> Any:
         written, quantifier = step.inputs.get("filters", ""), step.inputs.get("predicate-quantifier", "some")
         if not is_known(written) or quantifier not in ("some", "every") or "working-directory" in step.inputs:
             return UNKNOWN
@@ -60,7 +60,7 @@ class ChangeFilters:
             outputs["changes"] = "[" + ",".join(f'"{name}"' for name in answers if answers[name]) + "]"
         return outputs
 
-    def _changed_files(self, step: PlannedStep, scope: Scope) -> Any:
+    def _changed_files(self, step: PlannedStep, scope: ExpressionScope) -> Any:
         inputs = step.inputs
         understood = {"files", "files_ignore", "files_yaml"}
         if any(key not in understood and key.startswith(("files", "path", "since")) for key in inputs):
@@ -79,7 +79,7 @@ class ChangeFilters:
             outputs.update({f"{prefix}any_changed": answer, f"{prefix}any_modified": answer})
         return outputs
 
-    def _matches(self, globs: tuple[str, ...], scope: Scope, line: int, quantifier: str) -> bool | None:
+    def _matches(self, globs: tuple[str, ...], scope: ExpressionScope, line: int, quantifier: str) -> bool | None:
         changed = self.changed or ()
         if globs == self.lifted:
             return True

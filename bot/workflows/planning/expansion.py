@@ -13,7 +13,7 @@ from bot.workflows.planning.contexts import typed_inputs
 from bot.workflows.planning.leaves import plan_steps
 from bot.workflows.planning.matrices import MatrixLeg, matrix_legs
 from bot.workflows.planning.names import leg_name
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 from bot.workflows.planning.steps import home_paths
 from bot.workflows.planning.tree import JobNode, LegNode
 
@@ -40,7 +40,9 @@ class Expansion:
     any_outcome: bool = False
     _legs: int = field(default=0, init=False)
 
-    def jobs(self, document: dict[str, Any], scope: Scope, caller: LegNode | None = None) -> tuple[list[JobNode], Any]:
+    def jobs(
+        self, document: dict[str, Any], scope: ExpressionScope, caller: LegNode | None = None
+    ) -> tuple[list[JobNode], Any]:
         """The workflow's jobs in the order of the file, and the `jobs` context for its outputs."""
         written = {name: mapping(job) for name, job in mapping(document.get("jobs")).items()}
         ids = {name.lower(): name for name in written}
@@ -56,7 +58,12 @@ class Expansion:
         return [nodes[name] for name in written], _context(outcomes)
 
     def _job(
-        self, name: str, document: dict[str, Any], scope: Scope, before: dict[str, _Outcome], caller: LegNode | None
+        self,
+        name: str,
+        document: dict[str, Any],
+        scope: ExpressionScope,
+        before: dict[str, _Outcome],
+        caller: LegNode | None,
     ) -> JobNode:
         written = mapping(document["jobs"][name])
         succeeded = all_true(outcome.succeeded for outcome in before.values())
@@ -76,7 +83,7 @@ class Expansion:
                 break
         return node
 
-    def leg(self, node: JobNode, matrix: MatrixLeg, scope: Scope) -> LegNode:
+    def leg(self, node: JobNode, matrix: MatrixLeg, scope: ExpressionScope) -> LegNode:
         self._legs += 1
         leg = LegNode(node, matrix, scope, leg_name(node, matrix, scope))
         if node.uses:
@@ -153,7 +160,7 @@ def _blocker(node: JobNode, before: dict[str, _Outcome]) -> Obstacle:
     return Obstacle("condition", (written,), node.scope.file, line_of(node.written, "if"))
 
 
-def _in_order(needs: dict[str, list[str]], scope: Scope, line: int) -> list[str]:
+def _in_order(needs: dict[str, list[str]], scope: ExpressionScope, line: int) -> list[str]:
     """Each job after those that it needs."""
     for name, needed in needs.items():
         for missing in (one for one in needed if one not in needs):

@@ -9,7 +9,7 @@ from bot.workflows.expressions.values import UNKNOWN, OpenObject, all_true, is_k
 from bot.workflows.planned import UNKNOWN_TEXT, JobBody, Obstacle, PlannedJob
 from bot.workflows.planning.changed_files import ChangeFilters
 from bot.workflows.planning.contexts import runner_context
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 from bot.workflows.planning.steps import StepPlanner, Surroundings, secrets_named
 from bot.workflows.planning.tree import LegNode
 
@@ -58,7 +58,9 @@ def planned_job(
     )
 
 
-def plan_steps(leg: LegNode, scope: Scope, filters: ChangeFilters, any_outcome: bool) -> tuple[JobBody, Scope]:
+def plan_steps(
+    leg: LegNode, scope: ExpressionScope, filters: ChangeFilters, any_outcome: bool
+) -> tuple[JobBody, ExpressionScope]:
     written, document = leg.job.written, leg.job.document
     scope = scope.having(runner=runner_context(_runner(leg, scope)))
     container = mapping(written.get("container"))
@@ -83,7 +85,7 @@ def _as_object(value: Any, key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {key: value}
 
 
-def _runner(leg: LegNode, scope: Scope) -> tuple[str, ...]:
+def _runner(leg: LegNode, scope: ExpressionScope) -> tuple[str, ...]:
     value = scope.value(leg.job.written, "runs-on")
     settings = _as_object(value, "labels")
     labels = [to_text(label).strip() for label in (*sequence(settings.get("labels")), settings.get("group"))]

@@ -10,7 +10,7 @@ from bot.workflows.documents import line_of, mapping, sequence
 from bot.workflows.expressions.evaluator import size_of
 from bot.workflows.expressions.functions import children
 from bot.workflows.expressions.values import UNKNOWN, OpenObject, all_true, equal, find_key, is_known, to_text
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 
 # GitHub's own limit.
 MAX_MATRIX_JOBS = 256
@@ -42,7 +42,7 @@ class _Combination:
 _GENERATED = MatrixLeg(OpenObject(), counted=False, generated=True)
 
 
-def matrix_legs(scope: Scope, job: dict[str, Any]) -> list[MatrixLeg]:
+def matrix_legs(scope: ExpressionScope, job: dict[str, Any]) -> list[MatrixLeg]:
     """There is always at least one."""
     strategy = scope.value(job, "strategy")
     if not is_known(strategy):

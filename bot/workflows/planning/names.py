@@ -4,7 +4,7 @@ from bot.workflows.documents import scalar
 from bot.workflows.expressions.syntax import expressions_in
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.planning.matrices import MatrixLeg, shown_values
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 from bot.workflows.planning.tree import JobNode
 
 # GitHub cuts a name long before this.
@@ -19,7 +19,7 @@ def written_name(job: JobNode) -> str:
     return scalar(job.written.get("name")) or job.id
 
 
-def base_name(job: JobNode, scope: Scope) -> str:
+def base_name(job: JobNode, scope: ExpressionScope) -> str:
     return tidy(scope.text(job.written, "name")) or job.id
 
 
@@ -38,6 +38,6 @@ def listed_values(matrix: MatrixLeg) -> list[str]:
     return [UNKNOWN_TEXT] if matrix.generated else shown_values([values[key] for key in matrix.shown_keys])
 
 
-def leg_name(job: JobNode, matrix: MatrixLeg, scope: Scope) -> str:
+def leg_name(job: JobNode, matrix: MatrixLeg, scope: ExpressionScope) -> str:
     name, values = base_name(job, scope), listed_values(matrix)
     return with_values(name, values) if values and not names_its_matrix(job) else name

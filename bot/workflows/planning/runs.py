@@ -13,7 +13,7 @@ from bot.workflows.label_tests import tested_labels
 from bot.workflows.planning.changed_files import ChangeFilters
 from bot.workflows.planning.contexts import event_contexts
 from bot.workflows.planning.expansion import Expansion
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 from bot.workflows.planning.sources import Sources
 from bot.workflows.planning.tree import LegNode, leaves_of
 from bot.workflows.planning.triggers import Trigger
@@ -45,7 +45,7 @@ class ExpandedRun:
         self.filters = ChangeFilters(event.changed if event.is_pull_request else None, lifted)
         contexts = event_contexts(event, document, scalar(document.get("name")) or path)
         self.jobs, _ = Expansion(self.filters, any_outcome).jobs(
-            document, Scope(sources, path, Evaluator(contexts, meter=meter or WorkMeter()))
+            document, ExpressionScope(sources, path, Evaluator(contexts, meter=meter or WorkMeter()))
         )
 
     def leaves(self) -> Iterator[LegNode]:

@@ -20,7 +20,7 @@ from bot.workflows.planning.sources import Sources
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class ExpressionScope:
     sources: Sources
     file: str
     evaluator: Evaluator
@@ -28,12 +28,14 @@ class Scope:
     def context(self, name: str) -> Any:
         return self.evaluator.contexts[name]
 
-    def having(self, **contexts: Any) -> "Scope":
+    def having(self, **contexts: Any) -> "ExpressionScope":
         old = self.evaluator
-        return Scope(self.sources, self.file, Evaluator({**old.contexts, **contexts}, old.status, old.bound, old.meter))
+        return ExpressionScope(
+            self.sources, self.file, Evaluator({**old.contexts, **contexts}, old.status, old.bound, old.meter)
+        )
 
-    def evaluating(self, **changes: Any) -> "Scope":
-        return Scope(self.sources, self.file, replace(self.evaluator, **changes))
+    def evaluating(self, **changes: Any) -> "ExpressionScope":
+        return ExpressionScope(self.sources, self.file, replace(self.evaluator, **changes))
 
     def report(self, line: int, message: str) -> None:
         # Once the work limit is passed, everything after it fails too, and only the first place is worth naming.

@@ -12,7 +12,7 @@ from bot.workflows.expressions.syntax import expressions_in
 from bot.workflows.expressions.values import UNKNOWN, OpenObject, all_true, equal, is_known, to_text
 from bot.workflows.planned import WORKSPACE, JobBody, PlannedStep
 from bot.workflows.planning.changed_files import ChangeFilters
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 
 # Counting those inside composite actions.
 MAX_STEPS = 1000
@@ -69,7 +69,7 @@ class StepPlanner:
         own = tuple(folder for folder, is_home in self._checkouts.items() if is_home)
         return JobBody(tuple(self._steps), frozenset(self._files), own, self._complete)
 
-    def walk(self, written: Any, scope: Scope, around: Surroundings) -> Scope:
+    def walk(self, written: Any, scope: ExpressionScope, around: Surroundings) -> ExpressionScope:
         """Returns the scope in which the outputs of the job or the action are worked out."""
         results: dict[str, Any] = {}
         status = {"success": True, "failure": False, "cancelled": False, "always": True}
@@ -84,14 +84,14 @@ class StepPlanner:
             results[scalar(step.get("id"))] = self._step(step, scope, around)
         return self._with_env(scope, around.env)
 
-    def _give_up(self, scope: Scope, line: int, message: str) -> None:
+    def _give_up(self, scope: ExpressionScope, line: int, message: str) -> None:
         self._complete = False
         scope.report(line, message)
 
-    def _with_env(self, scope: Scope, env: dict[str, str]) -> Scope:
+    def _with_env(self, scope: ExpressionScope, env: dict[str, str]) -> ExpressionScope:
         return scope.having(env=OpenObject({name: env[name] for name in env if name not in self._overwritten}))
 
-    def _step(self, written: dict[str, Any], scope: Scope, around: Surroundings) -> dict[str, Any]:
+    def _step(self, written: dict[str, Any], scope: ExpressionScope, around: Surroundings) -> dict[str, Any]:
         scope = self._with_env(scope, around.env)
         own_env = scope.texts(written, "env")
         scope = scope.having(env=OpenObject(scope.context("env"), **own_env)) if own_env else scope
@@ -121,7 +121,7 @@ class StepPlanner:
         outcome = "success" if step.runs and tolerated is False else UNKNOWN
         return {"outputs": outputs if step.runs else UNKNOWN, "outcome": outcome, "conclusion": outcome}
 
-    def _perform(self, step: PlannedStep, scope: Scope, around: Surroundings) -> Any:
+    def _perform(self, step: PlannedStep, scope: ExpressionScope, around: Surroundings) -> Any:
         """Adds the step, or its action's steps, and returns its outputs."""
         path = self._action_file(step, scope, around) if step.uses else None
         action = mapping(scope.sources.document(path)) if path else {}
@@ -139,7 +139,7 @@ class StepPlanner:
             self._checkouts["" if folder == "." else folder] = is_home
         return self._filters.outputs(step, scope) if step.uses else _plain_outputs(step.run)
 
-    def _action_file(self, step: PlannedStep, scope: Scope, around: Surroundings) -> str | None:
+    def _action_file(self, step: PlannedStep, scope: ExpressionScope, around: Surroundings) -> str | None:
         """The action's file, when it is in this repository and can be followed."""
         local = step.uses.startswith("./")
         folders = self._local_folders(step.uses) if local else home_paths(step.uses, scope)
@@ -165,7 +165,9 @@ class StepPlanner:
         before, found, after = folder.partition("/.github/")
         return [folder, f".github/{after}"] if found and before else [folder]
 
-    def _inline(self, path: str, action: dict[str, Any], step: PlannedStep, scope: Scope, around: Surroundings) -> Any:
+    def _inline(
+        self, path: str, action: dict[str, Any], step: PlannedStep, scope: ExpressionScope, around: Surroundings
+    ) -> Any:
         folder = posixpath.normpath(posixpath.join(WORKSPACE, posixpath.dirname(path)))
         scope = replace(scope, file=path).having(github=OpenObject(scope.context("github"), action_path=folder))
         scope = scope.evaluating(bound={})
@@ -181,7 +183,7 @@ class StepPlanner:
         }
 
 
-def home_paths(uses: str, scope: Scope) -> list[str]:
+def home_paths(uses: str, scope: ExpressionScope) -> list[str]:
     """For owner/repo/path@ref: the path, if that may be this repository."""
     owner, _, rest = uses.partition("@")[0].partition("/")
     name, _, path = rest.partition("/")

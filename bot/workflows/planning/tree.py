@@ -8,7 +8,7 @@ from bot.workflows.documents import line_of, scalar
 from bot.workflows.expressions.values import UNKNOWN, all_true, any_true
 from bot.workflows.planned import Obstacle
 from bot.workflows.planning.matrices import MatrixLeg
-from bot.workflows.planning.scope import Scope
+from bot.workflows.planning.scope import ExpressionScope
 
 
 @dataclass(eq=False, slots=True)
@@ -18,7 +18,7 @@ class JobNode:
     id: str
     written: dict[str, Any]
     document: dict[str, Any]
-    scope: Scope
+    scope: ExpressionScope
     caller: "LegNode | None"
     needs: tuple[str, ...]
     # The answer of its own `if:` and `needs`, whatever becomes of its caller.
@@ -39,7 +39,7 @@ class JobNode:
 class LegNode:
     job: JobNode
     matrix: MatrixLeg
-    scope: Scope
+    scope: ExpressionScope
     # Without its callers' names.
     name: str
     # The inputs, jobs and outputs of the workflow that it calls. It has no jobs when that workflow cannot be read.

@@ -34,6 +34,16 @@ async def test_the_first_comment_waits_for_the_jobs_that_the_triggers_predict(wo
     assert "`gpu.yml` did not start" in text(pr)
 
 
+async def test_one_workflows_tests_wait_for_another_that_is_due_but_not_for_ever(world, repo):
+    await repo.commit(workflow("gpu.yml", {"gpu": cuda_tests()}) | workflow("big.yml", {"big": cuda_tests()}))
+    pr = await repo.open_pr(KERNEL)
+    await pr.run_ci({"gpu": GREEN}, "gpu.yml")
+    assert pr.item("cuda-tests").state == "running"
+    await world.advance(301)
+    assert passes_its_tests(pr)
+    assert "`big.yml` did not start" in text(pr)
+
+
 @pytest.mark.parametrize(
     ("on", "condition", "opened", "words"),
     [

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.features.checklist.rules.items import Item, Status
 from bot.features.checklist.rules.jobs import JobJudge
 from bot.features.checklist.rules.judging import JudgedCommit
+from bot.features.checklist.rules.runs import RunChain
 from bot.features.checklist.rules.start_request import NothingToStart, StartRequest
 from bot.features.pull.visit import Visit
 from bot.model.change import Change
@@ -27,6 +28,10 @@ class Proof(ABC):
     @abstractmethod
     async def judge(self) -> Status:
         """The item's status. The caller applies waivers."""
+
+    async def run_chains(self) -> list[RunChain]:
+        """The runs that `verify` dispatched for the item on this commit. Their jobs count for the backends too."""
+        return []
 
     async def check_startable(self, request: StartRequest) -> None:
         """Raises CannotStart when even a writer's `verify` would be refused. A kind that can start overrides this."""

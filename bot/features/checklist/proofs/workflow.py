@@ -88,7 +88,6 @@ class WorkflowProof(RunProof):
         return await self.held_to_evidence(status, each_must_show=False) if self.item.backends else status
 
     async def run_chains(self) -> list[RunChain]:
-        """The runs that `verify` started on this commit."""
         latest = [
             (latest_dispatch(self.visit, target, self.visit.pull.head_sha), target) for target in self.plan.targets
         ]

@@ -7,11 +7,11 @@ from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.jobs import JobJudge, job_links, run_in_the_way, still_running
 from bot.features.checklist.rules.judging import all_of
-from bot.features.checklist.rules.not_run import why_not_run
+from bot.features.checklist.rules.not_run import unstarted, why_not_run
 from bot.features.checklist.rules.shown import EvidenceByJob, GreenJob, green_jobs, objection, passing, showing
 from bot.features.ci.rules.forecast import ExpectedJob
 from bot.features.ci.rules.known_jobs import KnownJob
-from bot.model.ci import Outcome
+from bot.model.ci import Outcome, Run
 from bot.workflows.by_name import toolkit_side
 from bot.workflows.readings import JobLevel, JobReading
 
@@ -77,12 +77,25 @@ class BackendJudge:
         if problem := objection(green) or self._left_out():
             return problem
         if showing(green, JobLevel.TESTED) or (green and not self.has_tests):
-            return passing(green, self.jobs.ci.sha)
+            return self._unless_more_is_due(passing(green, self.jobs.ci.sha))
         skipped = self._skipped_tests(self.concerned) or [one for one in self.concerned if self._was_skipped(one)]
         archs = markdown.series([markdown.text(arch) for arch in self.item.archs])
         missing = f"no CI job builds or tests {archs or self.jobs.judged.name(self.backend)}"
         status = self._not_run(self._tests(self.expected) or self.expected, skipped, missing)
         return replace(status, note=f"built, but not tested; {status.note}") if green and status.not_run else status
+
+    def _unless_more_is_due(self, status: Status) -> Status:
+        """A workflow that has not started gets its time. After that it may be switched off, so it is only named."""
+        absent = unstarted([job for job in self.expected if job.certain], self.jobs.pool)
+        # Somebody who started the jobs on purpose has stopped waiting for the others.
+        if not absent or all(job.run and self._was_asked_for(job.run) for job in status.jobs):
+            return status
+        late = why_not_run(absent, self.jobs.pool) or Status()
+        return late if late.state is ItemState.RUNNING else replace(status, note=f"{status.note}; {late.note}")
+
+    def _was_asked_for(self, run: Run) -> bool:
+        by_tag = run.event == "push" and run.head_branch != self.jobs.judged.pull.head_ref
+        return by_tag or run.event == "workflow_dispatch"
 
     def _of_arch(self, arch: str, green: list[GreenJob]) -> Status:
         """A job whose architectures are unknown may cover this one. It counts, and the note says so."""

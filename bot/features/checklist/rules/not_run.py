@@ -4,20 +4,30 @@ from bot import markdown
 from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.job_pool import JobPool
 from bot.features.ci.rules.forecast import CI_START_SECONDS, ExpectedJob
+from bot.model.ci import Run
 from bot.workflows.planned import Obstacle
 
 # The cause that is easiest to remove comes first.
 _ORDER = ("draft", "label", "fork", "paths", "branch", "needs", "condition", "event")
 
 
+def unstarted(jobs: list[ExpectedJob], pool: JobPool) -> list[ExpectedJob]:
+    """Those whose workflow has no run for the head. One run will do where both a push and a pull request start it."""
+    runs = _runs(pool)
+    return [job for job in jobs if job.workflow not in runs]
+
+
+def _runs(pool: JobPool) -> dict[str, Run]:
+    return {run.workflow: run for run in pool.runs("pull_request", "pull_request_target", "push")}
+
+
 def why_not_run(expected: list[ExpectedJob], pool: JobPool) -> Status | None:
     """None when no workflow has such a job for pull requests."""
-    runs = {(run.workflow, run.event): run for run in pool.runs("pull_request", "pull_request_target", "push")}
     due = [job for job in expected if job.runs is not False]
-    if unstarted := [job for job in due if (job.workflow, job.event) not in runs]:
-        return _not_started(unstarted, pool)
+    if absent := unstarted(due, pool):
+        return _not_started(absent, pool)
     if due:
-        run = runs[due[0].workflow, due[0].event]
+        run = _runs(pool)[due[0].workflow]
         note = f"{markdown.link(run.name, run.url)} skipped {markdown.code(due[0].id_path[0], 60)}"
         return Status(note=note, url=run.url, not_run=True)
     held = [(job, job.obstacle) for job in expected if job.obstacle]

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from bot.config.ci_section import CiConfig, FlakyRule
 from bot.config.globs import compile_regex
-from bot.features.ci.rules.findings import LogFindings, Sign, SignRole
+from bot.features.ci.rules.findings import FailureSign, LogFindings, SignRole
 from bot.features.ci.rules.identity import job_matches, named_unstable
 from bot.features.ci.rules.signs import names_test
 from bot.model.ci import Failure, FailureClass, Job
@@ -145,13 +145,13 @@ def _naming(failure: Failure, detail: str) -> Failure:
     return failure if failure.detail.startswith(TIMED_OUT) else replace(failure, detail=detail)
 
 
-def _only_sums_up(sign: Sign, findings: LogFindings) -> bool:
+def _only_sums_up(sign: FailureSign, findings: LogFindings) -> bool:
     """Such as make's closing line, or a total that counts no more failures than the log names."""
     named = len(findings.tests) + len(findings.errors)
     return sign.role is SignRole.ECHO or (sign.role is SignRole.TOTAL and sign.count <= named)
 
 
-def _signs_beyond(findings: LogFindings, sightings: Sequence[Sighting]) -> list[Sign]:
+def _signs_beyond(findings: LogFindings, sightings: Sequence[Sighting]) -> list[FailureSign]:
     """The signs that the sightings lack, or show fewer times. Two sightings of one failure do not add up."""
     most: Counter[tuple[str, str]] = Counter()
     for sighting in sightings:

@@ -22,7 +22,7 @@ class SignRole(StrEnum):
     ECHO = "echo"
 
 
-class Sign(Struct, frozen=True, kw_only=True):
+class FailureSign(Struct, frozen=True, kw_only=True):
     """A line of a failed step that looks like failure."""
 
     # Equal for two lines that differ only in times, ids, paths and the like.
@@ -47,7 +47,7 @@ class LogFindings(Record, frozen=True, kw_only=True):
     crashes: tuple[str, ...] = ()
     # Steps that failed and named no cause: the command, then the runner's closing line.
     silent_steps: tuple[str, ...] = ()
-    signs: tuple[Sign, ...] = ()
+    signs: tuple[FailureSign, ...] = ()
     # The first real error as it was printed, or failing that a generic one.
     error: str = ""
     # Why the runner, rather than the job, was at fault.

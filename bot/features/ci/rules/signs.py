@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from bot.features.ci.rules.findings import Sign, SignRole
+from bot.features.ci.rules.findings import FailureSign, SignRole
 from bot.features.ci.rules.signatures import MAX_COMPARED, MAX_TEXT, fingerprint, outline, spelling
 
 MAX_SIGNS = 2000
@@ -116,9 +116,9 @@ class SignBook:
             self._add(place, _Seen(seen.line, seen.role, seen.count + len(seen.spellings)))
         self.overflowed |= later.overflowed
 
-    def signs(self) -> tuple[Sign, ...]:
+    def signs(self) -> tuple[FailureSign, ...]:
         return tuple(
-            Sign(key=key, line=seen.line, role=seen.role, count=seen.count + len(seen.spellings), test=test)
+            FailureSign(key=key, line=seen.line, role=seen.role, count=seen.count + len(seen.spellings), test=test)
             for (test, key), seen in self._seen.items()
         )
 

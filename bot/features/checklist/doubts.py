@@ -48,8 +48,8 @@ def _doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Ite
             f"Merge a pull request that repairs it, then comment {visit.quote_command('refresh')} here. "
             f"Until then {who} can comment {waive(DoubtId.INVALID_CONFIG)}.",
         )
-    # The reads that may fail alone give proof and suggestions. With no item, they cannot change the verdict.
-    if items and not visit.saw_everything:
+    # With no item and no gate to hold, a passing error is not worth a comment.
+    if not visit.saw_everything and (items or visit.config.gate == "required"):
         yield Doubt(
             DoubtId.FAILED_READ,
             "An error kept me from reading everything.",

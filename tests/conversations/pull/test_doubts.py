@@ -170,7 +170,7 @@ async def test_an_analysis_that_fails_can_be_waived(repo, world, monkeypatch):
 
 async def test_a_failed_read_holds_the_gate_until_the_retry(repo, world):
     world.allow("errors")
-    await repo.configure("gate: required\nchecklist: [{id: note, text: Say why, required: false}]")
+    await repo.configure("gate: required")
     world.faults.fail("GET */actions/runs", 400, times=None)
     pr = await repo.open_pr({"src/a.cpp": "int a;\n"})
     assert (pr.check.conclusion, "waive failed-read" in pr.sticky) == ("action_required", True)

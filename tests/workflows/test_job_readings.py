@@ -213,6 +213,12 @@ def checkout(**inputs):
         ("pull_request_target", [checkout()], "does not check out the pull request"),
         ("pull_request_target", [checkout(ref="${{ github.event.pull_request.head.sha }}")], ""),
         ("pull_request", [checkout(), "pip install --pre widgets-nightly"], "published widgets package"),
+        ("pull_request", [{"uses": "actions/download-artifact@v4"}, "pip install -f dist widgets"], ""),
+        (
+            "pull_request",
+            [{"uses": "actions/download-artifact@v4", "if": "vars.OWN"}, "pip install widgets"],
+            "published",
+        ),
         ("pull_request", [checkout(), "pip install widgets", "pip install -e ."], ""),
     ],
 )

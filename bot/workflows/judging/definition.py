@@ -152,7 +152,11 @@ def _proving_steps(claims: Mapping[str, BackendClaim]) -> Iterator[ProvingStep]:
 def _version_text(job: PlannedJob, name: str, evidence: JobEvidence) -> str:
     given = [*flat_values(job.matrix), *job.inputs.items()]
     given += [
-        pair for step in job.steps for pair in (*step.env.items(), *step.inputs.items()) if step.runs is not False
+        pair
+        for step in job.steps
+        if not step.uses.startswith("actions/")
+        for pair in (*step.env.items(), *step.inputs.items())
+        if step.runs is not False
     ]
     kind = job.inputs.get("gpu-arch-type", "")
     versions = (

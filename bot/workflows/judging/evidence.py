@@ -57,6 +57,7 @@ class JobEvidence:
     emulated: bool = False
     analyses: bool = False
     downloads: bool = False
+    may_skip_download: bool = False
     # It fetches a pull request with git or gh.
     fetches_pull: bool = False
     has_steps: bool = False
@@ -160,6 +161,7 @@ class EvidenceCollector:
     def _action(self, step: PlannedStep) -> None:
         action = step.uses.partition("@")[0]
         self._scan(action)
+        self._found.may_skip_download |= step.runs is None and bool(TEXT["downloading"].search(action))
         self._found.analyses |= bool(TEXT["analysis_actions"].search(action))
         if action.startswith("actions/"):
             return

@@ -64,7 +64,7 @@ def own_packages(paths: Collection[str]) -> frozenset[str]:
 
 def published_package(evidence: JobEvidence, packages: frozenset[str]) -> str:
     """Why the job tests a release of the project and not the commit, or nothing."""
-    if evidence.downloads or evidence.does(Purpose.COMPILES, Purpose.PACKAGES):
+    if (evidence.downloads and not evidence.may_skip_download) or evidence.does(Purpose.COMPILES, Purpose.PACKAGES):
         return ""
     found = filter(None, (_REQUIREMENT.fullmatch(word[:200]) for word in sorted(evidence.pip_words)))
     names = (name for one in found for name in one.group(1, 2))

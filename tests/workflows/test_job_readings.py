@@ -219,6 +219,7 @@ def checkout(**inputs):
             [{"uses": "actions/download-artifact@v4", "if": "vars.OWN"}, "pip install widgets"],
             "published",
         ),
+        ("pull_request", ["c++ -dM -E -x c++ /dev/null", "pip install widgets"], "published"),
         ("pull_request", [checkout(), "pip install widgets", "pip install -e ."], ""),
     ],
 )

@@ -31,6 +31,7 @@ class Purpose(Enum):
 
 _VALUED_PIP_OPTIONS = ("-r", "-c", "-f", "-i", "-t", "--requirement", "--find-links", "--target", "--constraint")
 _LOCAL_PACKAGE = re.compile(r"\.{1,2}(?:/[\w./-]*)?(?:\[.*)?|[\w-]+/[\w./-]*(?:\[.*)?")
+_SOURCE = re.compile(r"(?:\.(?:c|cc|cpp|cxx|cu|hip|mm?|f90|o|metal|comp)|\uffff)$", re.I)
 _SYSTEM_FOLDERS = ("/usr/", "/opt/", "/bin/", "/etc/", "/sbin/", "C:", "c:")
 _TEST_TARGETS = ("test", "check", "run_tests")
 
@@ -85,10 +86,13 @@ def _program(program: str, words: Sequence[str]) -> Purpose:
         return _installer(program, words)
     if PROGRAMS["drivers"].fullmatch(program):
         return _driver(program, operands)
+    if PROGRAMS["compilers"].fullmatch(program):
+        has_source = any(_SOURCE.search(word) for word in operands) and "-E" not in words and "/dev/null" not in words
+        return Purpose.COMPILES if has_source else Purpose.NOTHING
     known = {"tests": Purpose.TESTS, "runs": Purpose.RUNS, "compiles": Purpose.COMPILES}
     for key, purpose in {**known, "probes": Purpose.NOTHING, "mundane": Purpose.NOTHING}.items():
         if PROGRAMS[key].fullmatch(program):
-            return purpose if operands or purpose is not Purpose.COMPILES or "wheel" in program else Purpose.NOTHING
+            return purpose
     return _other_program(program, words)
 
 

@@ -96,7 +96,7 @@ def route_under_way(visit: Visit, pool: JobPool, backend: str, status: Status) -
     problem = (dispatch and dispatch.problem) or (tag and tag.commit == taken.commit and tag.problem)
     if taken.label and taken.label.lower() not in map(str.lower, visit.pull.labels):
         problem = problem or refusal_notice(visit, [Label(taken.label)])
-    runs = [run for run in pool.ci.runs if _was_started_by(visit, taken, dispatch, run)]
+    runs = [run for run in pool.ci.runs if was_started_by(visit, taken, dispatch, run)]
     if unfinished := next((run for run in runs if run.outcome in UNFINISHED), None):
         return Status(ItemState.RUNNING, f"{markdown.link(unfinished.name, unfinished.url)} is running")
     if not (runs or problem) and visit.now < taken.at + CI_START_SECONDS:
@@ -106,7 +106,7 @@ def route_under_way(visit: Visit, pool: JobPool, backend: str, status: Status) -
     return replace(status, note=f"{status.note}; {problem or ended or f'`verify` did not get {name} to start'}")
 
 
-def _was_started_by(visit: Visit, taken: RouteTaken, dispatch: Dispatch | None, run: Run) -> bool:
+def was_started_by(visit: Visit, taken: RouteTaken, dispatch: Dispatch | None, run: Run) -> bool:
     if taken.kind == "dispatch":
         return dispatch is not None and run.id == dispatch.run_id
     by_tag = run.event == "push" and run.head_branch == tag_name(visit, taken.label)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.features.ci.elsewhere import same_job_on_trunk
 from bot.features.ci.logs import UPLOAD_SECONDS, LogReading, feed_log, run_ledger
 from bot.features.ci.readings import SentInputs, know_jobs
-from bot.features.ci.rules.evidence import GreenLog, JobEvidence, hid_a_failure, tolerates_failure, what_it_showed
+from bot.features.ci.rules.evidence import GreenLog, RunEvidence, hid_a_failure, tolerates_failure, what_it_showed
 from bot.features.ci.rules.known_jobs import KnownJob
 from bot.features.ci.rules.logs import LogReader
 from bot.features.ci.rules.patterns import STEP_FAILED, load_patterns
@@ -28,17 +28,17 @@ MAX_TRUNK_LOGS = 4
 MAX_GREEN_LOG_BYTES = 256 << 20
 
 
-async def gather_evidence(visit: Visit, green: Iterable[KnownJob], sent: SentInputs) -> dict[Job, JobEvidence]:
+async def gather_evidence(visit: Visit, green: Iterable[KnownJob], sent: SentInputs) -> dict[Job, RunEvidence]:
     jobs = [known.job for known in green]
     detailed = await asyncio.gather(*(with_steps(visit, job) for job in jobs))
     listed = {job: found for job, found in zip(jobs, detailed, strict=True) if found}
     known = dict(zip(listed, await know_jobs(visit, listed.values(), sent), strict=True))
     logs = await _read_logs(visit, [one for one in known.values() if one.job.run])
-    evidence = {job: JobEvidence(known.get(job)) for job in jobs}
+    evidence = {job: RunEvidence(known.get(job)) for job in jobs}
     for job, one in known.items():
         if log := logs.get(one.job):
             trunk = await _on_trunk(visit, one.job) if hid_a_failure(one, log) else ()
-            evidence[job] = JobEvidence(one, log, trunk)
+            evidence[job] = RunEvidence(one, log, trunk)
     return evidence
 
 
@@ -46,7 +46,7 @@ async def _read_logs(visit: Visit, green: list[KnownJob]) -> dict[Job, GreenLog]
     tolerant = [one for one in green if tolerates_failure(one) or Outcome.FAILED in dict(one.job.steps).values()]
     tests = [one for one in green if _may_test(one) and one not in tolerant]
     # A job whose test step was skipped has nothing in its log, so it goes last.
-    tests.sort(key=lambda one: what_it_showed(JobEvidence(one), None, JobLevel.TESTED).level is None)
+    tests.sort(key=lambda one: what_it_showed(RunEvidence(one), None, JobLevel.TESTED).level is None)
     logs: dict[Job, GreenLog] = {}
     batch, waiting = [*tolerant[: MAX_LOGS_AN_ITEM - SAMPLED_LOGS], *tests[:SAMPLED_LOGS]], tests[SAMPLED_LOGS:]
     while batch := batch[: MAX_LOGS_AN_ITEM - len(logs)]:

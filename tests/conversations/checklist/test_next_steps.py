@@ -115,6 +115,15 @@ async def test_verify_adds_the_label_that_the_job_waits_for(repo):
     assert passes_its_tests(pr)
 
 
+async def test_cancel_stops_the_run_that_a_label_started(repo):
+    await repo.commit(workflow("gpu.yml", {"gpu": cuda_tests(if_=HAS_LABEL)}, on=ON_LABELS))
+    pr = await repo.open_pr(KERNEL)
+    await verify(pr, "cuda")
+    run = await pr.start_ci(["gpu"], "gpu.yml")
+    await pr.comment("@backendbot cancel", by=repo.maintainer)
+    assert (run.conclusion, "run-gpu" in pr.labels) == ("cancelled", False)
+
+
 async def test_a_fork_gets_the_label_only_for_the_commit_that_a_writer_names(repo):
     await repo.commit(workflow("gpu.yml", {"gpu": cuda_tests(if_=HAS_LABEL)}, on=ON_LABELS))
     pr = await repo.open_pr(KERNEL, by=repo.contributor)

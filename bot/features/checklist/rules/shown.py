@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.jobs import job_links
-from bot.features.ci.rules.evidence import JobEvidence, Shown, what_it_showed
+from bot.features.ci.rules.evidence import RunEvidence, Shown, what_it_showed
 from bot.features.ci.rules.known_jobs import KnownJob
 from bot.model.ci import Job
 from bot.workflows.readings import JobLevel
 
-EvidenceByJob = Mapping[Job, JobEvidence]
+EvidenceByJob = Mapping[Job, RunEvidence]
 BY_NAME = "judged by its name"
 
 
@@ -80,7 +80,7 @@ def held_to_evidence(
     backend, green = item.tested_backend, []
     for listed in passed:
         # The config may name a check that a step published. It has no steps of its own.
-        own = evidence[listed.job] if evidence[listed.job].known else JobEvidence(listed)
+        own = evidence[listed.job] if evidence[listed.job].known else RunEvidence(listed)
         known = own.known or listed
         level = (known.level(backend) if backend else None) or max(known.reading.backends.values(), default=None)
         if level or each_must_show:

@@ -43,7 +43,7 @@ class GreenLog(Record, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True, slots=True)
-class JobEvidence:
+class RunEvidence:
     # With its steps and its runner. None when the run's list of jobs does not have it.
     known: KnownJob | None
     # None when it was not read.
@@ -77,7 +77,7 @@ def hid_a_failure(known: KnownJob, log: GreenLog) -> bool:
     return any(not known.leg_names or not line or _TEST_WORD.search(line) for line in log.failed_steps)
 
 
-def what_it_showed(evidence: JobEvidence, backend: str | None, level: JobLevel) -> Shown:
+def what_it_showed(evidence: RunEvidence, backend: str | None, level: JobLevel) -> Shown:
     """`level` is what its definition promises. `backend` is None for an item that is not about one backend."""
     known, log = evidence.known, evidence.log
     if known is None:
@@ -120,7 +120,7 @@ def _is_named(step: ProvingStep, shown: str) -> bool:
     return shown.strip() == step.name.strip() or (shown.endswith("...") and step.name.startswith(shown[:-3]))
 
 
-def _tolerated(evidence: JobEvidence, level: JobLevel) -> Shown:
+def _tolerated(evidence: RunEvidence, level: JobLevel) -> Shown:
     log = evidence.log
     named = markdown.code(log.findings.headline, 80) if log and log.findings and log.findings.tests else ""
     what = f"{markdown.plural(log.failed, 'test')} failed" if log and log.failed else "a step failed"

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from bot import markdown
 from bot.features.checklist.ciflow import tag_name
 from bot.features.checklist.dispatcher import abandon
-from bot.features.checklist.rules.records import Cancelling, CiflowTag, Dispatch, LabelPermit
+from bot.features.checklist.routes import was_started_by
+from bot.features.checklist.rules.records import Cancelling, CiflowTag, Dispatch, LabelPermit, RouteTaken
 from bot.features.checklist.run_chains import read_watched_run, started_by
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.refusal import Refusal
@@ -21,7 +22,9 @@ from bot.model.ci import UNFINISHED, Run
 async def cancel(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     stopped = [await cancel_landing(visit, command)]
     stopped += [await _cancel_dispatch(visit, command, dispatch) for dispatch in visit.ledger.all(Dispatch).values()]
-    stopped += [await _cancel_tag(visit, evaluation, command, label) for label in visit.ledger.all(CiflowTag)]
+    labels = [route.label for route in _label_routes(visit)]
+    for label in dict.fromkeys((*visit.ledger.all(CiflowTag), *labels)):
+        stopped.append(await _cancel_label(visit, evaluation, command, label))
     if not any(stopped):
         whose = "I started" if command.is_writer else "you asked for"
         advice = "" if command.is_writer else " Stopping someone else's needs write access."
@@ -44,12 +47,22 @@ async def _cancel_dispatch(visit: Visit, command: Command, dispatch: Dispatch) -
     return True
 
 
-async def _cancel_tag(visit: Visit, evaluation: Evaluation, command: Command, label: str) -> bool:
+def _label_routes(visit: Visit) -> list[RouteTaken]:
+    routes = visit.ledger.all(RouteTaken).values()
+    return [route for route in routes if route.kind == "label" and route.commit == visit.pull.head_sha]
+
+
+async def _cancel_label(visit: Visit, evaluation: Evaluation, command: Command, label: str) -> bool:
     permit = visit.ledger.get(LabelPermit, label.lower())
     if not (command.is_writer or (permit and permit.who_id == command.asking.author.id)):
         return False
     require_ci(visit, evaluation)
-    runs = [run for run in evaluation.ci.runs if run.head_branch == tag_name(visit, label)]
+    routes = [route for route in _label_routes(visit) if route.label == label]
+    runs = [
+        run
+        for run in evaluation.ci.runs
+        if run.head_branch == tag_name(visit, label) or any(was_started_by(visit, route, None, run) for route in routes)
+    ]
     if not await _cancel_runs(visit, f"{command.key} {label}", runs):
         return False
     # The label would start it again on the next push.

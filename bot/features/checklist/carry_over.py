@@ -44,7 +44,7 @@ async def with_carried_proof(
         return status
     same_question = (proved.base, proved.question) == (pull.base_ref, question(item))
     if same_question and proved.commit == pull.head_sha:
-        if has_expired(proved, status, ci, visit.now - visit.heads.pushed_at):
+        if has_expired(item, proved, status, ci, visit.now - visit.heads.pushed_at):
             return kept_after_expiry(proved)
         # This very commit's evidence no longer passes, as after a re-run.
         await visit.ledger.delete(Proved, item.id)

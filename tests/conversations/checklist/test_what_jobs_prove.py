@@ -296,12 +296,15 @@ async def test_a_workflow_that_does_not_parse_leaves_the_others_working(repo):
     assert passes_its_tests(pr)
 
 
-async def test_proof_stands_when_github_no_longer_keeps_the_run(world, repo):
+@pytest.mark.parametrize("days", [0, 2])
+async def test_proof_stands_when_github_no_longer_keeps_the_run(world, repo, days):
     await repo.commit(workflow("ci.yml", {"linux": cuda_tests()}))
     pr = await repo.open_pr(KERNEL)
     await pr.run_ci({"linux": GREEN})
-    await world.advance(2 * 86400)
+    await world.advance(days * 86400)
     world.expire_ci()
+    if days:
+        await pr.report_status("cla")
     await pr.comment("@backendbot refresh")
     assert passes_its_tests(pr)
     await pr.run_ci({"linux": RED})

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot import markdown
 from bot.detect.documents import is_documentation
 from bot.features.checklist.rules.dispatch_plan import digest
-from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.checklist.rules.items import Item, ItemState, ProofBasis, Status
 from bot.features.checklist.rules.records import Proved
 from bot.features.checklist.rules.ticks_and_waivers import went_stale
 from bot.model.ci import CiState
@@ -59,11 +59,15 @@ def carried_over(proved: Proved) -> Status:
     )
 
 
-def has_expired(proved: Proved, status: Status, ci: CiState, age: float) -> bool:
-    """GitHub deletes runs and checks together with their logs, after a day at the earliest."""
+def has_expired(item: Item, proved: Proved, status: Status, ci: CiState, age: float) -> bool:
+    """GitHub deletes runs and checks together with their logs. `age` is that of the commit's push."""
+    if status.has_failure or proved.by_hand:
+        return False
+    if item.kind.basis is ProofBasis.CI and not (ci.runs or ci.jobs):
+        return True
+    # Among other results, a missing job may also have been replaced. Nothing expires within a day.
     listed = {*(job.url for job in ci.jobs), *(run.url for run in ci.runs)}
-    nothing_against = status.state is ItemState.OPEN and not (status.has_failure or proved.by_hand)
-    return nothing_against and age >= _SHORTEST_RETENTION_SECONDS and proved.url not in listed
+    return status.state is ItemState.OPEN and age >= _SHORTEST_RETENTION_SECONDS and proved.url not in listed
 
 
 def kept_after_expiry(proved: Proved) -> Status:

@@ -163,10 +163,20 @@ class Workspace:
         leases = [f"--force-with-lease=refs/heads/{one.branch}:{one.lease}" for one in updates if one.lease is not None]
         refspecs = [f"{object_id(one.new)}:refs/heads/{one.branch}" for one in updates]
         output = await self.run("push", "--porcelain", "--atomic", "--no-verify", *leases, "--", url, *refspecs)
+        if not output.status:
+            return
+        report = self._redact(output.stdout.decode(errors="replace"))
+        error = _push_failure(Output(output.status, b"", output.stderr), report)
+        # git sends a push again when its connection drops, and the server then refuses the copy.
+        if not (isinstance(error, RefMoved) and await self._has_taken(updates, url)):
+            raise error
+
+    async def _has_taken(self, updates: tuple[Update, ...], url: str) -> bool:
+        output = await self.run("ls-remote", "--", url, *(f"refs/heads/{one.branch}" for one in updates))
         if output.status:
-            raise _push_failure(
-                Output(output.status, b"", output.stderr), self._redact(output.stdout.decode(errors="replace"))
-            )
+            raise failure(output)
+        listed = output.stdout.decode(errors="replace").splitlines()
+        return all(f"{one.new}\trefs/heads/{one.branch}" in listed for one in updates)
 
     def _redact(self, text: str) -> str:
         for secret in filter(None, self._secrets):

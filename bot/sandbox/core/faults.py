@@ -70,6 +70,14 @@ class Faults(Part):
         """Carry the request out, then answer 502."""
         return self.after(pattern, _refuse(502), times)
 
+    def hang_up(self, pattern: str, times: int | None = 1) -> Rule:
+        """Carry the request out, then drop the connection. Some clients send such a request again by themselves."""
+
+        def hook() -> None:
+            raise ConnectionAbortedError
+
+        return self.after(pattern, hook, times)
+
     def limit_graphql(self, times: int | None = 1) -> Rule:
         """Answer with GraphQL's rate error, and no header that says for how long."""
 

@@ -41,7 +41,9 @@ class Api:
             response = await self._serve(request, path, record, headers)
         except Refusal as refusal:
             response = _respond(Reply(refusal.body, refusal.status, headers | refusal.headers))
-        except ConnectionError:  # the client went away
+        except ConnectionError:  # the client went away, or a fault hangs up on it
+            if request.transport:
+                request.transport.abort()
             response = web.Response(status=499)
         except Exception as error:
             self.exceptions.append(error)

@@ -104,6 +104,14 @@ async def test_a_crash_at_the_push_ends_in_one_rebase(repo, world, when):
     assert [event.name for event in pr.record.events].count("head_ref_force_pushed") == 1
 
 
+async def test_a_push_that_git_sent_twice_is_not_taken_for_somebody_elses(repo, world):
+    pr = await behind(repo)
+    world.faults.hang_up(PUSH)
+    await pr.comment(REBASE)
+    await world.advance(60)
+    assert "**Rebased**" in pr.reply()
+
+
 async def test_a_native_stack_is_rebased_from_the_bottom(repo):
     one, two = await open_native_stack(repo, {"One": {"a.py": "1\n"}, "Two": {"b.py": "2\n"}})
     tip = await repo.commit({"trunk.py": "t\n"})

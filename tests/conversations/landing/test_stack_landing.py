@@ -55,6 +55,14 @@ async def test_a_ghstack_lands_on_the_tip_from_its_commits_not_its_description(r
     assert subjects(repo, since=tip) == ["One (#1)", "Two (#2)", "Three (#3)"]
 
 
+async def test_a_ghstack_is_finished_although_git_sent_its_push_twice(repo, world):
+    one, two = await ready(open_ghstack, repo)
+    world.faults.hang_up(PUSH)
+    await two.comment(MERGE)
+    await world.advance(60)
+    assert_landed(one, two)
+
+
 async def test_two_merges_on_one_ghstack_duplicate_nothing(repo, world):
     one, two = await ready(open_ghstack, repo)
     start = repo.sha()

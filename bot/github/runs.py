@@ -1,6 +1,7 @@
 """The CI of one commit, from workflow runs, check runs and commit statuses. Every read is conditional."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Awaitable
 from dataclasses import replace
@@ -17,7 +18,10 @@ from bot.model.work import Repository
 # GitHub lists no more than this for a filtered query.
 MAX_RUNS = 1000
 MAX_JOBS = 10_000
+# With more than this, CI counts as incomplete until the list has caught up.
+MAX_UNLISTED_RUNS = 20
 
+_JOB_ADDRESS = re.compile(r"/actions/runs/(\d{1,20})/job/\d+$")
 _CONCLUSIONS = {
     "success": Outcome.PASSED,
     "neutral": Outcome.SKIPPED,
@@ -39,16 +43,15 @@ async def read_ci(
         _unless_refused(client.pages(f"{commit}/check-runs", {"filter": "all"}, key="check_runs", limit=MAX_JOBS)),
         _unless_refused(client.pages(f"{commit}/status", key="statuses", limit=MAX_JOBS)),
     )
-    if runs is not None and _lacks_a_run(checks or [], runs):
-        # The run began between the two reads.
-        runs = await _unless_refused(list_runs(client, repository, head_sha=sha))
+    if runs is not None:
+        runs = await _unless_refused(_with_unlisted(client, repository, runs, checks or []))
     complete = all(
         rows is not None and len(rows) < limit
         for rows, limit in ((runs, MAX_RUNS), (checks, MAX_JOBS), (statuses, MAX_JOBS))
     )
     others = [check for check in checks or [] if (check.get("app") or {}).get("id") != own_app_id]
     # Without its run, nothing says which event a job belongs to, or whether more jobs will follow it.
-    lagging = complete and _lacks_a_run(others, runs or [])
+    lagging = complete and bool(_without_a_run(others, runs or []))
     ci = assemble(sha, runs or [], others, statuses or [], complete=complete and not lagging, owner=owner)
     return replace(ci, lagging=lagging)
 
@@ -139,6 +142,14 @@ async def _runs_at(client: Client, repository: Repository, sha: str) -> list[Run
         return []
 
 
+async def _with_unlisted(client: Client, repository: Repository, runs: list[Run], checks: list[Any]) -> list[Run]:
+    """The list comes from an index that can lag. A job's address names its run, which can be read at once."""
+    addresses = (_JOB_ADDRESS.search(check.get("html_url") or "") for check in _without_a_run(checks, runs))
+    ids = sorted({int(address[1]) for address in addresses if address} - {run.id for run in runs})
+    unlisted = await asyncio.gather(*(read_run(client, repository, run_id) for run_id in ids[:MAX_UNLISTED_RUNS]))
+    return sorted([*runs, *filter(None, unlisted)], key=lambda run: run.id, reverse=True)
+
+
 async def _unless_refused(read: Awaitable[list[Any]]) -> list[Any] | None:
     try:
         return await read
@@ -150,11 +161,10 @@ def _suite_id(check: Any) -> int:
     return int((check.get("check_suite") or {}).get("id") or 0)
 
 
-def _lacks_a_run(checks: list[Any], runs: list[Run]) -> bool:
+def _without_a_run(checks: list[Any], runs: list[Run]) -> list[Any]:
     known = {run.check_suite_id for run in runs}
-    return any(
-        (check.get("app") or {}).get("slug") == ACTIONS_APP and _suite_id(check) not in known for check in checks
-    )
+    of_actions = (check for check in checks if (check.get("app") or {}).get("slug") == ACTIONS_APP)
+    return [check for check in of_actions if _suite_id(check) not in known]
 
 
 def _parse_job(data: Any, app: str, run: Run | None) -> Job:

@@ -52,13 +52,24 @@ async def test_a_job_whose_run_is_not_listed_yet_holds_the_merge(world, repo):
     await pr.run_ci({"triage": "success"}, "triage.yml", event="pull_request_target")
     await world.advance(60)
     world.faults.run_list_lag = 40
+    unreadable = world.faults.fail("GET */actions/runs/*[0-9]", 404, times=None)
     run = await pr.start_ci(["test"])
     await run.finish_job("test")
     assert "GitHub to list the runs" in await merge(pr)
     await world.advance(60)
     assert not pr.merged
+    unreadable.remaining = 0
     await run.finish()
     assert "Merged" in pr.reply()
+
+
+async def test_a_run_that_is_not_listed_yet_is_found_through_its_jobs(world, repo):
+    pr = await approved(repo)
+    world.faults.run_list_lag = 40
+    run = await pr.run_ci({"test": "failure"})
+    await pr.comment("@backendbot rerun failed", by=repo.maintainer)
+    assert run.attempt == 2
+    assert "CI to finish" in await merge(pr)
 
 
 async def test_a_cancelled_twin_does_not_hide_the_run_that_passed(repo):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.logs import get_logger
 from bot.model.work import Work, WorkKind
 from bot.store.changes import work_id
-from bot.store.crashes import CRASHED, PARK_AFTER_CRASHES, restart_delay
+from bot.store.crashes import CRASHED, is_to_blame, restart_delay
 from bot.store.database import Database, Row, Statement
 
 WORK_COLUMNS = "kind, installation_id, repository_id, key"
@@ -125,7 +125,7 @@ class Queue:
         for place, claim in enumerate(claims):
             name, crashes = work_id(claim.work), claim.crashes + 1
             due_at: float | None = now + delay if (delay := restart_delay(crashes, place)) else claim.due_at
-            if crashes >= PARK_AFTER_CRASHES and claim.work.can_park:
+            if is_to_blame(crashes, len(claims)) and claim.work.can_park:
                 due_at = None
                 log.error("parked work that ends the process", work=name, crashes=crashes)
             await self._change((RELEASE_CRASHED, (due_at, crashes, now, name, claim.token)))

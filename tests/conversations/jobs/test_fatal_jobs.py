@@ -1,5 +1,7 @@
 """A job that kills the process every time."""
 
+import asyncio
+
 import pytest
 
 from bot.store.crashes import PARK_AFTER_CRASHES
@@ -33,6 +35,28 @@ async def test_it_is_parked_and_the_work_beside_it_gets_done(repo, world):
     world.faults.clear()
     await bad.comment("@backendbot refresh")
     assert bad.labels == {"backend: cuda"}
+
+
+async def test_jobs_that_only_shared_the_crashes_get_done_once_those_stop(repo, world):
+    pulls = [await repo.open_pr(CUDA) for _ in range(2)]
+    both_running = asyncio.Barrier(2)
+
+    async def crash():
+        if await both_running.wait() == 0:
+            await world.crash()
+
+    world.faults.before("GET */issues/*/events", crash, times=2 * PARK_AFTER_CRASHES)
+    while world.faults.crashes < PARK_AFTER_CRASHES:
+        if not world.webhooks.reachable:
+            await world.start_bot()
+            continue
+        world.webhooks.hold()
+        for pr in pulls:
+            await pr.push({"src/a.hip": f"int x{world.faults.crashes};\n"})
+        await world.release()
+    await world.start_bot()
+    await world.advance(600)
+    assert all(pr.head[:7] in pr.sticky for pr in pulls)
 
 
 async def test_a_job_that_gets_further_each_time_is_not_parked(repo, world):

@@ -113,7 +113,8 @@ async def _follow_async(task: LandingTask, pull: PullRequest, result: api.AsyncM
     if result.status == "enqueued":
         await task.save(call=replace(call, kind="queue", queued=True))
         return AGAIN
-    if now > call.at + ASYNC_SECONDS:
+    # After a long pause, as for a rate limit, the merge may have ended since the pull request was read.
+    if now > call.at + ASYNC_SECONDS and not await _is_merged(task, pull):
         return FinalReply(notices.unknown(task.request, task.progress, task.again))
     await task.save(call=replace(call, uuid=result.uuid or call.uuid))
     return Wait(now + ASYNC_POLL_SECONDS, exclusive=True)

@@ -210,6 +210,15 @@ async def test_a_native_stack_lands_one_member_at_a_time_each_on_its_own_commit(
     assert files(repo) == {"a.py": "2\n", "b.py": "2\n", "c.py": "3\n"}
 
 
+async def test_a_native_stack_goes_on_when_a_merge_ends_after_a_long_pause(repo, world):
+    one, two = await ready(open_native_stack, repo)
+    world.faults.fail("GET */merge-async/*", 429, headers={"Retry-After": "700"})
+    await two.comment(MERGE)
+    await world.advance(720)
+    assert_merged(one)
+    assert two.replies()[-1].startswith("#1 landed, and GitHub moved the rest")
+
+
 async def test_a_push_that_hides_behind_githubs_rebase_stops_the_rest(repo, world):
     one, two = await ready(open_native_stack, repo)
     world.faults.after("GET */merge-async/*", lambda: two.push({"extra.py": "x\n"}, force=True))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bot.config.checklist import ItemConfig
 from bot.config.labeler import LABELER_PATH, Labeler, parse_labeler
-from bot.config.load import CONFIG_PATH, parse_config
+from bot.config.load import CONFIG_PATH, parse_config_with_lines
 from bot.config.model import Config
 from bot.config.nitpicks import NITPICKS_PATH, parse_nitpicks
 from bot.config.problems import ConfigError, Problem, fold
@@ -58,10 +58,18 @@ async def load_policy(read: Read, fallback_read: Read | None = None, config_data
         inherited = data is not None
     if data is None:
         return Policy(files=(CONFIG_PATH,))
-    config = _parsed(parse_config, data, f"<organisation>/.github/{CONFIG_PATH}" if inherited else CONFIG_PATH)
+    config = _parsed(_parse_unless_gate_is_lost, data, f"<organisation>/.github/{CONFIG_PATH}" if inherited else CONFIG_PATH)
     if isinstance(config, _Broken):
         return Policy(_switches(data), config.problems, files=(CONFIG_PATH,), inherited=inherited)
     return await _with_companions(config, _Companions(read, fallback_read if inherited else None), inherited)
+
+
+def _parse_unless_gate_is_lost(data: bytes, name: str) -> Config:
+    """`arch_labels` takes any key, so an indented `gate` below it would be read as an architecture."""
+    config, lines = parse_config_with_lines(data, name)
+    if "gate" in config.arch_labels:
+        raise ConfigError([lines.problem(("arch_labels", "gate"), '"gate" is no architecture; remove its indentation')])
+    return config
 
 
 @dataclass(frozen=True, slots=True)

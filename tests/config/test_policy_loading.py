@@ -108,6 +108,7 @@ async def test_a_switch_that_cannot_be_read_takes_the_cautious_value(text, expec
         ("gate = required", "required"),
         ("labels: true\n  gate: required", "required"),
         ("gate: advisory\nci:\n  gate: required", "required"),
+        ("arch_labels:\n  gfx942: mi300\n  gate: required", "required"),
         ("merge: {gate: required}", "required"),
         ("gate:\n  required\n{", "required"),
         pytest.param("#" * MAX_YAML_BYTES + "\n", "required", id="too large"),

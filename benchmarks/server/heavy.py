@@ -114,16 +114,16 @@ async def _until_checked(world, pulls) -> None:
 
 
 def _probe(bot: Process, body: bytes, secret: str, parent: Connection) -> None:
-    """Sends a signed webhook ten times a second, and notes each process's highest resident size."""
+    """Sends a signed webhook ten times a second, and adds up the highest resident size of each live process."""
     signature = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
     headers = {"Content-Type": "application/json", "X-GitHub-Event": "pull_request", "X-Hub-Signature-256": signature}
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    slowest, peaks = 0.0, {}
+    slowest = megabytes = 0.0
     parent.send("ready")
     while not parent.poll(PROBE_SECONDS):
         request = urllib.request.Request(f"{bot.url}/webhook", body, headers | {"X-GitHub-Delivery": str(uuid.uuid4())})
         sent = time.perf_counter()
         opener.open(request).close()
         slowest = max(slowest, time.perf_counter() - sent)
-        peaks |= bot.megabytes_by_process("VmHWM")
-    parent.send((slowest, sum((peaks | bot.megabytes_by_process("VmHWM")).values())))
+        megabytes = max(megabytes, sum(bot.megabytes_by_process("VmHWM").values()))
+    parent.send((slowest, megabytes))

@@ -47,8 +47,13 @@ class Process:
         return sizes
 
     def cpu_seconds(self) -> float:
-        # The id that clock_getcpuclockid(3) gives, which Python does not wrap.
-        return time.clock_gettime(~self.pid << 3 | 2)
+        """Of the server and its live child processes."""
+        seconds = 0.0
+        for pid in self.megabytes_by_process():
+            with contextlib.suppress(OSError):
+                # The id that clock_getcpuclockid(3) gives, which Python does not wrap.
+                seconds += time.clock_gettime(~pid << 3 | 2)
+        return seconds
 
     def require_no_errors(self) -> None:
         errors = [line for line in self.log.read_text().splitlines() if '"level":"error"' in line]

@@ -58,7 +58,9 @@ async def load_policy(read: Read, fallback_read: Read | None = None, config_data
         inherited = data is not None
     if data is None:
         return Policy(files=(CONFIG_PATH,))
-    config = _parsed(_parse_unless_gate_is_lost, data, f"<organisation>/.github/{CONFIG_PATH}" if inherited else CONFIG_PATH)
+    config = _parsed(
+        _parse_unless_gate_is_lost, data, f"<organisation>/.github/{CONFIG_PATH}" if inherited else CONFIG_PATH
+    )
     if isinstance(config, _Broken):
         return Policy(_switches(data), config.problems, files=(CONFIG_PATH,), inherited=inherited)
     return await _with_companions(config, _Companions(read, fallback_read if inherited else None), inherited)

@@ -29,6 +29,7 @@ _BUILDS = re.compile(r"builds?|compile|compilation|wheels?|packages?|packaging|b
 # Such a job may compile a backend's code, but only to look at it.
 _ANALYSIS = re.compile(
     r"lint(?:er|ing|runner)?|format(?:ting)?|tidy|style|docs?|documentation|codeql|clippy|cppcheck|iwyu|sonar\w*|coverity"
+    r"|mypy|pylint|pyright|ruff|flake"
 )
 # Such a job serves other jobs, whatever else its name says.
 _SERVICE = re.compile(

@@ -53,7 +53,9 @@ class DefinitionReader:
         evidence = self._evidence(job)
         # The labels that it really got win, unless they say less than the definition's.
         telling = read_machine(runner, self._catalogue).kind not in ("other", "unknown")
-        labels = runner if telling else _labels(job) or runner
+        written = _labels(job)
+        is_vague = read_machine(written, self._catalogue).kind == "unknown"
+        labels = runner if telling or (runner and is_vague) else written
         name = read_name(shown, workflow_name, self._catalogue)
         weighing = Weighing(evidence, self._machine(job, labels, evidence.has_steps), name, self._catalogue)
         if job.needs and evidence.downloads and not evidence.on and not weighing.named and not weighing.is_chore:

@@ -169,6 +169,8 @@ class EvidenceCollector:
         for name, value in step.inputs.items():
             self._scan(value if value.lower() != "true" else name)
         verb = step.inputs.get("command", "") if "cargo" in action else ""
+        if TEXT["reporting_actions"].search(action):
+            return
         if TEXT["testing_actions"].search(action) or verb == "test":
             purpose = Purpose.TESTS
         elif TEXT["building_actions"].search(action) or verb == "build":
@@ -191,6 +193,8 @@ class EvidenceCollector:
             self._launcher(command)
         elif PROGRAMS["probes"].fullmatch(command.program) and command.surely and not command.tolerated:
             found.devices.update(clue.backend for clue in self._switches.in_text(command.program))
+        if command.program in ("uv", "pip") and command.surely:
+            self._takes_cpu_wheels |= bool(TEXT["cpu_only"].search(" ".join(command.words)))
         if purpose is Purpose.INSTALLS:
             self._install(command)
         elif purpose is not Purpose.NOTHING:
@@ -242,7 +246,8 @@ class EvidenceCollector:
                 _describe(command),
                 named=frozenset(clue.backend for clue in own if clue.kind in ("on", "hint")),
                 off=frozenset(clue.backend for clue in clues if clue.kind == "off") - on,
-                without_device=any(clue.kind == "cpu" for clue in clues),
+                without_device=any(clue.kind == "cpu" for clue in clues)
+                or (purpose is Purpose.TESTS and self._switches.selects_no_device(command.words)),
                 tolerated=command.tolerated,
                 guessed=command.file.endswith(".py") or may_only_build_tests(command.words),
             )

@@ -34,6 +34,9 @@ def read_machine(labels: tuple[str, ...], catalogue: Catalogue) -> Machine:
     sure = {backend for label in labels if (backend := catalogue.resolve(label)) and label.lower() != "amd"}
     sure |= {*catalogue.named_in(RUNNERS["toolkit"].sub(" ", text)), *found_in(DEVICES, text)}
     sure = (sure & catalogue.backends.keys()) - catalogue.processors
+    if re.search("linux|ubuntu|windows", text, re.I):
+        # There "metal" is a machine that is not virtual.
+        named, sure = named - {"mps"}, sure - {"mps"}
     if RUNNERS["no_gpu"].search(text):
         return Machine("plain", processor=processor, label=shown)
     if RUNNERS["mac"].search(text):
@@ -43,7 +46,9 @@ def read_machine(labels: tuple[str, ...], catalogue: Catalogue) -> Machine:
     if RUNNERS["gpu"].search(text) or (sure and not re.search(r"\bcpu\b", text, re.I)):
         return Machine("device", frozenset(sure or named), processor, shown)
     if not text or UNKNOWN_TEXT in text:
-        return Machine("plain" if text.startswith("ubuntu-") else "unknown", label=shown)
+        return Machine(
+            "plain" if text.startswith("ubuntu-") else "unknown", label=shown if text.strip(UNKNOWN_TEXT) else ""
+        )
     is_own = "self-hosted" in text.lower()
     if RUNNERS["plain"].search(re.sub("(?i)ubuntu", "", text) if is_own else text):
         return Machine("plain", processor=processor, label=shown)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from bot.detect.lexicon import parts_of
-from bot.workflows.judging.tables import OPTIONS, PROGRAMS, REMOTE, WORDS
+from bot.workflows.judging.tables import OPTIONS, PROGRAMS, REMOTE, TEXT, WORDS
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.shell.command import CommandKind, program_name
 
@@ -33,6 +33,7 @@ _VALUED_PIP_OPTIONS = ("-r", "-c", "-f", "-i", "-t", "--requirement", "--find-li
 _LOCAL_PACKAGE = re.compile(r"\.{1,2}(?:/[\w./-]*)?(?:\[.*)?|[\w-]+/[\w./-]*(?:\[.*)?")
 _SOURCE = re.compile(r"(?:\.(?:c|cc|cpp|cxx|cu|hip|mm?|f90|o|metal|comp)|\uffff)$", re.I)
 _SYSTEM_FOLDERS = ("/usr/", "/opt/", "/bin/", "/etc/", "/sbin/", "C:", "c:")
+_TASK_RUNNERS = ("npm", "yarn", "pnpm", "bun", "just", "task", "hatch")
 _TEST_TARGETS = ("test", "check", "run_tests")
 
 
@@ -44,7 +45,7 @@ def says(kind: str, name: str) -> bool:
 @lru_cache(8192)
 def purpose_of(words: tuple[str, ...], kind: CommandKind) -> Purpose:
     program = program_name(words[0])
-    if kind == "launcher" or any(map(OPTIONS["idle"].fullmatch, words[1:])) or (program == "ctest" and "-N" in words):
+    if kind == "launcher" or any(map(OPTIONS["idle"].fullmatch, words[1:])) or _only_lists(program, words):
         return Purpose.NOTHING
     if kind == "function" or (kind == "script" and program != "python"):
         return Purpose.CONFIGURES
@@ -55,9 +56,24 @@ def purpose_of(words: tuple[str, ...], kind: CommandKind) -> Purpose:
     # The build commands in a script that was read speak for it.
     if kind == "script" and purpose is Purpose.PACKAGES:
         return Purpose.SCRIPT
-    if purpose is Purpose.TESTS and any(map(OPTIONS["build_only"].fullmatch, words)):
+    if purpose is not Purpose.TESTS:
+        return purpose
+    if any(map(OPTIONS["build_only"].fullmatch, words)) or (program, "-c" in words) == ("go", True):
         return Purpose.COMPILES
-    return purpose
+    return Purpose.NOTHING if _tests_only_tooling(words) else purpose
+
+
+def _only_lists(program: str, words: Sequence[str]) -> bool:
+    return (program == "ctest" and "-N" in words) or (_is_make(program) and "-n" in words)
+
+
+def _tests_only_tooling(words: Sequence[str]) -> bool:
+    """`pytest tools/lint_tests` runs none of a backend's code, whatever the machine has."""
+    at = next((at for at, word in enumerate(words[:4]) if program_name(word) == "pytest"), len(words))
+    # The word after an option may be its value, so it is never taken for the only thing that is tested.
+    places = [(before, word) for before, word in pairwise(words[at:]) if word[:1] != "-"]
+    paths = [word for before, word in places if before[:1] != "-" or OPTIONS["plain"].fullmatch(before)]
+    return bool(paths) and all(TEXT["tooling"].search(path) and not TEXT["device"].search(path) for path in paths)
 
 
 def may_only_build_tests(words: Sequence[str]) -> bool:
@@ -75,11 +91,18 @@ def _is_make(program: str) -> bool:
 
 
 def _program(program: str, words: Sequence[str]) -> Purpose:
-    operands = [word for word in words[1:] if word[:1] not in "-+" and "=" not in word]
+    given = (word for before, word in pairwise(words) if not OPTIONS["placing"].fullmatch(before))
+    operands = [word for word in given if word[:1] not in "-+" and "=" not in word]
     if any(pattern.search(" ".join(words[:3])) for pattern in REMOTE.values()):
-        return Purpose.TESTS
+        job = "".join(operands[1:2]) if program == "modal" else ""
+        is_errand = (says("builds", job) or says("chores", job)) and not says("tests", job)
+        return Purpose.OPAQUE if is_errand else Purpose.TESTS
     if program in ("tox", "nox"):
-        return Purpose.NOTHING if operands and all(says("chores", word) for word in operands) else Purpose.TESTS
+        sessions = [name for word in operands if word not in ("run", "r") for name in word.split(",")]
+        is_errand = bool(sessions) and all(says("chores", name) or name in ("build", "pre-commit") for name in sessions)
+        return Purpose.NOTHING if is_errand else Purpose.TESTS
+    if program in ("pixi", "pdm", "poe") and (program == "poe" or operands[:1] == ["run"]):
+        return _driver("task", operands[-1:])
     if program == "cmake":
         return _cmake(words)
     if PROGRAMS["installers"].fullmatch(program):
@@ -101,10 +124,10 @@ def _other_program(program: str, words: Sequence[str]) -> Purpose:
         return Purpose.CONFIGURES
     if program == "julia":
         return Purpose.TESTS if re.search(r"Pkg\.test|runtests", " ".join(words)) else Purpose.SCRIPT
-    if says("chores", program) and not program.startswith("test"):
+    if (says("chores", program) and not program.startswith("test")) or program.endswith((".run", ".appimage")):
         return Purpose.NOTHING
     is_built = "/" in words[0] and not words[0].startswith(_SYSTEM_FOLDERS) and not says("builds", program)
-    if is_built or words[1:2] == ("launch",):
+    if (is_built and not TEXT["installed"].search(words[0])) or words[1:2] == ("launch",):
         return Purpose.TESTS if says("tests", program) else Purpose.RUNS
     return Purpose.OPAQUE
 
@@ -124,12 +147,19 @@ def _driver(program: str, operands: Sequence[str]) -> Purpose:
             return Purpose.NOTHING if any(says("chores", verb) for verb in verbs) else Purpose.TESTS
     elif verbs[:1] in (["setup"], ["configure"]):
         return Purpose.CONFIGURES
+    elif verbs == ["nextest", "archive"]:
+        return Purpose.COMPILES
+    elif program in _TASK_RUNNERS and verbs[-1:] and ("check" in verbs[-1] or says("chores", verbs[-1])):
+        # Outside make, a task named "check" is nearly always a lint.
+        return Purpose.OPAQUE if says("tests", verbs[-1].replace("check", "")) else Purpose.NOTHING
     elif verbs[:1] not in (["build"], ["check"], ["compile"], ["clippy"]):
+        if verbs[:1] in (["query"], ["cquery"]) or (program == "cargo" and verbs[:1] == ["install"] and verbs[1:]):
+            return Purpose.NOTHING
         if any(says("tests", verb) and not says("builds", verb) and not says("chores", verb) for verb in verbs):
             return Purpose.TESTS
         if verbs[:1] == ["run"] and program in ("cargo", "bazel", "go", "swift", "dotnet"):
             return Purpose.RUNS
-        if program in ("npm", "yarn", "pnpm", "bun", "just", "task") and not says("builds", " ".join(verbs)):
+        if program in _TASK_RUNNERS and not says("builds", " ".join(verbs)):
             return Purpose.NOTHING if says("chores", " ".join(verbs)) or verbs in ([], ["ci"]) else Purpose.OPAQUE
     is_chore = verbs and all(says("chores", verb) and verb != "install" for verb in verbs[: None if is_make else 1])
     return Purpose.NOTHING if is_chore else Purpose.COMPILES

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from bot.detect.catalogue import Catalogue
@@ -14,7 +15,9 @@ from bot.workflows.planned import UNKNOWN_TEXT
 _LONGEST_VALUE = 2000
 _SETTING = re.compile(r"(?:-D|--?|/p:)?([A-Za-z_][\w./:-]{0,100}?)(?::[A-Z]{4,8})?=(.*)", re.S)
 _LEFT_OUT = re.compile(r"\bnot\s+\(?[\w ]{1,60}?(?=\band\b|\)|$)|(?<![\w-])[-!~]\w+")
-_LEAVES_OUT_GPUS = re.compile(r"\bnot\s+\(?(?:\w{1,20}_)?(?:gpu|cuda)\b", re.I)
+_LEAVES_OUT_GPUS = re.compile(r"\bnot\s+\(?(?:(?:requires?|needs?|uses?)_)?(?:gpu|cuda)\b", re.I)
+_ONLY_CPU = re.compile(r"(?:^|[-_/])cpu(?:[-_]?only|[-_]tests?)?(?:/|\.py$|$)", re.I)
+_ALL_GPU_TESTS = re.compile(r"(?:^|/)(?:gpu|cuda)[/*]*$", re.I)
 
 
 class BackendClue(NamedTuple):
@@ -39,6 +42,20 @@ class SwitchReader:
     def in_settings(self, settings: Mapping[str, str]) -> list[BackendClue]:
         return [clue for name, value in settings.items() for clue in self.in_setting(name, value)]
 
+    def selects_no_device(self, words: Sequence[str]) -> bool:
+        """Whether a test command picks only the processor's tests, or leaves out all of the GPU's."""
+        picked = []
+        for before, word in pairwise(words):
+            if not _is_left_out(before, word):
+                picked += [word.rpartition("=")[2]] if word[:1] != "-" or "=" in word else []
+            elif _ALL_GPU_TESTS.search(word.rpartition("=")[2]):
+                return True
+        others = [word for word in picked if not _ONLY_CPU.search(word)]
+        # Another path, or a device's name, may add tests that do use the device.
+        return len(others) < len(picked) and not any(
+            "/" in word or TEXT["device"].search(word) or self.in_text(word) for word in others
+        )
+
     def _read_text(self, text: str) -> tuple[BackendClue, ...]:
         # Paths share most of their folders, so each part is read once.
         if len(parts := text[:_LONGEST_VALUE].split("/")) > 1:
@@ -57,9 +74,7 @@ class SwitchReader:
 
     def _word_clues(self, words: Sequence[str]) -> Iterator[BackendClue]:
         for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
-            if before in ("-E", "-LE") or any(
-                OPTIONS["excluding"].fullmatch(one.partition("=")[0]) for one in (before, word)
-            ):
+            if _is_left_out(before, word):
                 continue
             if word.startswith("-fsycl"):
                 yield from self.in_setting("sycl", "on")
@@ -97,7 +112,9 @@ class SwitchReader:
 
     def _read_setting(self, name: str, value: str) -> tuple[BackendClue, ...]:
         value = value.strip().strip("'\"")[:_LONGEST_VALUE]
-        if name.endswith("_VISIBLE_DEVICES") and value in ("", "-1"):
+        if name.endswith("_VISIBLE_DEVICES") and value in ("", "-1", "void", "none"):
+            return (_CPU,)
+        if TEXT["simulators"].search(name) and SETTINGS["on"].fullmatch(value):
             return (_CPU,)
         if re.search(r"(?:^|[\s;=])(?:-D\w|--\w)|^[\w.]+=", value):
             return tuple(self._word_clues(re.split(r"\s+|;(?=-)", value.replace('"', " ").replace("'", " "))))
@@ -153,6 +170,10 @@ class SwitchReader:
     def _listed_archs(self, name: str, value: str) -> list[BackendClue]:
         signs = self._catalogue.lexicon.in_code(f"{name.upper()}={value}") if "ARCH" in name.upper() else ()
         return [BackendClue("arch", sign.backend, sign.arch) for _, sign in signs if sign.arch]
+
+
+def _is_left_out(before: str, word: str) -> bool:
+    return before in ("-E", "-LE") or any(map(OPTIONS["excluding"].fullmatch, (before, word.partition("=")[0])))
 
 
 def _telling(name: str) -> list[str]:

@@ -90,7 +90,8 @@ class JobTargets:
         tested = {backend for work in found.does(Purpose.TESTS, Purpose.RUNS) for backend in work.named}
         if chosen := hinted & found.software & (tested | found.maybe_on.keys()):
             return chosen
-        if found.does(Purpose.COMPILES) and (toolkits := found.toolkits & hinted - self.catalogue.portable):
+        compiles = found.does(Purpose.COMPILES) or (found.archs and found.does(Purpose.PACKAGES))
+        if compiles and (toolkits := found.toolkits & hinted - self.catalogue.portable):
             return toolkits - self.catalogue.borrowed_by(toolkits)
         if self.machine.kind in ("own", "unknown") and len(likely := hinted - self.catalogue.borrowed_by(hinted)) == 1:
             return likely & (found.toolkits | self.machine.vendors) or self.handed

@@ -76,6 +76,7 @@ class Weighing(JobTargets):
         if self.name.activity == "build":
             return []
         # Tests come after the build.
+        unread = [work for work in unread if says("runs", work.step.name) or not says("chores", work.step.name)]
         last = [work for work in self.evidence.work if work.purpose is Purpose.COMPILES or work in unread][-1:]
         return named or [work for work in last if work in unread and self.name.activity == "test"]
 
@@ -94,7 +95,14 @@ class Weighing(JobTargets):
         if self.named - self.machine.vendors and backend not in self.named | self.machine.vendors:
             return []
         needs_no_gpu = backend in self.evidence.software
-        return [work for work in found if backend not in work.off and (needs_no_gpu or not work.without_device)]
+        found = [work for work in found if backend not in work.off and (needs_no_gpu or not work.without_device)]
+        # Where the backend's own tests may be skipped, the job's other tests cannot stand in for them.
+        own = [work for work in found if work.purpose is Purpose.TESTS and self._is_meant_for(backend, work)]
+        return own if own and not any(work.step.runs for work in own) else found
+
+    def _is_meant_for(self, backend: str, work: JobWork) -> bool:
+        name = work.step.name
+        return backend in work.named or "gpu" in parts_of(name) or backend in self.catalogue.named_in(name)
 
     @property
     def _is_surely_named_as_test(self) -> bool:

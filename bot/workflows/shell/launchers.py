@@ -26,7 +26,8 @@ _LAUNCHERS = {
     "xcrun": "-sdk --sdk",
     "compute-sanitizer": "--tool --error-exitcode",
     "coverage run": "--rcfile --source",
-    "uv run": "--with --extra --group --python -p --project --directory --package --index",
+    "uv run": "--with --extra --group --python -p --project --directory --package --index --only-group --no-group"
+    " --env-file --with-requirements --with-editable --index-url --extra-index-url",
     "uvx": "--with --from --python",
     "pixi run": "-e --environment --manifest-path",
     "srun": "-p -n -N -t -A -c -G -J -C --partition --gres --gpus --time --account --ntasks --nodes",
@@ -65,7 +66,10 @@ def read_launch(words: Sequence[str]) -> Launch | None:
         word = words[at]
         if found := ASSIGNMENT.match(word):
             variables[found[1]] = word[found.end() :]
-        elif name == "coverage run" and word not in valued and (word == "-m" or word[:1] != "-"):
+        elif name in ("pixi run", "pdm run") and word.startswith("test"):
+            # This is one of the project's tasks, and no program.
+            return None
+        elif (name == "coverage run" and word[:1] != "-") or (word == "-m" and name in ("coverage run", "uv run")):
             return Launch(tuple(words[:at]), ("python", *words[at:]))
         elif word[:1] != "-" and not (_AMOUNT.fullmatch(word) and at + 1 < len(words)):
             break

@@ -1,0 +1,93 @@
+"""A job on a machine with a device may still run none of the backend's code."""
+
+import pytest
+
+from tests.support.job_readings import BUILD_CUDA, HOSTED, NVIDIA, devices, job, read
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "tox -e typing,flake8",
+        "nox -s pylint",
+        "tox -e py311-cpu",
+        "npm run check",
+        "cargo install cargo-nextest",
+        "cargo nextest archive",
+        "bazel query tests",
+        "go test -c ./...",
+        "make -C tests",
+        "make -n test",
+        "ctest -LE gpu",
+        "ctest --preset cpu",
+        "pytest -m cpu",
+        "pytest -v tests/cpu",
+        "pytest --ignore=tests/gpu tests",
+        "pytest -q tools/lint_tests",
+        "python -m pytest .github/scripts",
+        "TRITON_INTERPRET=1 pytest",
+        "NVIDIA_VISIBLE_DEVICES=void pytest",
+        "./toolkit.run --silent",
+        {"uses": "someone/pytest-results-action@v1"},
+        {"name": "Upload the logs", "run": "./missing.sh"},
+    ],
+)
+def test_a_step_that_only_looks_like_a_test_of_the_device(step):
+    assert devices(read(job(NVIDIA, BUILD_CUDA, step), "cuda test")) == "cuda:built"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "uv run --only-group test --env-file .env pytest",
+        "uv run -m unittest",
+        "pixi run -e cuda test-gpu",
+        "pdm run test",
+        "hatch run test:cov",
+        "make -C build test",
+        "tox -e lint,py312",
+        "pytest -m 'gpu and not multi_gpu'",
+        "pytest tests/cpu tests/ops",
+        "pytest tests/test_cpu_offload.py",
+        "pytest --ignore tests/gpu/test_slow.py",
+        "pytest --junitxml ci/report.xml",
+        "pytest ci/gpu_tests",
+    ],
+)
+def test_a_step_that_does_test_the_device(step):
+    assert devices(read(job(NVIDIA, step))) == "cuda:tested"
+
+
+@pytest.mark.parametrize("step", [".venv/bin/whatever", "modal run ci/build_image.py"])
+def test_an_installed_tool_or_a_remote_errand_is_no_test(step):
+    assert devices(read(job(NVIDIA, BUILD_CUDA, step))) == "cuda:built"
+
+
+@pytest.mark.parametrize("install", ["uv sync --extra cpu", "pip install -e '.[dev,cpu]'"])
+def test_an_install_for_the_processor_leaves_the_device_unused(install):
+    assert devices(read(job(NVIDIA, install, "pytest"))) == ""
+
+
+@pytest.mark.parametrize("labels", [["self-hosted", "non-gpu"], ["self-hosted", "linux", "metal"]])
+def test_labels_that_name_no_device(labels):
+    assert devices(read(job(labels, "pytest"))) == ""
+
+
+def test_other_tests_cannot_stand_in_for_a_device_step_that_may_be_skipped():
+    gpu = {"name": "GPU tests", "run": "pytest tests/ops", "if": "vars.FULL"}
+    reading = read(job(NVIDIA, {"name": "Unit tests", "run": "pytest tests/unit"}, gpu))
+    assert [step.name for step in reading.steps] == ["GPU tests"]
+
+
+def test_the_real_runner_replaces_an_unknown_one_even_when_its_labels_say_nothing():
+    definition = job("${{ vars.RUNNER }}", BUILD_CUDA, "ctest")
+    assert devices(read(definition, "cuda test", runner=("big-box",))) == "cuda:built"
+
+
+def test_an_unknown_runner_is_not_named():
+    assert read(job("${{ vars.RUNNER }}", "pytest"), "x86 test").why == "It runs pytest on its runner."
+
+
+def test_a_python_package_is_compiled_for_the_architectures_that_it_is_given():
+    image = "nvidia/cuda:12.4.0-devel"
+    assert devices(read(job(HOSTED, "TORCH_CUDA_ARCH_LIST=8.0 pip install .", container=image))) == "cuda:built"

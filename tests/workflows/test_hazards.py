@@ -39,6 +39,24 @@ def hazard(*steps, others=None, **job):
         "make deploy",
         'if [ -n "$SOMETHING" ]; then cargo publish; fi',
         "python - <<EOF\nimport smtplib\nEOF",
+        "tox -e release",
+        "hatch run docs:deploy",
+        "make docker-push",
+        "cmake --build b --target upload",
+        "$DOCKER push image",
+        "docker buildx build -o type=registry .",
+        "helm upgrade app chart --version 1",
+        'aws s3 cp --acl public-read a.whl "$DESTINATION"',
+        'scp a.whl "$DESTINATION"',
+        "curl -x localhost:3128 -d a $URL",
+        "gh api repos/a/b/issues --field=title=x",
+        "find dist -name '*.whl' -exec twine upload {} +",
+        "su builder -c 'git push'",
+        "report() { gh pr comment 1; }; trap report EXIT",
+        "echo 'git push' | bash",
+        "cat <<EOF\n$(git push)\nEOF",
+        "i=0; while [ $i -lt 3 ]; do [ $i = 2 ] && git push; i=$((i+1)); done",
+        "node -e 'fetch(url, {method: \"post\"})'",
     ],
 )
 def test_a_command_that_reaches_outside_is_a_hazard(script):
@@ -59,6 +77,12 @@ def test_a_command_that_reaches_outside_is_a_hazard(script):
         "gh api repos/a/b/pulls/1",
         "cargo publish --dry-run",
         "if false; then git push; fi",
+        "twine upload --help",
+        "apt-get install curl -d",
+        "ninja -C release",
+        "cmake --build b --config Release",
+        "docker buildx build --cache-from type=local,src=a .",
+        "bash ci/build_release.sh",
     ],
 )
 def test_a_command_that_only_reads_is_harmless(script):
@@ -83,10 +107,35 @@ def test_a_command_that_only_reads_is_harmless(script):
         ({"run": "python report.py", "env": {"TOKEN": SECRET % "SLACK_BOT"}}, True),
         ({"run": "python test.py", "env": {"TOKEN": SECRET % "HF_TOKEN"}}, False),
         ({"uses": "./missing"}, True),
+        ({"uses": "someone/find-create-or-update-comment@v1"}, True),
+        ({"uses": "someone/failed-build-issue-action@v1"}, True),
+        ({"uses": "octokit/request-action@v2", "with": {"route": "POST /repos/a/b/issues"}}, True),
+        ({"uses": "octokit/request-action@v2", "with": {"route": "GET /repos/a/b/issues"}}, False),
+        ({"uses": "docker://alpine", "with": {"args": "git push"}}, True),
+        ({"shell": "python", "run": "import subprocess\nsubprocess.run(['git', 'push'])"}, True),
+        ({"shell": "pwsh", "run": "if ($ready) { git push }"}, True),
+        ({"shell": "pwsh", "run": "$answer = Invoke-RestMethod -Uri $url -Method Post"}, True),
+        ({"shell": "pwsh", "run": "$mode = if ($a) { 1 } else { 2 }"}, False),
+        ({"shell": "pwsh", "run": "<#\ngit push\n#>\n$help = @'\ngit push\n'@"}, False),
+        ({"shell": "cmd", "run": "@for %%f in (*.whl) do twine upload %%f"}, True),
     ],
 )
 def test_a_step_is_judged_by_its_action_its_inputs_and_its_secrets(step, harmful):
     assert (hazard(step) is not None) is harmful
+
+
+@pytest.mark.parametrize(
+    ("step", "path", "text"),
+    [
+        ({"run": "node ci/after.js"}, "ci/after.js", "octokit.rest.issues.createComment({})"),
+        ({"run": "python -m ci.after"}, "ci/after.py", "requests.post(url)"),
+        ({"run": "ci/after"}, "ci/after", "#!/bin/bash -e\ngit push"),
+        ({"run": "make"}, "Makefile", ".PHONY: all\nall: site\nsite:\n\tgit push"),
+        ({"uses": "./after"}, "after/action.yml", "runs: {using: node20, main: index.js}"),
+    ],
+)
+def test_the_repositorys_other_programs_are_searched_too(step, path, text):
+    assert hazard(step, others={path: text})
 
 
 def test_a_chat_token_that_the_whole_job_has_counts():

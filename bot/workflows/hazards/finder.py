@@ -1,8 +1,10 @@
 """Finds the first thing in a job that may publish, deploy or notify."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, pairwise
 
 from bot.config.problems import Problem, quoted
 from bot.workflows.documents import action_name
@@ -14,7 +16,8 @@ from bot.workflows.shell.command import JobCommands, ShellCommand
 from bot.workflows.shell.job import ShellReader
 from bot.workflows.shell.scripts import ScriptFinder
 
-_PYTHON = re.compile(r"\bpython[0-9.]{0,5}\b")
+_INTERPRETER = re.compile(r"\b(?:python[0-9.]{0,5}|node)\b")
+_OTHER_LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".jl")
 
 
 class HazardFinder:
@@ -32,11 +35,22 @@ class HazardFinder:
         files: set[str] = set()
         for job in (job for job in jobs if job.runs is not False):
             read = self._shell.commands(job, cautious=True)
+            read = replace(read, files=read.files.union(*map(self._sources, read.commands)))
             files |= job.files | read.files
             hazards = chain(self._in_job(job, read), () if routine else _with_token(job, read))
             if hazard := next(hazards, None):
                 return hazard, frozenset(files)
         return None, frozenset(files)
+
+    def _sources(self, command: ShellCommand) -> Iterator[str]:
+        """The repository's programs that the command starts and that the shell reader does not open."""
+        written = [word for word in command.words[:4] if word.endswith(_OTHER_LANGUAGES)]
+        if command.program == "python" and (module := dict(pairwise(command.words[:4])).get("-m")):
+            written += [module.replace(".", "/") + ending for ending in (".py", "/__main__.py")]
+        return filter(None, (self._scripts.find(path, command.folder) for path in written))
+
+    def _is_in_repository(self, uses: str) -> bool:
+        return any(self._scripts.exists(posixpath.normpath(f"{uses}/action.{suffix}")) for suffix in ("yml", "yaml"))
 
     def _in_job(self, job: PlannedJob, read: JobCommands) -> Iterator[Problem]:
         if job.environment:
@@ -45,6 +59,8 @@ class HazardFinder:
         for step in steps:
             if step.uses and (effect := action_effect(step)):
                 yield Problem(step.file, step.line, f"{_shown(action_name(step.uses))} {effect}")
+            if step.uses.startswith("./") and self._is_in_repository(step.uses):
+                yield Problem(step.file, step.line, f"{_shown(step.uses)} may publish, since its code is not read")
         if job.calls and (effect := call_effect(job)):
             yield Problem(job.file, job.line, f"{_shown(job.calls.partition('@')[0].rpartition('/')[2])} {effect}")
         yield from self._in_commands(read)
@@ -61,14 +77,14 @@ class HazardFinder:
             is_opaque = command.kind in ("program", "unread") or command.program == "python"
             if is_opaque and is_named_for_publishing(command.words):
                 yield Problem(command.file, command.line, f"{_shown(_start_of(command))} may publish, by its name")
-        for path in sorted(path for path in read.files if path.endswith(".py")):
+        for path in sorted(path for path in read.files if path.endswith((".py", *_OTHER_LANGUAGES))):
             if path not in self._source_effects:
                 self._source_effects[path] = source_effect(self._scripts.read(path) or "")
             if found := self._source_effects[path]:
                 yield Problem(path, found[1], f"the script {found[0]}")
         for step in read.steps:
-            # Python that is written into the step, or fed to `python -`, is no file of the repository.
-            if _PYTHON.search(f"{step.shell} {step.run}") and (found := source_effect(step.run)):
+            # A program that is written into the step, or fed to `python -`, is no file of the repository.
+            if _INTERPRETER.search(f"{step.shell} {step.run}") and (found := source_effect(step.run)):
                 yield Problem(step.file, step.line, f"the step {found[0]}")
 
 

@@ -13,11 +13,12 @@ _NAMES = {
     r"|webhook|zulip|mattermost|lark|feishu|dingtalk|pagerduty|tweet",
     commands.DISPATCHES: r"dispatch\w*|trigger",
     commands.COMMENTS: r"comment\w*|labeler|stale|reviewdog"
-    r"|(?:create|add|close)_(?:an_)?(?:issue|pull_request|labels?)|automerge",
-    commands.DEPLOYS: r"deploy\w*|gh_pages|netlify|vercel|wrangler",
+    r"|(?:create|add|close|remove)_(?:an_)?(?:pull_request|labels?)|issues?|automerge",
+    commands.DEPLOYS: r"deploy\w*|gh_pages|netlify|vercel|wrangler|preview|ssh_action",
     commands.PUBLISHES: r"publish\w*|(?:go)?releaser?|promote",
     commands.PUSHES_REF: r"push|(?:auto|and|update)_commit|(?:create|github)_tag",
-    commands.UPLOADS: r"upload|s3_sync|scp",
+    commands.UPLOADS: r"upload|s3_sync|aws_s3|scp",
+    commands.SENDS: r"http_request",
 }
 _NAME_PATTERNS = {effect: re.compile(rf"(?:^|_)(?:{words})(?:$|_)") for effect, words in _NAMES.items()}
 # These only fetch, or keep their files with the run.
@@ -25,7 +26,8 @@ _HARMLESS_NAME = re.compile(
     r"(?:^|_)(?:download\w*|fetch|find|get|setup|install|upload_sarif|build_push_action|upload_(?:pages_)?artifact(?!_s3))(?:$|_)"
 )
 _PUBLISHING_INPUT = re.compile(
-    r"(?:^|_)(?:publish|upload|deploy|push|promote|notify|comment|slack|webhook)(?:$|_)|^(?:create|make|do)_release$"
+    r"(?:^|_)(?:publish|upload|deploy|push|promote|notify|comment|slack|webhook)(?:$|_)"
+    r"|^(?:create|make|do)_release$"
 )
 _HARMLESS_INPUT = re.compile(r"upload_artifacts?(?:_name|_path)?$|upload(?:_chunk_size|_database)$")
 _OFF = ("", "false", "0", "no", "off", "never", "none")
@@ -45,8 +47,12 @@ def action_effect(step: PlannedStep) -> str | None:
         if found := commands.source_effect(script):
             return found[0]
         return "runs JavaScript that is not read" if re.search(r"(?:require|import)\([\"'`]?[.$/]", script) else None
-    if re.search("push=true|type=registry", step.inputs.get("outputs", "")):
+    if any(commands.PUSHED_OUTPUT.search(step.inputs.get(name, "")) for name in ("outputs", "set")):
         return commands.PUSHES_IMAGE
+    if step.inputs.get("route", "").upper().startswith(("POST", "PUT", "PATCH", "DELETE")):
+        return commands.SENDS
+    if step.uses.startswith("docker://") and (words := step.inputs.get("args", "").split()):
+        return commands.command_effect([step.inputs.get("entrypoint") or "container", *words])
     return _name_effect(action) or _input_effect(step.inputs)
 
 
@@ -80,7 +86,7 @@ def secret_effect(names: Iterable[str], *, publishing: bool) -> str | None:
 def _name_effect(name: str) -> str | None:
     # The owner's name says nothing of what the action does.
     words = re.sub(r"[^a-z0-9]+", "_", name.partition("/")[2] or name)
-    if _HARMLESS_NAME.search(words):
+    if _HARMLESS_NAME.search(words) and not re.search("create|update", words):
         return None
     return next((effect for effect, pattern in _NAME_PATTERNS.items() if pattern.search(words)), None)
 

@@ -242,6 +242,9 @@ class ScriptWalker(ABC):
             self._turn(loop.body, truth)
             # Only a loop over the arguments is followed past its first turn.
             if not truth or self.state.arguments == before:
+                # A later turn may take another branch, now that the counters have changed.
+                if truth is not False and self.state.cautious:
+                    self._turn(loop.body, None)
                 return
 
     def _turn(self, body: Block, truth: Truth) -> None:

@@ -26,6 +26,7 @@ MAX_CALL_DEPTH = 16
 MAX_SCRIPTS = 60
 # Wrappers of well-known tools, and files of other kinds.
 _NOT_A_SCRIPT = re.compile(r"gradlew|mvnw|configure|.+\.(?!py$)\w+")
+_SHELL_SHEBANG = re.compile(r"#!.*sh\b")
 _SHELLS = ("bash", "sh", "zsh", "dash", "powershell", "pwsh", "sbatch")
 
 
@@ -75,6 +76,8 @@ class Interpreter(RememberingReader):
         if launch := read_launch(words):
             self._note(launch.own, "launcher")
             return self._deeper(words, lambda: self.with_variables(launch.variables, launch.inner))
+        if words[0] == "trap" and self.state.cautious and len(words) > 2:
+            self.subshell(lambda: self._inline(words, words[2 if words[1] == "--" else 1]))
         if words[0] in BUILTINS or words[0] in ("[", "test"):
             return self.builtin(words)
         self.output += [UNKNOWN_TEXT] * self.capturing
@@ -172,7 +175,7 @@ class Interpreter(RememberingReader):
             if word[:1] not in "-+" and (word.endswith(SHELL_SUFFIXES) or not (windows or words[at - 1][-1:] == "o")):
                 self._script(words[at:], shell=True)
                 return
-        text = self.expander.text(self.stdin) or UNKNOWN_TEXT
+        text = self.expander.text(self.stdin) or self.piped or UNKNOWN_TEXT
         self.subshell(lambda: self._inline(words, text), self.state.child(()))
 
     def _open_file(self, words: Sequence[str], path: str) -> str | None:
@@ -200,7 +203,7 @@ class Interpreter(RememberingReader):
             return
         elif path.endswith(".py") or "python" in text[:80].partition("\n")[0]:
             self._driver(("python", *words), path, text)
-        elif is_shell or text[:80].partition("\n")[0].rstrip().endswith("sh"):
+        elif is_shell or _SHELL_SHEBANG.match(text[:80]):
             self._note(words, "script")
             if path.endswith((".ps1", ".bat", ".cmd")):
                 text = windows_as_bash(text, cmd=not path.endswith(".ps1"))
@@ -251,7 +254,9 @@ class Interpreter(RememberingReader):
         call = read_make_call(words)
         folder = within(self.state.folder, call.folder)
         path = within(folder, call.file)
-        text = self._scripts.read(path) if call.targets and self._scripts.exists(path) else None
+        # A bare `make` is a build, and its recipes matter only in the search for what may publish.
+        is_read = (call.targets or self.state.cautious) and self._scripts.exists(path)
+        text = self._scripts.read(path) if is_read else None
         variables = {**self.state.exported, **call.variables}
         lines = recipes(text, call.targets, variables) if text else None
         self._note(words, "function" if lines else "program")

@@ -43,6 +43,7 @@ def read_make_call(words: Sequence[str]) -> MakeCall:
 def recipes(text: str, targets: Sequence[str], given: Mapping[str, str]) -> list[tuple[int, str]] | None:
     """Each line's number and text. None when the Makefile does not spell out one of the targets."""
     variables, rules = _parse_makefile(text)
+    targets = targets or [name for name in rules if name[:1] != "." and "%" not in name][:1]
     if not targets or any(target not in rules for target in targets):
         return None
     known = {**_USUAL_TOOLS, **variables, **given}

@@ -56,6 +56,9 @@ class StatementReader(ScriptWalker):
         fields = self.expander.fields(words[count:])
         self.line = statement.line + self.line_offset
         self.stdin = next((one.target for one in statement.redirects if one.operator.startswith("<<")), ())
+        if self.state.cautious and self.stdin:
+            # A heredoc runs the commands that are substituted into it.
+            self.expander.text(self.stdin)
         if not statement.redirects and not given:
             return self.command(fields)
         return self.redirected(statement.redirects, lambda: self.with_variables(given, fields))

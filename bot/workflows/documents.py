@@ -1,7 +1,7 @@
 """Workflow and action files as plain data. A part of the wrong shape reads as absent."""
 
 from collections.abc import Iterator
-from threading import Lock
+from threading import Condition
 from typing import Any
 
 from cachetools import LRUCache, cached
@@ -24,7 +24,8 @@ def load_document(data: bytes, path: str) -> dict[str, Any]:
     return document
 
 
-@cached(LRUCache(MAX_CACHED_BYTES, getsizeof=lambda parsed: parsed[2] + 1000), lock=Lock())
+# With a condition, a thread that wants a file waits for the thread that is parsing it.
+@cached(LRUCache(MAX_CACHED_BYTES, getsizeof=lambda parsed: parsed[2] + 1000), condition=Condition())
 def _parse(data: bytes, path: str) -> tuple[dict[str, Any], tuple[Problem, ...], int]:
     try:
         return mapping(load_yaml(data, path, MAX_WORKFLOW_BYTES)), (), len(data)

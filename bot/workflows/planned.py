@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
+
+from propcache import cached_property
 
 # Stands in text for a part that cannot be known. YAML files cannot hold this character.
 UNKNOWN_TEXT = "\uffff"

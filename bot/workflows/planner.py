@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
+from propcache import cached_property
 
 from bot.config.problems import Problem
 from bot.workflows.documents import WORKFLOWS_FOLDER, triggers_of

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from cachetools import LRUCache
+from propcache import cached_property
 
 from bot.config.ci_section import StatedJob
 from bot.config.globs import name_matches

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeVar
@@ -18,6 +20,8 @@ T = TypeVar("T")
 MAX_READERS = 12
 MAX_PREFETCHED_WORKFLOWS = 500
 READ_TIMEOUT_SECONDS = 120
+# A reader waits in its thread for files. In asyncio's own few threads it could hold up the host lookup that they need.
+_THREADS = ThreadPoolExecutor(MAX_READERS, "workflow-reader")
 
 
 class FileView(Enum):
@@ -89,7 +93,7 @@ async def ask_workflows(visit: Visit, view: FileView, question: Callable[[CiRead
             kept = _KeptReader(settings, files, CiReader(files, visit.default_branch.catalogue, config.ci.jobs))
         kept.files.point_at(blobs, fetch)
         try:
-            answer = await asyncio.to_thread(question, kept.reader)
+            answer = await loop.run_in_executor(_THREADS, copy_context().run, question, kept.reader)
         finally:
             kept.files.point_at({}, None)
         # After an error or a cancellation the reader may be half-way through something, so it is not kept.

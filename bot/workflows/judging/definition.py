@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 from hashlib import blake2b
 
 from cachetools import LRUCache
+from propcache import cached_property
 
 from bot.config.problems import Problem
 from bot.detect.catalogue import Catalogue

@@ -2,7 +2,8 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from propcache import cached_property
 
 from bot.detect.catalogue import Catalogue
 from bot.workflows.by_name import NameReading

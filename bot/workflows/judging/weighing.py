@@ -1,8 +1,9 @@
 """Weighs a job's evidence: whether it builds or tests each backend that it is for."""
 
 from collections.abc import Set
-from functools import cached_property
 from typing import NamedTuple
+
+from propcache import cached_property
 
 from bot.detect.lexicon import parts_of
 from bot.workflows.judging.evidence import JobWork

@@ -1,10 +1,10 @@
 """One workflow, expanded for one event."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 from typing import Any
 
 from cachetools import LRUCache
+from propcache import cached_property
 
 from bot.workflows.documents import expressions_under, scalar
 from bot.workflows.events import Event

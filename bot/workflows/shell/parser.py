@@ -2,6 +2,7 @@
 
 import re
 from itertools import takewhile
+from threading import Lock
 
 from cachetools import LRUCache, cached
 
@@ -59,7 +60,7 @@ def parse_script(text: str) -> Block:
     raise ScriptError(str(parsed), parsed.line)
 
 
-@cached(LRUCache(_CACHED_CHARS, getsizeof=lambda entry: entry[1]))
+@cached(LRUCache(_CACHED_CHARS, getsizeof=lambda entry: entry[1]), lock=Lock())
 def _parse(text: str) -> tuple[Block | ScriptError, int]:
     parser = _ScriptParser(text.replace("\r\n", "\n"))
     try:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from threading import Lock
 
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.shell.command import program_name
@@ -20,6 +21,8 @@ _MAY_START = re.compile(
     rf"""["'](?:{"|".join(_TOOLS)})3?["' ]|sys\.executable|test\.main|\[\s*+(?:cmake|ctest|python)"""
 )
 _STARTERS = ("run", "system", "check_call", "check_output", "call", "Popen")
+# The warning filters belong to the whole process, and two threads would restore each other's.
+_PARSING = Lock()
 
 
 @lru_cache(256)
@@ -28,7 +31,7 @@ def driver_commands(source: str) -> tuple[tuple[int, tuple[str, ...]], ...] | No
     if not _MAY_START.search(source):
         return ()
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _PARSING, warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

@@ -2,9 +2,9 @@
 
 import posixpath
 from collections import defaultdict
-from functools import cached_property
 
 from cachetools import LRUCache
+from propcache import cached_property
 
 from bot.workflows.files import Files
 from bot.workflows.planned import UNKNOWN_TEXT

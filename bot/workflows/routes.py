@@ -1,7 +1,7 @@
 """The ways to start a backend's CI for a pull request, and whether each is safe to take unasked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 from weakref import WeakKeyDictionary
@@ -47,9 +47,14 @@ class Route:
     refusal: str = ""
 
 
-def find_routes(reader: CiReader, backend: str, pull: Event, workflow: str | None = None) -> tuple[Route, ...]:
-    """Best first. Without `workflow`, only workflows that already run on some pull requests are considered."""
-    known = reader.planner.workflows
+def find_routes(
+    reader: CiReader, backend: str, pull: Event, workflow: str | None = None, among: Collection[str] | None = None
+) -> tuple[Route, ...]:
+    """Best first. Without `workflow`, only workflows that already run on some pull requests are considered.
+
+    `among` narrows the search to these workflows. All that a route would start is still judged.
+    """
+    known = {name: one for name, one in reader.planner.workflows.items() if among is None or name in among}
     chosen = [one for name, one in known.items() if name == workflow or (workflow is None and _runs_on_pulls(one))]
     finder = _RouteFinder(reader, backend, pull, asked=workflow is not None)
     routes = [route for one in chosen for route in finder.routes(one)]

@@ -1,5 +1,7 @@
 """Starts a backend's CI when the config names no way, by a label, a ciflow tag or a dispatch."""
 
+import asyncio
+from collections.abc import Iterable
 from dataclasses import replace
 
 import msgspec
@@ -12,7 +14,7 @@ from bot.features.checklist.rules.job_pool import JobPool
 from bot.features.checklist.rules.records import CiflowTag, Dispatch, RouteTaken
 from bot.features.checklist.rules.start_request import StartRequest
 from bot.features.ci.readings import pull_events
-from bot.features.ci.rules.forecast import CI_START_SECONDS, other_occasions
+from bot.features.ci.rules.forecast import CI_START_SECONDS, ExpectedJob, other_occasions
 from bot.features.ci.workflow_reader import FileView, ask_workflows, workflow_paths
 from bot.features.labels.creation import refusal_notice
 from bot.features.labels.writes import add_named_labels, choose_label, remove_named_label
@@ -21,6 +23,7 @@ from bot.github.auth import grants
 from bot.memo import Memo
 from bot.model.ci import UNFINISHED, Run
 from bot.model.pull import Label
+from bot.workflows.events import Event
 from bot.workflows.readings import JobLevel
 from bot.workflows.routes import Route, find_routes
 
@@ -30,15 +33,40 @@ class FoundRoutes(Memo[tuple[Route, ...]]):
         super().__init__(1000)
 
 
-async def best_route(visit: Visit, item: Item, workflow: str | None, *, must_test: bool) -> Route | None:
+async def best_route(
+    visit: Visit, item: Item, workflow: str | None, expected: Iterable[ExpectedJob], *, must_test: bool
+) -> Route | None:
     """The first route that this pull request and this installation can take. Failing that, the first refused one."""
     if not await workflow_paths(visit, FileView.MERGED):
         return None
-    on_trunk = visit.pull.base_ref == visit.pull.default_branch
-    found = await _routes_in(visit, FileView.MERGED_WITH_TIP if on_trunk else FileView.MERGED, item, workflow)
+    least = JobLevel.TESTED if must_test else JobLevel.BUILT
+    view = FileView.MERGED_WITH_TIP if visit.pull.base_ref == visit.pull.default_branch else FileView.MERGED
+    # Searching every workflow can take seconds, so we first try those that are likely to have the best route.
+    if workflow is None and (usual := await _usual_route(visit, item, least)):
+        labelled = (job.workflow for job in expected if job.obstacle and job.obstacle.kind == "label")
+        found, _ = await asyncio.gather(
+            _routes_in(visit, view, item, None, frozenset({usual.workflow, *labelled})),
+            # A tag or a dispatch is checked against the head's files next, so those are listed meanwhile.
+            workflow_paths(visit, view if usual.kind == "label" else FileView.HEAD),
+        )
+        if (route := await _first_open(visit, item, found, usual.level)) and not route.refusal:
+            return route
+    return await _first_open(visit, item, await _routes_in(visit, view, item, workflow), least)
+
+
+async def _usual_route(visit: Visit, item: Item, least: JobLevel) -> Route | None:
+    """The best route for similar pull requests. It only says where to look, and is never offered or taken."""
+    event = (await pull_events(visit)).of_similar_pull()
+    for route in await _routes_for(visit, FileView.BASE, event, item, None, None):
+        if route.level >= least and not route.refusal and not await _why_not_here(visit, item, route):
+            return route
+    return None
+
+
+async def _first_open(visit: Visit, item: Item, found: Iterable[Route], least: JobLevel) -> Route | None:
     refused = None
     for route in found:
-        if must_test and route.level is not JobLevel.TESTED:
+        if route.level < least:
             continue
         cause = route.refusal or await _why_not_here(visit, item, route) or await _why_not_on_head(visit, item, route)
         if not cause:
@@ -125,11 +153,19 @@ async def _why_not_on_head(visit: Visit, item: Item, route: Route) -> str:
     return f"this branch's copy of {route.workflow} does not have those jobs yet; update the branch"
 
 
-async def _routes_in(visit: Visit, view: FileView, item: Item, workflow: str | None) -> tuple[Route, ...]:
-    event, backend = (await pull_events(visit)).of_this_pull(), item.backends[0]
-    key = (visit.repository.id, visit.default_branch.sha, visit.pull.base_sha, view, event, backend, workflow)
+async def _routes_in(
+    visit: Visit, view: FileView, item: Item, workflow: str | None, among: frozenset[str] | None = None
+) -> tuple[Route, ...]:
+    return await _routes_for(visit, view, (await pull_events(visit)).of_this_pull(), item, workflow, among)
+
+
+async def _routes_for(
+    visit: Visit, view: FileView, event: Event, item: Item, workflow: str | None, among: frozenset[str] | None
+) -> tuple[Route, ...]:
+    backend = item.backends[0]
+    key = (visit.repository.id, visit.default_branch.sha, visit.pull.base_sha, view, event, backend, workflow, among)
     return await cache_of(visit.services, FoundRoutes).get(
-        key, lambda: ask_workflows(visit, view, lambda reader: find_routes(reader, backend, event, workflow))
+        key, lambda: ask_workflows(visit, view, lambda reader: find_routes(reader, backend, event, workflow, among))
     )
 
 

@@ -87,5 +87,6 @@ class BackendJobsProof(RunProof):
 
     async def _best_route(self, workflow: str | None, status: Status) -> Route | None:
         """Another build is no use where the item needs a test, or has a build already."""
-        must_test = BackendJudge(self.jobs, self.item).has_tests or status.built_only
-        return await best_route(self.visit, self.item, workflow, must_test=must_test)
+        judge = BackendJudge(self.jobs, self.item)
+        must_test = judge.has_tests or status.built_only
+        return await best_route(self.visit, self.item, workflow, judge.expected, must_test=must_test)

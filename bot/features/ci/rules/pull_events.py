@@ -36,6 +36,10 @@ class PullEvents:
             fork=pull.from_fork,
         )
 
+    def of_similar_pull(self) -> Event:
+        """A pull request like this one that matches no path filter. Many share it, so one reading serves them."""
+        return replace(self.of_this_pull(), sha=None, number=None, head_branch=None, labels=(), changed=())
+
     def at_last_push(self, name: str) -> Event:
         """The labels and the draft state may have changed since then, so they are unknown."""
         return replace(self.of_this_pull(name), labels=None, draft=None)

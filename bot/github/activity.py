@@ -2,7 +2,7 @@
 
 import contextlib
 import hashlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from typing import Any
 
 from bot.github.client import Client
@@ -17,6 +17,8 @@ from bot.model.work import Repository
 # Entries of both lists are over 10 KB each.
 PAGE_SIZE = 30
 MAX_ENTRIES = 1000
+# A page of 100 runs is large, so we read one only in place of this many single runs.
+RUNS_WORTH_A_PAGE = 4
 _REVIEW_EDITED = "query($id: ID!) { node(id: $id) { ... on PullRequestReview { lastEditedAt } } }"
 
 
@@ -44,6 +46,20 @@ async def list_running(client: Client, repository: Repository) -> list[Run]:
     path = repo_path(repository, "actions", "runs")
     rows = await client.pages(path, {"status": "in_progress"}, key="workflow_runs", limit=MAX_ENTRIES)
     return list(map(parse_run, rows))
+
+
+async def find_finished_runs(client: Client, repository: Repository, ids: Collection[int]) -> dict[int, Run]:
+    """Looks for these runs among the newest finished ones, while that is cheaper than asking for each."""
+    found: dict[int, Run] = {}
+    path, page = repo_path(repository, "actions", "runs"), 0
+    while len(ids) - len(found) >= RUNS_WORTH_A_PAGE and page < len(ids) // RUNS_WORTH_A_PAGE:
+        page += 1
+        listed = await client.get(path, {"status": "completed", "per_page": 100, "page": page}, cache=False)
+        rows = listed["workflow_runs"]
+        found |= {row["id"]: parse_run(row) for row in rows if row["id"] in ids}
+        if len(rows) < 100 or rows[-1]["id"] <= min(ids):
+            break
+    return found
 
 
 async def outside_ci_digest(client: Client, repository: Repository, sha: str, own_app_id: int) -> str:

@@ -12,14 +12,20 @@ from bot.model.work import Repository
 async def read_own_check(client: Client, repository: Repository, sha: str, app_id: int) -> PostedCheck | None:
     query = {"check_name": CHECK_NAME, "app_id": str(app_id)}
     rows = await client.pages(repo_path(repository, "commits", sha, "check-runs"), query, key="check_runs")
+    return next(iter(own_checks_among(rows, app_id)), None)
+
+
+def own_checks_among(rows: list[Any], app_id: int) -> tuple[PostedCheck, ...]:
+    """Newest first."""
     own = [row for row in rows if row["name"] == CHECK_NAME and (row.get("app") or {}).get("id") == app_id]
-    if not own:
-        return None
-    newest = max(own, key=lambda row: row["id"])
-    output = newest.get("output") or {}
+    return tuple(map(_parse_check, sorted(own, key=lambda row: row["id"], reverse=True)))
+
+
+def _parse_check(data: Any) -> PostedCheck:
+    output = data.get("output") or {}
     return PostedCheck(
-        id=newest["id"],
-        verdict=newest.get("conclusion") or Verdict.IN_PROGRESS,
+        id=data["id"],
+        verdict=data.get("conclusion") or Verdict.IN_PROGRESS,
         title=output.get("title") or "",
         summary=output.get("summary") or "",
     )

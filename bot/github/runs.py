@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.github.attempts import job_key, newest_attempts, standing_results
+from bot.github.checks import own_checks_among
 from bot.github.client import Client
 from bot.github.errors import Forbidden, NotFound
 from bot.github.fields import parse_time, repo_path
@@ -53,7 +54,9 @@ async def read_ci(
     # Without its run, nothing says which event a job belongs to, or whether more jobs will follow it.
     lagging = complete and bool(_without_a_run(others, runs or []))
     ci = assemble(sha, runs or [], others, statuses or [], complete=complete and not lagging, owner=owner)
-    return replace(ci, lagging=lagging)
+    # A job that begins between two pages moves the others along, which repeats some and may hide others.
+    steady = checks is not None and complete and len({check["id"] for check in checks}) == len(checks)
+    return replace(ci, lagging=lagging, own_checks=own_checks_among(checks or [], own_app_id) if steady else None)
 
 
 async def read_run(client: Client, repository: Repository, run_id: int) -> Run | None:

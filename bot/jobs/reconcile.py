@@ -3,6 +3,7 @@
 import contextlib
 
 from bot.features.checklist.starting import start_proof
+from bot.features.ci.rules.quiet_runs import QuietRuns
 from bot.features.commands.answers import acknowledge_commands
 from bot.features.commands.inbox import has_commands
 from bot.features.commands.running import run_commands
@@ -15,6 +16,7 @@ from bot.features.publish.side_content import follow_up_publishing, gather_side_
 from bot.features.pull.trailing import TrailingRead, await_read
 from bot.features.pull.visit import HeadMoved, Visit, open_visit
 from bot.github.errors import WriteDeferred
+from bot.jobs.next_visit import note_what_was_seen
 from bot.model.record import pull_scope
 from bot.model.work import Work
 from bot.offload.lanes import LaneFull
@@ -59,6 +61,8 @@ async def _await_pull(services: Services, work: Work) -> float | None:
 
 
 async def _run_stages(visit: Visit) -> None:
+    began_at = visit.now
+    await visit.ledger.delete(QuietRuns)
     await leave_old_heads(visit)
     evaluation = await evaluate(visit, fresh_ci=await has_commands(visit))
     evaluation = await run_commands(visit, evaluation)
@@ -69,3 +73,4 @@ async def _run_stages(visit: Visit) -> None:
     await visit.attempt(acknowledge_commands(visit), None)
     await visit.attempt(follow_up_publishing(visit, evaluation), None)
     await visit.attempt(follow_landing(visit), None)
+    await note_what_was_seen(visit, evaluation, began_at)

@@ -1,6 +1,15 @@
 """CI events name a commit or a run. These jobs find the pull requests that care, without calling GitHub."""
 
-from bot.features.ci.rules.records import JOB_FAILED, OUTSIDE_REPORT, LastSeenCi, OutsideCiReads, OutsideJobEnded
+from bot.features.ci.rules.quiet_runs import JobTrouble, QuietRuns, RunEnded, RunEnding
+from bot.features.ci.rules.records import (
+    JOB_CANCELLED,
+    JOB_FAILED,
+    OUTSIDE_REPORT,
+    LastSeenCi,
+    OutsideCiReads,
+    OutsideJobEnded,
+)
+from bot.features.landing.requests import awaits_landing
 from bot.features.pull.run_watch import ANY_RUN_SCOPE, RunWatcher
 from bot.model.record import commit_scope, pull_scope, run_scope
 from bot.model.work import Work, WorkKind
@@ -22,16 +31,40 @@ async def wake_commit(services: Services, work: Work) -> float | None:
     if cause == OUTSIDE_REPORT:
         if numbers and (later := await _delayed_until(services, work, numbers, sha)):
             return later
-    elif cause:
-        looks = await _last_looks(services, work, numbers, sha)
-        numbers = [number for number, look in looks.items() if not (look and _knows(look, cause))]
+    elif cause and numbers:
+        reports = await _with_report(services, work, sha, cause)
+        pulls = {
+            number: await Ledger.open(services.store, work.repository_id, pull_scope(number)) for number in numbers
+        }
+        numbers = [number for number, pull in pulls.items() if _is_news(pull, reports, sha, cause)]
     for number in numbers:
         await services.store.schedule(Work(WorkKind.PULL, work.installation_id, work.repository_id, str(number)))
     return None
 
 
-def _knows(look: LastSeenCi, cause: str) -> bool:
-    return look.saw_failure if cause == JOB_FAILED else cause in look.runs
+async def _with_report(services: Services, work: Work, sha: str, cause: str) -> Ledger:
+    """Stores what happened and only then reads the commit's records, so one of two workers sees both reports."""
+    ledger = await Ledger.open(services.store, work.repository_id, commit_scope(sha))
+    if ending := RunEnding.of_cause(cause):
+        await ledger.add(RunEnded(), str(ending.suite))
+    elif cause in (JOB_FAILED, JOB_CANCELLED):
+        await ledger.put(JobTrouble(at=services.clock.now()))
+    return await Ledger.open(services.store, work.repository_id, commit_scope(sha)) if ledger.writes else ledger
+
+
+def _is_news(pull: Ledger, reports: Ledger, sha: str, cause: str) -> bool:
+    look, quiet = pull.get(LastSeenCi), pull.get(QuietRuns)
+    if look is None or look.sha != sha:
+        return cause != JOB_CANCELLED
+    if cause.partition(", ")[0] in look.runs:
+        return False
+    quiet = quiet if quiet and quiet.sha == sha and not awaits_landing(pull) else None
+    if quiet and quiet.is_outdated(set(map(int, reports.all(RunEnded))), reports.get(JobTrouble)):
+        return True
+    if cause in (JOB_FAILED, JOB_CANCELLED):
+        return cause == JOB_FAILED and not look.saw_failure
+    ending = RunEnding.of_cause(cause)
+    return not (quiet and ending and quiet.expects(ending))
 
 
 async def _delayed_until(services: Services, work: Work, numbers: list[int], sha: str) -> float | None:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from bot.model.check import PostedCheck
+
 ACTIONS_APP = "github-actions"
 
 
@@ -130,7 +132,7 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class CiState:
-    """The CI of one commit, without the bot's own check."""
+    """The CI of one commit. The bot's own check is not among its jobs."""
 
     sha: str
     runs: tuple[Run, ...] = ()
@@ -145,6 +147,8 @@ class CiState:
     on_request: bool = False
     # It is incomplete only because GitHub's list of runs trails its checks, which passes within seconds.
     lagging: bool = False
+    # The bot's check runs, newest first, from the same list as the jobs. None when that list may lack one.
+    own_checks: tuple[PostedCheck, ...] | None = None
 
     @property
     def finished(self) -> bool:

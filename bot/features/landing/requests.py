@@ -22,6 +22,11 @@ def active_requests(ledger: Ledger) -> list[LandingRequest]:
     return [request for key, request in ledger.all(LandingRequest).items() if key not in ended]
 
 
+def awaits_landing(ledger: Ledger) -> bool:
+    """Whether a request of this pull request, or of one above it in its stack, may be waiting."""
+    return bool(active_requests(ledger) or ledger.all(StackWatch))
+
+
 async def submit(visit: Visit, request: LandingRequest) -> None:
     await visit.ledger.add(request, request.key)
     for pin in request.pins[:-1]:

@@ -28,7 +28,7 @@ async def publish(visit: Visit, evaluation: Evaluation, side_content: SideConten
     await visit.attempt(apply_label_changes(visit, labels), None)
     if visit.pull.open:
         check = _check(visit, result, labels, would_comment=body is not None)
-        await visit.attempt(publish_check(visit, check, headline_only=side_content.ci_under_way), None)
+        await visit.attempt(publish_check(visit, check, evaluation.ci, headline_only=side_content.ci_under_way), None)
     elif visit.just_merged:
         check = _check(visit, result, labels, would_comment=body is not None)
         await visit.attempt(conclude_check(visit, check), None)

@@ -6,17 +6,20 @@ from bot.features.publish.rules.verdict import worst
 from bot.features.pull.visit import Visit
 from bot.github.checks import read_own_check, write_check
 from bot.model.check import Check, MergeGroup, PostedCheck, Verdict
+from bot.model.ci import CiState
 from bot.model.observations import HeadSeen, RerunPressed
 from bot.model.record import commit_scope
 from bot.model.work import Work, WorkKind
 
 
-async def publish_check(visit: Visit, check: Check, *, headline_only: bool) -> None:
+async def publish_check(visit: Visit, check: Check, ci: CiState, *, headline_only: bool) -> None:
     """Writes the check. With `headline_only`, it skips the write if only the summary changed."""
     head = visit.pull.head_sha
     await (await visit.open_ledger(commit_scope(head))).put(check, str(check.number))
     shown = await _shared_verdict(visit, check)
-    await _write(visit, head, shown, headline_only=headline_only)
+    # Since CI was read, only another pull request on this commit can have written the check.
+    listed = ci.own_checks if shown is check else None
+    await _write(visit, head, shown, listed, headline_only=headline_only)
     if await _shared_verdict(visit, check) != shown:
         # Another pull request on this commit changed its verdict meanwhile, and our write may have come last.
         visit.wake(visit.now)
@@ -51,8 +54,13 @@ def _unseen(visit: Visit, number: int) -> Check:
     return Check(number=number, url=url, verdict=verdict, title="Not looked at yet", summary="")
 
 
-async def _write(visit: Visit, sha: str, check: Check, *, headline_only: bool = False) -> None:
-    posted = await read_own_check(visit.client, visit.repository, sha, visit.app.id)
+async def _write(
+    visit: Visit, sha: str, check: Check, listed: tuple[PostedCheck, ...] | None = None, *, headline_only: bool = False
+) -> None:
+    if listed is None:
+        posted = await read_own_check(visit.client, visit.repository, sha, visit.app.id)
+    else:
+        posted = next(iter(listed), None)
     if posted and await _must_replace(visit, sha, posted):
         posted = None
     if headline_only and posted and (posted.verdict, posted.title) == (check.verdict, check.title):

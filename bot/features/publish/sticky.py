@@ -1,5 +1,7 @@
 """Keeps the one comment: the oldest that has the marker and is the App's own."""
 
+from dataclasses import replace
+
 from bot import metrics
 from bot.features.publish.rules.comment import MARKER
 from bot.features.pull.visit import Visit
@@ -32,6 +34,7 @@ async def _write(visit: Visit, sticky: Comment | None, body: str) -> None:
         return
     try:
         await edit_comment(visit.client, visit.repository, sticky.id, body)
+        visit.note_comment(replace(sticky, body=body))
     except NotFound:
         # Someone has just deleted it.
         visit.wake(visit.now)

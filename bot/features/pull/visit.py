@@ -56,6 +56,7 @@ class Visit:
         self.default_branch: Final = default_branch
         self._pull = pull
         self._comments = tuple(comments)
+        self._reviews: tuple[Review, ...] | None = None
         self._wake_at: float | None = None
         self._failures: list[Exception] = []
         self._reads: Memo[Any] = Memo(10_000)
@@ -68,6 +69,11 @@ class Visit:
     @property
     def comments(self) -> tuple[Comment, ...]:
         return self._comments
+
+    @property
+    def reviews_read(self) -> tuple[Review, ...] | None:
+        """None when no feature has asked for them."""
+        return self._reviews
 
     @property
     def wake_at(self) -> float | None:
@@ -124,8 +130,8 @@ class Visit:
         self._pull = replace(self._pull, labels=tuple(labels))
 
     def note_comment(self, comment: Comment) -> None:
-        """The bot has just posted this."""
-        self._comments += (comment,)
+        """The bot has just posted or edited this."""
+        self._comments = tuple({each.id: each for each in (*self._comments, comment)}.values())
 
     async def note_head(self) -> None:
         """Stores the head and base as read, if the history lacks them."""
@@ -151,6 +157,7 @@ class Visit:
 
     async def reviews(self) -> tuple[Review, ...]:
         reviews = await self.once("reviews", lambda: read_reviews(self.client, self.repository, self.pull.number))
+        self._reviews = reviews
         if again := self.unlisted_review_due(reviews):
             self.wake(again)
         return reviews

@@ -2,8 +2,11 @@
 
 from msgspec.structs import replace
 
+from bot.features.pull.rules.seen_state import SeenState, conversation_digest, reviews_digest
 from bot.github.activity import list_recent_pulls
 from bot.github.errors import Forbidden, NotFound
+from bot.github.issues import read_comments, read_events
+from bot.github.pulls import read_reviews
 from bot.jobs.sweep.commands import missed_commands
 from bot.jobs.sweep.gaps import unless_refused
 from bot.jobs.sweep.orphans import wake_orphaned_merges
@@ -56,5 +59,20 @@ async def _look_at(services: Services, repository: Repository, pull: PullRequest
     for command in commands:
         changes.add_record(repository.id, pull_scope(pull.number), command, command.key)
     changes.put_pull(repository.id, pull.number, pull.head_sha, pull.open, pull.updated_at)
-    changes.schedule(Work.of(WorkKind.PULL, repository, pull.number))
+    if commands or not await _is_as_last_seen(services, repository, pull):
+        changes.schedule(Work.of(WorkKind.PULL, repository, pull.number))
     await services.store.commit(changes)
+
+
+async def _is_as_last_seen(services: Services, repository: Repository, pull: PullRequest) -> bool:
+    """Most updates are the bot's own writes, or came with a webhook. A visit for those would only read CI again."""
+    seen = (await Ledger.open(services.store, repository.id, pull_scope(pull.number))).get(SeenState)
+    if seen is None or not services.settings.webhooks:
+        return False
+    client, app = services.github.installation(repository.installation_id), await services.github.identity()
+    comments = await read_comments(client, repository, pull.number)
+    if seen.conversation != conversation_digest(
+        pull, comments, await read_events(client, repository, pull.number), app
+    ):
+        return False
+    return not seen.reviews or seen.reviews == reviews_digest(await read_reviews(client, repository, pull.number))

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from bot.features.ci.rules.quiet_runs import RunEnding
 from bot.features.ci.rules.records import OUTSIDE_REPORT, run_state_key
-from bot.github.activity import list_recent_runs, list_running, outside_ci_digest
+from bot.github.activity import find_finished_runs, list_recent_runs, list_running, outside_ci_digest
 from bot.github.runs import read_run
 from bot.jobs.sweep.position import SETTLING_SECONDS, SweepPosition, advance
 from bot.model.ci import Outcome, Run
@@ -42,7 +43,10 @@ async def sweep_runs(
                 changes.schedule(Work.of(WorkKind.RUN, repository, run.id))
         if is_news and run.head_sha in heads:
             # With the run's state in the key, a pull request that has seen it already is not woken.
-            changes.schedule(Work.of(WorkKind.COMMIT, repository, f"{run.head_sha} {run_state_key(run)}"))
+            key = f"{run.head_sha} {run_state_key(run)}"
+            if run.check_suite_id and run.outcome is not Outcome.PENDING:
+                key += f", {RunEnding(run.check_suite_id, run.outcome).cause}"
+            changes.schedule(Work.of(WorkKind.COMMIT, repository, key))
     await services.store.commit(changes)
     return replace(
         position,
@@ -55,6 +59,7 @@ async def _read_runs(services: Services, repository: Repository, since: float, t
     client = services.github.installation(repository.installation_id)
     listed = [*await list_running(client, repository), *await list_recent_runs(client, repository, since)]
     runs = {run.id: run for run in listed}
+    runs |= await find_finished_runs(client, repository, set(tracked) - runs.keys())
     for run_id in tracked:
         if run_id not in runs and (run := await read_run(client, repository, run_id)):
             runs[run_id] = run

@@ -4,8 +4,9 @@ from gidgethub.routing import Router
 from gidgethub.sansio import Event
 from msgspec import Struct
 
-from bot.features.ci.rules.records import JOB_FAILED, OUTSIDE_REPORT, OutsideJobEnded
-from bot.model.ci import ACTIONS_APP
+from bot.features.ci.rules.quiet_runs import RunEnding
+from bot.features.ci.rules.records import JOB_CANCELLED, JOB_FAILED, OUTSIDE_REPORT, OutsideJobEnded
+from bot.model.ci import ACTIONS_APP, Outcome
 from bot.model.record import commit_scope
 from bot.model.work import WorkKind
 from bot.server.handlers.delivery import Delivery
@@ -14,6 +15,7 @@ from bot.server.handlers.payloads import HasId, Id, Sha
 # A push starts several workflows at once. Waiting this long lets one reconcile see them all, with their jobs.
 RUN_START_DELAY_SECONDS = 20
 FAILURES = frozenset({"failure", "error", "timed_out", "startup_failure"})
+_ENDINGS = {"success": Outcome.PASSED, "failure": Outcome.FAILED}
 
 router = Router()
 
@@ -22,6 +24,8 @@ class RunFields(Struct):
     id: Id
     head_sha: Sha
     run_attempt: int = 1
+    check_suite_id: Id | None = None
+    conclusion: str | None = None
 
 
 class RunEvent(Struct):
@@ -34,6 +38,7 @@ class AppFields(HasId, gc=False):
 
 class CheckFields(Struct):
     head_sha: Sha
+    id: Id | None = None
     name: str = ""
     conclusion: str | None = None
     app: AppFields | None = None
@@ -75,7 +80,7 @@ async def run_began(event: Event, delivery: Delivery) -> None:
 async def run_completed(event: Event, delivery: Delivery) -> None:
     run = delivery.decode(RunEvent).workflow_run
     delivery.schedule(WorkKind.RUN, run.id)
-    delivery.schedule(WorkKind.COMMIT, run.head_sha)
+    delivery.schedule(WorkKind.COMMIT, _ending_key(run.head_sha, run.check_suite_id, run.conclusion))
 
 
 @router.register("check_run", action="created")
@@ -91,8 +96,8 @@ async def suite_completed(event: Event, delivery: Delivery) -> None:
     """Schedules the commit, in case the event for the suite's run or for one of its checks was lost."""
     suite = delivery.decode(CheckSuiteEvent).check_suite
     if not delivery.myself.is_app(suite.app):
-        key = suite.head_sha if suite.is_from_actions else f"{suite.head_sha} {OUTSIDE_REPORT}"
-        delivery.schedule(WorkKind.COMMIT, key)
+        ending = _ending_key(suite.head_sha, suite.id, suite.conclusion)
+        delivery.schedule(WorkKind.COMMIT, ending if suite.is_from_actions else f"{suite.head_sha} {OUTSIDE_REPORT}")
 
 
 @router.register("status")
@@ -101,10 +106,18 @@ async def status_reported(event: Event, delivery: Delivery) -> None:
     _note_job(delivery, status.sha, status.context, None if status.state == "pending" else status.state, outside=True)
 
 
+def _ending_key(sha: str, suite: int | None, conclusion: str | None) -> str:
+    outcome = _ENDINGS.get(conclusion or "")
+    return f"{sha} {RunEnding(suite, outcome).cause}" if suite and outcome else sha
+
+
 def _note_job(delivery: Delivery, sha: str, name: str, conclusion: str | None, *, outside: bool) -> None:
-    """An Actions job is noted only when it fails, since its run reports the end. Every outside job is noted."""
+    """An Actions job that passes is not noted, since its run reports the end. Every outside job is noted."""
     if conclusion in FAILURES:
         delivery.schedule(WorkKind.COMMIT, f"{sha} {JOB_FAILED}")
+    elif conclusion == "cancelled" and not outside:
+        # A job that timed out looks like this.
+        delivery.schedule(WorkKind.COMMIT, f"{sha} {JOB_CANCELLED}")
     if not outside:
         return
     if conclusion:

@@ -46,6 +46,15 @@ class BackendJudge:
 
     def unsettled(self) -> Status | None:
         """The status while a job has failed, was cancelled, or may still come."""
+        status = self._unsettled()
+        if status is None or status.state is not ItemState.RUNNING:
+            return status
+        # A pending job may yet be skipped, so it does not show that its run holds the item.
+        green = [one.job for one in self.concerned if one.job.outcome is Outcome.PASSED]
+        runs = (*still_running(green), *self.jobs.pool.may_hold_more(self.backend, any_workflow=False))
+        return replace(status, awaited_runs=tuple(sorted({run.id for run in runs if run.outcome is Outcome.PENDING})))
+
+    def _unsettled(self) -> Status | None:
         ran = [one.job for one in self.concerned if one.job.outcome is not Outcome.SKIPPED]
         if ran and (status := self.jobs.all_pass(self.item, ran)).state is not ItemState.PASSED:
             return status

@@ -75,6 +75,8 @@ class Status:
     has_failure: bool = False
     # True when the jobs that would prove it did not run, so that `verify` may have a way to start them.
     not_run: bool = False
+    # The ids of pending runs. Unless a job fails or is cancelled, the item keeps running until all of them have ended.
+    awaited_runs: tuple[int, ...] = ()
     # Plain text: who tested it by hand, and on what. Empty for any other proof.
     by_hand: str = ""
 

@@ -10,6 +10,7 @@ from bot.model.record import Record
 
 # After the commit id in the key of COMMIT work that may not be worth a look.
 JOB_FAILED = "failure"
+JOB_CANCELLED = "cancelled"
 OUTSIDE_REPORT = "outside"
 
 

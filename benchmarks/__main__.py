@@ -10,13 +10,26 @@ from pathlib import Path
 import uvloop
 
 from benchmarks.faults import rows as faults
-from benchmarks.server import acknowledge, busy_hour, growth, heavy, latency, replicas, scaling
+from benchmarks.server import (
+    acknowledge,
+    big_push,
+    busy_hour,
+    growth,
+    heavy,
+    latency,
+    replicas,
+    scaling,
+    workflow_reading,
+)
 from benchmarks.server.result import CannotRun
 
 BENCHMARKS = {
     "acknowledge": acknowledge.run,
     "latency": latency.run,
     "busy-hour": busy_hour.run,
+    "big-push": big_push.run,
+    "coverage": workflow_reading.run_coverage,
+    "parses": workflow_reading.run_parses,
     "scaling": scaling.run,
     "heavy": heavy.run,
     "replicas": replicas.run,

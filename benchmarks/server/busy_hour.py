@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.server import workload
+from benchmarks.server.pipelines import Pipeline, ci_files, one_for_each_platform
 from benchmarks.server.result import Result, require
 from bot.sandbox import World
 from bot.sandbox.driver.pull import PullHandle
@@ -17,7 +18,7 @@ from bot.sandbox.driver.runs import RunHandle
 
 HOUR = 3600
 PULL_REQUESTS, PUSHES, COMMANDS = 40, 60, 30
-WORKFLOWS, JOBS, FAILING = 5, 200, 0.03
+PIPELINES, FAILING = one_for_each_platform(jobs=200), 0.03
 # Pushes stop early enough for every job to end within the hour.
 LAST_PUSH = 2100
 JOB_SECONDS = (120, 1400, 5)
@@ -55,22 +56,19 @@ class Hour:
         else:
             pull = self._random.choice(self._repo.pulls)
             await pull.push(workload.change(version))
-        for workflow in range(WORKFLOWS):
-            await self._start_run(pull, workflow)
+        for pipeline in PIPELINES:
+            await self._start_run(pull, pipeline)
 
-    async def _start_run(self, pull: PullHandle, workflow: int) -> None:
-        names = workload.job_names(JOBS)[workflow::WORKFLOWS]
-        run = await pull.start_ci(names, f"ci-{workflow}.yml")
-        ends = {name: self._world.clock.now() + self._random.randrange(*JOB_SECONDS) for name in names}
+    async def _start_run(self, pull: PullHandle, pipeline: Pipeline) -> None:
+        run = await pull.start_ci(pipeline.jobs, pipeline.filename)
+        ends = {name: self._world.clock.now() + self._random.randrange(*JOB_SECONDS) for name in pipeline.jobs}
         for name, moment in ends.items():
-            self._at(moment, partial(self._end_job, run, name))
+            self._at(moment, partial(self._end_job, pipeline, run, name))
         self._at(max(ends.values()), partial(run.end, None, {}))
 
-    def _end_job(self, run: RunHandle, name: str) -> None:
-        if self._random.random() < FAILING:
-            run.end_job(name, "failure", workload.failure_log(self._random.randrange(50)))
-        else:
-            run.end_job(name, "success")
+    def _end_job(self, pipeline: Pipeline, run: RunHandle, name: str) -> None:
+        fails = self._random.random() < FAILING
+        pipeline.end_job(run, name, workload.failure_log(self._random.randrange(50)) if fails else None)
 
     async def _command(self, number: int) -> None:
         pull = self._random.choice(self._repo.pulls)
@@ -83,18 +81,19 @@ async def run() -> list[Result]:
         world.tick = 0
         world.github.limits.lift()
         await world.start_bot()
-        repo = await world.create_repo(files=workload.repository_files())
+        repo = await world.create_repo(files=workload.repository_files() | ci_files(PIPELINES))
         repo.create_label("perf")
-        for workflow in range(WORKFLOWS):
-            passed = dict.fromkeys(workload.job_names(JOBS)[workflow::WORKFLOWS], "success")
-            await repo.run_ci(passed, f"ci-{workflow}.yml")
+        for pipeline in PIPELINES:
+            await repo.run_ci(dict.fromkeys(pipeline.jobs, "success"), pipeline.filename)
         world.requests.clear()
         await Hour(world, repo).play()
         require(not world.errors, f"the server logged an error: {world.errors[:1]}")
         summarised = sum("test_gemm" in (pull.sticky or "") for pull in repo.pulls)
         require(summarised > PULL_REQUESTS / 2, "the comments do not name the failing tests")
+        proved = sum("✅ CUDA" in (pull.sticky or "") for pull in repo.pulls)
+        require(proved > PULL_REQUESTS / 5, "the green jobs prove nothing")
         for route, count in Counter(f"{each.method} {each.route}" for each in world.counted).most_common(12):
             print(f"{count:6} {route}", file=sys.stderr)
         counted, writes = len(world.counted), len(world.writes)
         measured = f"{counted:,} counted requests of {len(world.requests):,}; {writes} writes"
-    return [Result("A busy hour", measured, "under 5,000 and 500", counted < 5000 and writes < 500)]
+    return [Result("A busy hour", measured, "under 3,500 and 500", counted < 3500 and writes < 500)]

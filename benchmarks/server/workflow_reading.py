@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import resource
 import sys
 from collections import Counter
@@ -10,7 +11,7 @@ from unittest import mock
 
 from benchmarks.server import real_ci, workload
 from benchmarks.server.pipelines import ci_files, one_for_each_platform
-from benchmarks.server.processes import ROOT
+from benchmarks.server.processes import ROOT, SCRATCH
 from benchmarks.server.result import Result, require
 from bot.config.yaml_file import load_yaml
 from bot.sandbox import World
@@ -34,15 +35,18 @@ async def run_coverage() -> list[Result]:
     name, clone = "`coverage` on executorch", real_ci.clone()
     if clone is None:
         return [real_ci.skipped(name)]
+    command = (sys.executable, "-m", "bot", "coverage", str(clone), "--commit", real_ci.COMMIT, "--json")
+    # An installed copy has its bytecode. The first run writes it, and is left out.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(SCRATCH / "bytecode")}
     seconds = []
-    for _ in range(SAMPLES):
+    for _ in range(1 + SAMPLES):
         before = _children_cpu_seconds()
-        command = (sys.executable, "-m", "bot", "coverage", str(clone), "--commit", real_ci.COMMIT, "--json")
-        child = await asyncio.create_subprocess_exec(*command, cwd=ROOT, stdout=asyncio.subprocess.PIPE)
+        child = await asyncio.create_subprocess_exec(*command, cwd=ROOT, env=variables, stdout=asyncio.subprocess.PIPE)
         output, _ = await child.communicate()
         seconds.append(_children_cpu_seconds() - before)
         require(child.returncode == 0, f"`coverage` failed on {clone}")
         require(json.loads(output)["backends"]["cuda"]["on_pull_request"] == "tested", "`coverage` found no CUDA test")
+    del seconds[0]
     measured = f"median {median(seconds):.2f} CPU seconds, worst {max(seconds):.2f}, of {SAMPLES}"
     return [Result(name, measured, "under 3", median(seconds) < 3)]
 

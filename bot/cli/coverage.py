@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Show what the repository's CI builds and tests for each backend, and when."""
     # The readings hold many small objects until the end, and looking for garbage among them takes a fifth of the time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     asked = None if jobs is None else _asked_jobs(jobs)
     files = tuple(Path(name).as_posix() for name in changed) if changed else None
     report = asyncio.run(_read(path, commit, files, asked, config))

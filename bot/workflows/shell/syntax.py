@@ -1,7 +1,8 @@
-"""The parts of a parsed shell script."""
+"""The parts of a parsed shell script. Scripts have very many, and a Struct is quicker to make than a dataclass."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.errors import UserError
 
@@ -14,14 +15,12 @@ class ScriptError(UserError):
         self.line = line
 
 
-@dataclass(frozen=True, slots=True)
-class Plain:
+class Plain(Struct, frozen=True):
     text: str
     quoted: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
+class Parameter(Struct, frozen=True):
     """`${name[index] operator operand}`. The prefix is # for a length and ! for an indirect name."""
 
     name: str
@@ -32,14 +31,12 @@ class Parameter:
     operand: "ShellWord" = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Substitution:
+class Substitution(Struct, frozen=True):
     body: "Block"
     quoted: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ArrayLiteral:
+class ArrayLiteral(Struct, frozen=True):
     items: tuple["ShellWord", ...]
 
 
@@ -50,15 +47,13 @@ def is_assignment(word: ShellWord) -> bool:
     return isinstance(word[0], Plain) and not word[0].quoted and bool(ASSIGNMENT.match(word[0].text))
 
 
-@dataclass(slots=True)
-class Redirect:
+class Redirect(Struct):
     operator: str
     # For a heredoc this is its body, which is filled in when its line ends.
     target: ShellWord
 
 
-@dataclass(frozen=True, slots=True)
-class Simple:
+class Simple(Struct, frozen=True):
     words: tuple[ShellWord, ...]
     redirects: tuple[Redirect, ...]
     line: int
@@ -68,54 +63,46 @@ class Simple:
     only_prints: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class AndOr:
+class AndOr(Struct, frozen=True):
     first: "Statement"
     # Each statement with the && or || before it.
     rest: tuple[tuple[str, "Statement"], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Pipeline:
+class Pipeline(Struct, frozen=True):
     stages: tuple["Statement", ...]
     negated: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Grouped:
+class Grouped(Struct, frozen=True):
     body: "Block"
     subshell: bool = False
     redirects: tuple[Redirect, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class IfElse:
+class IfElse(Struct, frozen=True):
     condition: "Block"
     then: "Block"
     otherwise: "Block"
 
 
-@dataclass(frozen=True, slots=True)
-class CaseOf:
+class CaseOf(Struct, frozen=True):
     subject: ShellWord
     arms: tuple[tuple[tuple[ShellWord, ...], "Block"], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class ForLoop:
+class ForLoop(Struct, frozen=True):
     name: str
     items: tuple[ShellWord, ...]
     body: "Block"
 
 
-@dataclass(frozen=True, slots=True)
-class WhileLoop:
+class WhileLoop(Struct, frozen=True):
     condition: "Block"
     body: "Block"
 
 
-@dataclass(frozen=True, slots=True)
-class FunctionDefinition:
+class FunctionDefinition(Struct, frozen=True):
     name: str
     body: "Statement"
 

@@ -24,6 +24,7 @@ class ProvingStep:
     # False when it only builds.
     tests: bool
     backends: tuple[str, ...]
+    # It has `continue-on-error`, or its script drops the exit code of its tests.
     continue_on_error: bool = False
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.job_readings import BUILD_CUDA, HOSTED, NVIDIA, devices, job, read
+from tests.support.job_readings import BUILD_CUDA, HOSTED, LINUX_JOB, NVIDIA, devices, job, read
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,35 @@ def test_an_unknown_runner_is_not_named():
 def test_a_python_package_is_compiled_for_the_architectures_that_it_is_given():
     image = "nvidia/cuda:12.4.0-devel"
     assert devices(read(job(HOSTED, "TORCH_CUDA_ARCH_LIST=8.0 pip install .", container=image))) == "cuda:built"
+
+
+@pytest.mark.parametrize(
+    ("script", "may_hide_a_failure"),
+    [
+        ("ctest || CODE=$?", True),
+        ("ctest || exit 0", True),
+        ("ctest | tee log", True),
+        ("set +e; ctest; echo done", True),
+        ("if ! ctest; then echo failed; fi", True),
+        ("[ -d b ] || exit 1; ctest || cat log", True),
+        ("ctest", False),
+        ("ctest || CODE=$?; exit $CODE", False),
+        ("ctest || (cat log; exit 1)", False),
+        ("set -euo pipefail; ctest | tee log", False),
+        ("set +e; ls; set -e; ctest", False),
+        ("die() { exit 1; }; [ -d b ] || die; ctest || die", False),
+        ("one() { ctest || FAILED=1; }; one; exit $FAILED", False),
+    ],
+)
+def test_a_script_that_drops_the_exit_code_of_its_tests_needs_its_log_read(script, may_hide_a_failure):
+    assert [step.continue_on_error for step in read(job(NVIDIA, script)).steps] == [may_hide_a_failure]
+
+
+def test_so_does_such_a_script_in_another_repositorys_workflow():
+    reading = read({"uses": LINUX_JOB, "with": {"runner": NVIDIA, "script": "pytest || CODE=$?"}})
+    assert [step.continue_on_error for step in reading.steps] == [True]
+
+
+def test_a_program_whose_exit_code_is_dropped_proves_nothing():
+    assert devices(read(job(NVIDIA, BUILD_CUDA, "./b/solver | tee log"))) == "cuda:built"
+    assert devices(read(job(NVIDIA, BUILD_CUDA, {"run": "./b/solver | tee log", "shell": "bash"}))) == "cuda:tested"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from bot.workflows.events import Event
@@ -138,6 +140,28 @@ def test_the_name_is_the_last_sign(name, definition, expected, suspects):
 )
 def test_a_processor_has_the_jobs_that_are_no_other_backends(definition, expected):
     assert read(definition).backends == expected
+
+
+PRESETS = {
+    "configurePresets": [
+        {"name": "base", "inherits": "ci", "cacheVariables": {"APP_VULKAN": True, "APP_HIP": "ON"}},
+        {"name": "ci", "inherits": ["base"], "cacheVariables": {"APP_HIP": {"type": "BOOL", "value": "OFF"}}},
+    ],
+    "workflowPresets": [{"name": "all", "steps": [{"type": "configure", "name": "ci"}, {"type": "test", "name": "t"}]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("script", "presets", "expected"),
+    [
+        ("cmake --preset=ci && cmake --build b", PRESETS, "vulkan:built"),
+        ("cmake --workflow --preset all", PRESETS, "vulkan:tested"),
+        ("cmake --preset ci -DAPP_VULKAN=OFF -DAPP_CUDA=ON && make", PRESETS, "cuda:built"),
+        ("cmake --preset ci -DAPP_CUDA=ON && make", {"configurePresets": 1}, "cuda:built"),
+    ],
+)
+def test_a_cmake_preset_gives_its_flags(script, presets, expected):
+    assert devices(read(job(NVIDIA, script), files={"CMakePresets.json": json.dumps(presets)})) == expected
 
 
 def test_the_real_runner_settles_an_unknown_one():

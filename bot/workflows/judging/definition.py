@@ -144,8 +144,10 @@ def _why_nothing(weighing: Weighing) -> str:
 def _proving_steps(claims: Mapping[str, BackendClaim]) -> Iterator[ProvingStep]:
     found: dict[tuple[str, bool, bool], dict[str, None]] = {}
     for backend, claim in claims.items():
-        for step in (work.step for work in claim.work if work.step.name):
-            key = (step.name, claim.level is JobLevel.TESTED, step.continue_on_error is not False)
+        masking = {work.step.name for work in claim.work if work.masked and claim.level is JobLevel.TESTED}
+        for step in (work.step for work in claim.work if work.step.name or masking):
+            tolerated = step.continue_on_error is not False or step.name in masking
+            key = (step.name, claim.level is JobLevel.TESTED, tolerated)
             found.setdefault(key, {})[backend] = None
     for (name, tests, tolerated), backends in found.items():
         yield ProvingStep(name, tests, tuple(backends), tolerated)

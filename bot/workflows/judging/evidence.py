@@ -31,6 +31,8 @@ class JobWork(NamedTuple):
     off: frozenset[str] = frozenset()
     without_device: bool = False
     tolerated: bool = False
+    # Its step may pass although it fails, so only the log can tell.
+    masked: bool = False
     # It may not run what it seems to: a Python script only mentions it, or it is a target such as `make tests`.
     guessed: bool = False
 
@@ -248,7 +250,9 @@ class EvidenceCollector:
                 off=frozenset(clue.backend for clue in clues if clue.kind == "off") - on,
                 without_device=any(clue.kind == "cpu" for clue in clues)
                 or (purpose is Purpose.TESTS and self._switches.selects_no_device(command.words)),
-                tolerated=command.tolerated,
+                # A test runner prints totals that show a masked failure, but another program need not.
+                tolerated=command.tolerated or (command.masked and purpose is Purpose.RUNS),
+                masked=command.masked and purpose is Purpose.TESTS,
                 guessed=command.file.endswith(".py") or may_only_build_tests(command.words),
             )
             self._found.work.append(work)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Literal, cast
 
 from bot.workflows.planned import UNKNOWN_TEXT, WORKSPACE
@@ -19,10 +20,17 @@ def _operands(words: Sequence[str]) -> list[str]:
 def _leave(shell: ScriptWalker, words: Sequence[str]) -> Truth:
     code = "".join(words[1:2]) if words[0] in ("exit", "return") else "0"
     status = code == "0" if code.isdecimal() else None
+    if status is not True:
+        shell.note_failing_exit()
     # A script that surely failed could never pass, so the reader has missed a variable and reads on.
     if words[0] == "exit" and status is False and shell.surely:
         return None
     raise LeftEarly(cast(Literal["exit", "return", "break", "continue"], words[0]), status)
+
+
+def _fail(shell: ScriptWalker, _: Sequence[str]) -> Truth:
+    shell.note_failing_exit()
+    return False
 
 
 def _change_folder(shell: ScriptWalker, words: Sequence[str]) -> Truth:
@@ -57,6 +65,11 @@ def _shift(shell: ScriptWalker, words: Sequence[str]) -> Truth:
 def _set(shell: ScriptWalker, words: Sequence[str]) -> Truth:
     if "--" in words[1:2]:
         shell.state.arguments = tuple(words[2:])
+        return True
+    for word, after in pairwise((*words[1:], "")):
+        if word[:1] in ("-", "+"):
+            for option in {"errexit" if "e" in word else "", after if word.endswith("o") else ""} - {""}:
+                shell.state.switch(option, on=word[0] == "-")
     return True
 
 
@@ -110,7 +123,7 @@ BUILTINS: Mapping[str, _Builtin] = {
     **dict.fromkeys(("pwd", "realpath", "readlink"), _printing(_full_path)),
     **dict.fromkeys(("printf", "type", "hash", "let"), _printing(lambda *_: UNKNOWN_TEXT, None)),
     **dict.fromkeys(("which", "command"), _printing(lambda _, words: f"{UNKNOWN_TEXT}/{words[-1]}", None)),
-    "false": lambda *_: False,
+    "false": _fail,
     "shift": _shift,
     "set": _set,
     "unset": _unset,

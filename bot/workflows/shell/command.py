@@ -31,6 +31,8 @@ class ShellCommand(NamedTuple):
     line: int
     # Where it runs, from the repository's root. It starts with / in a folder of the system.
     folder: str = ""
+    # The step may pass although it fails, as after `set +e` or with `|| CODE=$?` and no later `exit`.
+    masked: bool = False
 
     @property
     def program(self) -> str:

@@ -50,6 +50,7 @@ class ScriptWalker(ABC):
         self.state = state
         self.surely = True
         self.tolerated = False
+        self.masked = False
         # What has been printed, for $(...) and for `>> $GITHUB_ENV`.
         self.output: list[str] = []
         self.capturing = False
@@ -67,6 +68,9 @@ class ScriptWalker(ABC):
 
     @abstractmethod
     def redirected(self, redirects: tuple[Redirect, ...], run: Callable[[], Truth]) -> Truth: ...
+
+    @abstractmethod
+    def note_failing_exit(self) -> None: ...
 
     @property
     def expander(self) -> Expander:
@@ -130,7 +134,7 @@ class ScriptWalker(ABC):
             case AndOr():
                 return self._and_or(statement)
             case IfElse(condition, then, otherwise):
-                truth = self._tolerating(lambda: self.block(condition), _is_question(statement))
+                truth = self._tolerating(lambda: self.block(condition), _is_question(statement), masked=True)
                 return self._branch(truth, lambda: self.block(then), lambda: self.block(otherwise))
             case Pipeline():
                 return self._pipeline(statement)
@@ -150,12 +154,13 @@ class ScriptWalker(ABC):
                 }
         return None
 
-    def _tolerating(self, run: Callable[[], Truth], tolerated: bool) -> Truth:
-        before, self.tolerated = self.tolerated, self.tolerated or tolerated
+    def _tolerating(self, run: Callable[[], Truth], tolerated: bool = False, *, masked: bool = False) -> Truth:
+        before = self.tolerated, self.masked
+        self.tolerated, self.masked = self.tolerated or tolerated, self.masked or masked
         try:
             return run()
         finally:
-            self.tolerated = before
+            self.tolerated, self.masked = before
 
     def _branch(self, truth: Truth, then: Callable[[], Truth], otherwise: Callable[[], Truth]) -> Truth:
         if truth is not None:
@@ -189,7 +194,7 @@ class ScriptWalker(ABC):
         return self._tolerating(lambda: self._chain(chain), ignored)
 
     def _chain(self, chain: AndOr) -> Truth:
-        status = self.statement(chain.first)
+        status = self._tolerating(lambda: self.statement(chain.first), masked=chain.rest[0][0] == "||")
         # After `make && make test` a passing job has run both, but not after `[ -f x ] && make`.
         asked = _is_test(chain.first) or any(sign == "||" for sign, _ in chain.rest[:-1])
         for sign, statement in chain.rest:
@@ -209,9 +214,15 @@ class ScriptWalker(ABC):
         if len(pipeline.stages) == 1:
             return negate(self.statement(pipeline.stages[0]))
         printed = ""
-        for stage in pipeline.stages:
-            self.piped = printed
-            printed = self._output_of((stage,))
+        last = pipeline.stages[-1]
+        is_logged = isinstance(last, Simple) and last.words[:1] == ((Plain("tee"),),)
+        outer, self.masked = self.masked, self.masked or (is_logged and self.state.is_off("pipefail"))
+        try:
+            for stage in pipeline.stages:
+                self.piped = printed
+                printed = self._output_of((stage,))
+        finally:
+            self.masked = outer
         self.piped = UNKNOWN_TEXT
         self.output += [printed] * self.capturing
         return None

@@ -9,6 +9,7 @@ from itertools import pairwise
 from bot.config.problems import Problem
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
 from bot.workflows.shell.builtins import BUILTINS, within
+from bot.workflows.shell.cmake_presets import preset_commands
 from bot.workflows.shell.command import CommandKind, ShellCommand, program_name
 from bot.workflows.shell.dialects import dockerfile_as_bash, windows_as_bash
 from bot.workflows.shell.flow import MAX_STATEMENTS, TooMuchScript, Truth
@@ -98,6 +99,8 @@ class Interpreter(RememberingReader):
             self._python(words)
         elif program in ("make", "gmake"):
             self._make(words)
+        elif program == "cmake":
+            self._cmake(words)
         elif program in ("docker", "podman") and "build" in words[1:3]:
             self._image(words)
         elif "/" in words[0] or program.endswith(SHELL_SUFFIXES):
@@ -118,6 +121,7 @@ class Interpreter(RememberingReader):
                 self.file,
                 self.line,
                 self.state.folder,
+                self.masked or self.state.is_off("errexit"),
             )
         )
 
@@ -262,6 +266,17 @@ class Interpreter(RememberingReader):
         self._note(words, "function" if lines else "program")
         for line, recipe in lines or ():
             self._embedded(words, recipe, path, line, replace(self.state.child(), exported=variables, folder=folder))
+
+    def _cmake(self, words: Sequence[str]) -> None:
+        self._note(words, "program")
+        options = dict(pairwise(part for word in words for part in word.split("=", 1)))
+        path = within(within(self.state.folder, options.get("-S", "")), "CMakePresets.json")
+        if "--preset" in options and "--build" not in words and self._scripts.exists(path):
+            self.files.append(path)
+            text = self._scripts.read(path) or ""
+            for inner in preset_commands(text, options["--preset"], workflow="--workflow" in words):
+                # A flag on the command line wins over the preset's.
+                self._note((*inner, *(word for word in words if word[:2] == "-D")), "program")
 
     def _image(self, words: Sequence[str]) -> None:
         self._note(words, "program")

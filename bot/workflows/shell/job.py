@@ -45,6 +45,9 @@ class ShellReader:
                 )
                 text = UNKNOWN_TEXT
             state = ShellState({**variables, **step.env}, folder=_folder(step, job), cautious=cautious)
+            # GitHub turns pipefail on only for a step that asks for Bash by name.
+            if not step.shell and variables["RUNNER_OS"] != "Windows":
+                state.switch("pipefail", on=False)
             shell = Interpreter(self._scripts, state, step, self._memory)
             shell.run_step(text)
             commands += shell.commands

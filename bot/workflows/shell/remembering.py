@@ -32,6 +32,7 @@ class CallReading:
     problems: tuple[Problem, ...]
     for_later_steps: tuple[tuple[str, str], ...]
     status: Truth
+    may_exit_failing: bool
 
 
 CallMemory = LRUCache[Hashable, tuple[CallReading, ...]]
@@ -52,6 +53,11 @@ class RememberingReader(StatementReader):
         self.files: list[str] = []
         self.problems: list[Problem] = []
         self._memory = memory
+        # How many commands came before the current call's last `exit` or `return` that may report a failure.
+        self._before_exit: int | None = None
+
+    def note_failing_exit(self) -> None:
+        self._before_exit = len(self.commands)
 
     def remembered(self, call: Hashable, run: Callable[[], Truth]) -> Truth:
         state = self.state
@@ -62,6 +68,7 @@ class RememberingReader(StatementReader):
             state.cautious,
             self.is_sure,
             self.tolerated,
+            self.masked,
             self.capturing,
             self.piped,
         )
@@ -80,12 +87,19 @@ class RememberingReader(StatementReader):
         commands, output, files = len(self.commands), len(self.output), len(self.files)
         problems, for_later_steps = len(self.problems), len(self.for_later_steps)
         start.used.append(set())
+        earlier_exit, self._before_exit = self._before_exit, None
         try:
             status = run()
         finally:
             used = start.used.pop()
             start.used[-1] |= used
-        distinct = {(one.words, one.surely, one.tolerated, id(one.variables)): one for one in self.commands[commands:]}
+            exits = self._before_exit is not None
+            self._unmask(commands, self._before_exit or 0)
+            self._before_exit = commands if exits else earlier_exit
+        distinct = {
+            (one.words, one.surely, one.tolerated, one.masked, id(one.variables)): one
+            for one in self.commands[commands:]
+        }
         self.commands[commands:] = distinct.values()
         return CallReading(
             {name: (start.exported.get(name), start.private.get(name)) for name in used},
@@ -96,7 +110,14 @@ class RememberingReader(StatementReader):
             tuple(self.problems[problems:]),
             tuple(self.for_later_steps[for_later_steps:]),
             status,
+            exits,
         )
+
+    def _unmask(self, start: int, end: int) -> None:
+        """A later exit may be how the script reports a failure that it put aside."""
+        self.commands[start:end] = [
+            one._replace(masked=False) if one.masked else one for one in self.commands[start:end]
+        ]
 
     def _replay(self, reading: CallReading) -> Truth:
         state, used, after = self.state, reading.before, reading.after
@@ -110,9 +131,11 @@ class RememberingReader(StatementReader):
                 environments[id(variables)] = state.exported if merged == state.exported else merged
             return environments[id(variables)]
 
+        if reading.may_exit_failing:
+            self.note_failing_exit()
         self.commands += [
-            ShellCommand(words, kind, rebased(variables), surely, tolerated, self.step, file, line, folder)
-            for words, kind, variables, surely, tolerated, _, file, line, folder in reading.commands
+            ShellCommand(words, kind, rebased(variables), surely, tolerated, self.step, file, line, folder, masked)
+            for words, kind, variables, surely, tolerated, _, file, line, folder, masked in reading.commands
         ]
         state.exported = rebased(after.exported)
         state.private = {name: value for name, value in state.private.items() if name not in used}

@@ -69,6 +69,13 @@ class ShellState:
             return f"{UNKNOWN_TEXT}/{self.folder}".rstrip("/")
         return UNKNOWN_TEXT if self.cautious or _SET_ELSEWHERE.fullmatch(name) else None
 
+    def is_off(self, option: str) -> bool:
+        """Whether an option of `set` is known to be off. It is kept as a variable that no script can name."""
+        return self.get(f"set {option}") == "off"
+
+    def switch(self, option: str, *, on: bool) -> None:
+        self.assign(f"set {option}", "on" if on else "off")
+
     def assign(self, name: str, value: ShellValue, *, export: bool = False) -> None:
         self.used[-1].add(name)
         if isinstance(value, str) and (export or name in self.exported):

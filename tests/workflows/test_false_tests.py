@@ -18,6 +18,7 @@ from tests.support.job_readings import BUILD_CUDA, HOSTED, LINUX_JOB, NVIDIA, de
         "go test -c ./...",
         "make -C tests",
         "make -n test",
+        "chmod +x devicefarm-cli",
         "ctest -LE gpu",
         "ctest --preset cpu",
         "pytest -m cpu",

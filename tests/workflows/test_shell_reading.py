@@ -54,6 +54,7 @@ def programs(found):
         ("docker run --rm --gpus all -e B=hip -v a:b image bash -ec 'make B=$B'", ["make B=hip"]),
         ("docker exec -i box bash <<'END'\nctest\nEND", ["ctest"]),
         ("$CONDA_RUN --no-capture-output pytest", ["pytest"]),
+        ("f() { for arg do x $arg; done; }; f 1 2", ["x 1", "x 2"]),
         ("while true; do a; done; b", ["a", "b"]),
     ],
 )
@@ -136,6 +137,7 @@ def test_a_script_that_is_passed_to_another_repositorys_workflow():
         ("a\n" * 150_000, "too large"),
         ("f() { f; }; f", "calls nest"),
         ("f() { f $1a; f $1b; f $1c; }; f", "statements"),
+        ("".join(f"V{number}=1\n" for number in range(4000)), "statements"),
     ],
     ids=lambda value: value[:12],
 )

@@ -34,6 +34,7 @@ _LOCAL_PACKAGE = re.compile(r"\.{1,2}(?:/[\w./-]*)?(?:\[.*)?|[\w-]+/[\w./-]*(?:\
 _SOURCE = re.compile(r"(?:\.(?:c|cc|cpp|cxx|cu|hip|mm?|f90|o|metal|comp)|\uffff)$", re.I)
 _SYSTEM_FOLDERS = ("/usr/", "/opt/", "/bin/", "/etc/", "/sbin/", "C:", "c:")
 _TASK_RUNNERS = ("npm", "yarn", "pnpm", "bun", "just", "task", "hatch")
+_ERRAND_TOOLS = ("mundane", "installers")
 _TEST_TARGETS = ("test", "check", "run_tests")
 
 
@@ -93,7 +94,9 @@ def _is_make(program: str) -> bool:
 def _program(program: str, words: Sequence[str]) -> Purpose:
     given = (word for before, word in pairwise(words) if not OPTIONS["placing"].fullmatch(before))
     operands = [word for word in given if word[:1] not in "-+" and "=" not in word]
-    if any(pattern.search(" ".join(words[:3])) for pattern in REMOTE.values()):
+    # Other tools may only fetch or install the remote service's client.
+    is_client = program in ("aws", "gcloud") or not any(PROGRAMS[key].fullmatch(program) for key in _ERRAND_TOOLS)
+    if is_client and any(pattern.search(" ".join(words[:3])) for pattern in REMOTE.values()):
         job = "".join(operands[1:2]) if program == "modal" else ""
         is_errand = (says("builds", job) or says("chores", job)) and not says("tests", job)
         return Purpose.OPAQUE if is_errand else Purpose.TESTS

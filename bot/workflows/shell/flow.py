@@ -28,6 +28,7 @@ MAX_LOOP_TURNS = 40
 MAX_LOOP_STATEMENTS = 300
 MAX_STATEMENTS = 20_000
 _MAX_OPEN_STATEMENTS = 90
+_VARIABLES_PER_STATEMENT = 200
 _HARMLESS = tuple((Plain(word),) for word in ("true", ":", "echo"))
 
 Truth = bool | None
@@ -87,7 +88,8 @@ class ScriptWalker(ABC):
         return status
 
     def statement(self, statement: Statement) -> Truth:
-        self.statements_left -= 1
+        # Branches and commands copy the variables, so a statement costs more when there are very many.
+        self.statements_left -= 1 + (len(self.state.exported) + len(self.state.private)) // _VARIABLES_PER_STATEMENT
         if self.statements_left < 0 or self._open > _MAX_OPEN_STATEMENTS:
             raise TooMuchScript
         self._open += 1

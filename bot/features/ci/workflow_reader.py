@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from bot.features.pull.diff import gather_change
 from bot.features.pull.visit import Visit, cache_of
 from bot.workflows.reader import CiReader
-from bot.workflows.workflow import is_workflow_path
+from bot.workflows.workflow import WORKFLOWS_FOLDER, is_workflow_path
 
 T = TypeVar("T")
 
@@ -115,4 +115,4 @@ async def _list_files(visit: Visit, view: FileView) -> tuple[dict[str, str], fro
             blobs.pop(file.old_path or file.path, None)
             if file.blob and file.status != "removed":
                 blobs[file.path] = file.blob
-    return blobs, frozenset(filter(is_workflow_path, blobs))
+    return blobs, frozenset(path for path in blobs if path.startswith(WORKFLOWS_FOLDER) and is_workflow_path(path))

@@ -37,6 +37,9 @@ class Objects:
         self._known: dict[bytes, ShaFile] = {}
         self._disk: DiskObjectStore | None = None
         self._ancestors: dict[str, frozenset[str]] = {}
+        # Without these, listing a large tree takes longer than the latency that a benchmark asks for.
+        self._entries: dict[str, dict[str, Entry]] = {}
+        self._sizes: dict[str, int] = {}
 
     def __getitem__(self, sha: ObjectID) -> ShaFile:
         if sha not in self._known and self._disk is not None:
@@ -61,6 +64,11 @@ class Objects:
 
     def blob(self, sha: str) -> bytes:
         return self.get(sha, Blob).data
+
+    def size(self, blob: str) -> int:
+        if blob not in self._sizes:
+            self._sizes[blob] = len(self.blob(blob))
+        return self._sizes[blob]
 
     def tree_of(self, commit: str) -> str:
         return text(self.commit(commit).tree)
@@ -138,7 +146,10 @@ class Objects:
         return self.add(result)
 
     def entries(self, tree: str) -> dict[str, Entry]:
-        return {text(name): Entry(mode, sha.decode()) for name, mode, sha in self.get(tree, Tree).iteritems()}
+        if tree not in self._entries:
+            items = self.get(tree, Tree).iteritems()
+            self._entries[tree] = {text(name): Entry(mode, sha.decode()) for name, mode, sha in items}
+        return dict(self._entries[tree])
 
     def walk(self, tree: str, prefix: str = "") -> Iterator[tuple[str, Entry]]:
         """Every entry below the tree, directories included."""

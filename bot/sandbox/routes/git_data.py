@@ -101,7 +101,7 @@ def _tree_entry(repo: Repo, path: str, entry: Entry) -> JSON:
     kind = {DIRECTORY: "tree", SUBMODULE: "commit"}.get(entry.mode, "blob")
     shown: JSON = {"path": path, "mode": f"{entry.mode:06o}", "type": kind, "sha": entry.sha}
     if kind == "blob":
-        shown["size"] = len(repo.objects.blob(entry.sha))
+        shown["size"] = repo.objects.size(entry.sha)
     if kind != "commit":
         shown["url"] = f"{repo.url}/git/{kind}s/{entry.sha}"
     return shown

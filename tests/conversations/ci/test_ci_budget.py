@@ -30,7 +30,7 @@ def minute_it_ends(place, workflows):
 
 
 @pytest.mark.settings(sweep_seconds=None)
-@pytest.mark.parametrize("workflows", [1, 5])
+@pytest.mark.parametrize("workflows", [1, 5, 15])
 async def test_300_jobs_over_30_minutes(repo, world, workflows):
     size = 300 // workflows
     await repo.run_ci({JOBS[0]: "failure"}, f"{90 // size}.yml", logs={JOBS[0]: failing("test_90")})

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from bot.model.ci import ACTIONS_APP, Job, Outcome, Run, RunOwner
 
@@ -22,9 +23,16 @@ _BEST_FIRST = (
 _NO_RESULT = (Outcome.SKIPPED, Outcome.CANCELLED)
 
 
+class StandingResults(NamedTuple):
+    runs: list[Run]
+    jobs: list[Job]
+    # Cancelled in an earlier run, and not run since. One that ran out of time is a failure that stands.
+    cancelled_earlier: list[Job]
+
+
 def standing_results(
     runs: list[Run], jobs_by_run: Mapping[int | None, list[Job]], owner: RunOwner | None
-) -> tuple[list[Run], list[Job]]:
+) -> StandingResults:
     """The jobs under the key None belong to no known run."""
     runs = [run for run in runs if not (owner and owner.rules_out(run))]
     current = _current_runs(runs, owner)
@@ -35,11 +43,18 @@ def standing_results(
     since = owner.retargeted_at if owner else 0
     replaced = [run for run in runs if run not in current and run.created_at >= since]
     earlier = [job for run in replaced for job in newest_attempts(jobs_by_run.get(run.id, ()))]
-    for job in _unanswered_failures(earlier, by_key, current):
+    earlier.sort(key=lambda job: job.id or 0)
+    for job in list(_unanswered(earlier, by_key, current)):
         by_key[job.key] = job
         if job.run and job.run not in current and job.outcome is Outcome.FAILED:
             current.append(job.run)
-    return current, [*newest_attempts(jobs_by_run.get(None, ())), *by_key.values()]
+    last_tried = {job.key: job for job in earlier if job.outcome is not Outcome.SKIPPED}
+    cancelled = [
+        job
+        for key, job in last_tried.items()
+        if job.outcome is Outcome.CANCELLED and _was_passed_over(job, by_key.get(key), current)
+    ]
+    return StandingResults(current, [*newest_attempts(jobs_by_run.get(None, ())), *by_key.values()], cancelled)
 
 
 def _badness(job: Job) -> int:
@@ -47,9 +62,19 @@ def _badness(job: Job) -> int:
 
 
 def _current_runs(runs: list[Run], owner: RunOwner | None) -> list[Run]:
-    """The newest run of each workflow and trigger. One that skipped everything hides none that ran."""
+    """The newest run of each workflow and trigger. One that skipped everything hides none that ran.
+
+    A run that a person started blocks nothing, so it does not replace one that passed either.
+    """
     runs = [run for run in runs if not _is_cancelled_twin(run, runs)]
-    ranked = sorted(runs, key=lambda run: (run.outcome is not Outcome.SKIPPED, run.id))
+    ranked = sorted(
+        runs,
+        key=lambda run: (
+            run.outcome is not Outcome.SKIPPED,
+            not run.started_by_hand or run.outcome is Outcome.PASSED,
+            run.id,
+        ),
+    )
     newest = {(run.workflow, run.event): run for run in ranked}
     by_trigger = {(run.workflow, _trigger(run), owner and owner.is_unsure_of(run) and run.id): run for run in ranked}
     current = (
@@ -78,16 +103,28 @@ def _trigger(run: Run) -> str:
     return f"push {run.head_branch}" if run.event == "push" else run.event
 
 
-def _unanswered_failures(earlier: list[Job], current: Mapping[str, Job], runs: list[Run]) -> Iterable[Job]:
-    """A failure stands until that job runs again. A later run that skips or omits the job does not undo it."""
-    last_ran = {job.key: job for job in sorted(earlier, key=lambda job: job.id or 0) if job.outcome not in _NO_RESULT}
-    under_way = {(run.workflow, _trigger(run)) for run in runs if run.outcome is Outcome.PENDING}
+def _unanswered(earlier: list[Job], current: Mapping[str, Job], runs: list[Run]) -> Iterable[Job]:
+    """A result stands until that job runs again. A later run that skips or omits the job does not undo it."""
+    last_ran = {job.key: job for job in earlier if job.outcome not in _NO_RESULT}
     for key, job in last_ran.items():
         later = current.get(key)
-        if (later and later.outcome not in _NO_RESULT) or not (job.outcome is Outcome.FAILED or job.failed_attempt):
-            continue
-        may_come = later is None and job.run and (job.run.workflow, _trigger(job.run)) in under_way
-        yield replace(job, outcome=Outcome.PENDING) if may_come else job
+        if job.outcome is Outcome.FAILED or job.failed_attempt:
+            if later is None and _is_under_way(job, runs):
+                yield replace(job, outcome=Outcome.PENDING)
+            elif later is None or later.outcome in _NO_RESULT:
+                yield job
+        elif job.outcome is Outcome.PASSED and _was_passed_over(job, later, runs):
+            yield job
+
+
+def _was_passed_over(job: Job, later: Job | None, runs: list[Run]) -> bool:
+    return later.outcome is Outcome.SKIPPED if later else not _is_under_way(job, runs)
+
+
+def _is_under_way(job: Job, runs: list[Run]) -> bool:
+    """Whether a later run that may still list the job has not ended."""
+    pending = ((run.workflow, _trigger(run)) for run in runs if run.outcome is Outcome.PENDING)
+    return job.run is not None and (job.run.workflow, _trigger(job.run)) in pending
 
 
 def newest_attempts(jobs: Iterable[Job]) -> list[Job]:

@@ -110,9 +110,18 @@ def assemble(
     for check in checks:
         run = by_suite.get(_suite_id(check))
         by_run[run.id if run else None].append(_parse_job(check, (check.get("app") or {}).get("slug") or "", run))
-    current, jobs = standing_results(runs, by_run, owner)
+    current, jobs, cancelled = standing_results(runs, by_run, owner)
     jobs += {job.key: job for job in map(_parse_status, sorted(statuses, key=lambda row: row["id"]))}.values()
-    return CiState(sha, tuple(current), tuple(sorted(jobs, key=lambda job: job.key)), complete=complete)
+    return CiState(
+        sha,
+        tuple(current),
+        tuple(sorted(jobs, key=lambda job: job.key)),
+        complete=complete,
+        cancelled_earlier=tuple(cancelled),
+        listed_urls=frozenset(
+            (*(run.url for run in runs), *(job.url for listed in (jobs, *by_run.values()) for job in listed))
+        ),
+    )
 
 
 def parse_run(data: Any) -> Run:

@@ -149,6 +149,10 @@ class CiState:
     lagging: bool = False
     # The bot's check runs, newest first, from the same list as the jobs. None when that list may lack one.
     own_checks: tuple[PostedCheck, ...] | None = None
+    # Jobs that a replaced run cancelled, and that no later run ran. They are not in `jobs`.
+    cancelled_earlier: tuple[Job, ...] = ()
+    # The address of every run and job that GitHub still lists, replaced or not.
+    listed_urls: frozenset[str] = frozenset()
 
     @property
     def finished(self) -> bool:

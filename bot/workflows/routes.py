@@ -38,6 +38,8 @@ class Route:
     inputs: tuple[tuple[str, str], ...] = ()
     # The most that it gives the backend.
     level: JobLevel = JobLevel.BUILT
+    # The architectures of each of the backend's jobs that it starts.
+    archs: tuple[frozenset[str], ...] = ()
     # How many jobs it starts at most, over every workflow that it starts. None when they cannot be counted.
     jobs: int | None = None
     workflows: tuple[str, ...] = ()
@@ -59,6 +61,11 @@ def find_routes(
     finder = _RouteFinder(reader, backend, pull, asked=workflow is not None)
     routes = [route for one in chosen for route in finder.routes(one)]
     return tuple(sorted(routes, key=_rank))
+
+
+def hazard_of(reader: CiReader, route: Route, pull: Event) -> str:
+    """What a route that was found in other files would set off in these. Empty when that is nothing."""
+    return _RouteFinder(reader, "", pull, asked=False).hazard_of(route)
 
 
 def _runs_on_pulls(workflow: Workflow) -> bool:
@@ -96,10 +103,17 @@ class _RouteFinder:
             if label in _ciflow_labels(workflow) or any(self._opens_a_job(name, pull, label) for pull in pulls):
                 yield from self._judged(route, workflow, self._label_events(label))
         if workflow.dispatchable:
-            branch = self._pull.head_branch or "pull-request-branch"
-            yield from self._judged(
-                Route("dispatch", name), workflow, [self._on_ref("workflow_dispatch", f"refs/heads/{branch}")]
-            )
+            yield from self._judged(Route("dispatch", name), workflow, [self._dispatch_event()])
+
+    def hazard_of(self, route: Route) -> str:
+        if route.kind != "dispatch":
+            return str(self._consequences.of(self._label_events(route.label)).hazard or "")
+        if route.workflow not in self._planner.workflows:
+            return str(self._at_trigger(route.workflow, "GitHub dispatches only a workflow of the default branch"))
+        return str(self._consequences.of([self._dispatch_event()], route.workflow).hazard or "")
+
+    def _dispatch_event(self) -> Event:
+        return self._on_ref("workflow_dispatch", f"refs/heads/{self._pull.head_branch or 'pull-request-branch'}")
 
     def _on_ref(self, name: str, ref: str) -> Event:
         return Event(name, self._pull.default_branch, self._pull.repository, ref=ref, sha=self._pull.sha)
@@ -152,6 +166,7 @@ class _RouteFinder:
         yield replace(
             route,
             level=max((level for _, _, level in running or found), default=JobLevel.BUILT),
+            archs=tuple(dict.fromkeys(reading.archs for reading in readings)),
             jobs=outcome.jobs,
             workflows=outcome.workflows,
             files=outcome.files.union(*(reading.files for reading in readings)),

@@ -35,6 +35,8 @@ async def with_carried_proof(
     """`previous_run` is how a run stands that was started for an earlier commit."""
     pull = visit.pull
     if status.state is ItemState.PASSED:
+        if status.built_only and not status.has_failure and (tested := await _earlier_hand_test(visit, item)):
+            return carried_over(tested)
         await visit.ledger.put(as_proved(item, status, pull.head_sha, pull.base_ref), item.id)
         return status
     if previous_run and (running := await _catch_up(visit, change, item, previous_run)):
@@ -49,12 +51,21 @@ async def with_carried_proof(
         # This very commit's evidence no longer passes, as after a re-run.
         await visit.ledger.delete(Proved, item.id)
         return status
-    if same_question and await only_documents_changed(visit, item, proved.commit):
-        if status.state is not ItemState.FAILED:
+    if same_question and await only_documents_changed(visit, item, proved.commit, proved.scripts_among_documents):
+        if not status.is_held_by_failure:
             return carried_over(proved)
         # The same code has now failed, so the old pass must not return with the next push.
         await visit.ledger.delete(Proved, item.id)
     return gone_stale(status, proved, pull.base_ref)
+
+
+async def _earlier_hand_test(visit: Visit, item: Item) -> Proved | None:
+    """A test by hand that still holds, which a mere build of the same code must not replace."""
+    pull, proved = visit.pull, visit.ledger.get(Proved, item.id)
+    if proved is None or not (proved.by_hand and visit.config.commands.tested) or proved.commit == pull.head_sha:
+        return None
+    same_question = (proved.base, proved.question) == (pull.base_ref, question(item))
+    return proved if same_question and await only_documents_changed(visit, item, proved.commit) else None
 
 
 async def _catch_up(visit: Visit, change: Change, item: Item, previous_run: Status) -> Status | None:
@@ -70,7 +81,7 @@ async def _catch_up(visit: Visit, change: Change, item: Item, previous_run: Stat
         proved
         and proved.commit == previous_run.commit
         and previous_run.state is ItemState.FAILED
-        and proved.url == previous_run.url
+        and (proved.by_hand or proved.url == previous_run.url)
     ):
         await visit.ledger.delete(Proved, item.id)
     elif previous_run.state is ItemState.RUNNING and await only_documents_changed(visit, item, previous_run.commit):
@@ -81,15 +92,15 @@ async def _catch_up(visit: Visit, change: Change, item: Item, previous_run: Stat
     return None
 
 
-async def only_documents_changed(visit: Visit, item: Item, commit: str) -> bool:
+async def only_documents_changed(visit: Visit, item: Item, commit: str, scripts: tuple[str, ...] = ()) -> bool:
     """Whole trees are compared: the compare endpoint shows only one side's changes, and at most 300 files."""
-    head = visit.pull.head_sha
+    head, watched = visit.pull.head_sha, frozenset((*item.paths, *scripts))
 
     async def compare() -> bool:
         try:
             before, after = await asyncio.gather(visit.source.tree(commit), visit.source.tree(head))
         except (NotFound, Unprocessable):
             return False
-        return differ_in_documents_alone(before, after, frozenset(item.paths))
+        return differ_in_documents_alone(before, after, watched)
 
-    return await cache_of(visit.services, TreeComparisons).get((visit.repository.id, commit, head, item.paths), compare)
+    return await cache_of(visit.services, TreeComparisons).get((visit.repository.id, commit, head, watched), compare)

@@ -1,7 +1,7 @@
 """Starts a backend's CI when the config names no way, by a label, a ciflow tag or a dispatch."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import msgspec
@@ -11,9 +11,10 @@ from bot.features.checklist.ciflow import permit_label, remove_tag, tag_name
 from bot.features.checklist.rules.dispatch_plan import digest, dispatch_key
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.job_pool import JobPool
-from bot.features.checklist.rules.records import CiflowTag, Dispatch, RouteTaken
+from bot.features.checklist.rules.records import CiflowTag, Dispatch, Proved, RouteTaken
 from bot.features.checklist.rules.start_request import StartRequest
-from bot.features.ci.readings import pull_events
+from bot.features.checklist.run_chains import read_watched_run
+from bot.features.ci.readings import disabled_workflows, pull_events
 from bot.features.ci.rules.forecast import CI_START_SECONDS, ExpectedJob, other_occasions
 from bot.features.ci.workflow_reader import FileView, ask_workflows, workflow_paths
 from bot.features.labels.creation import refusal_notice
@@ -21,11 +22,10 @@ from bot.features.labels.writes import add_named_labels, choose_label, remove_na
 from bot.features.pull.visit import Visit, cache_of
 from bot.github.auth import grants
 from bot.memo import Memo
-from bot.model.ci import UNFINISHED, Run
+from bot.model.ci import UNFINISHED, Outcome, Run
 from bot.model.pull import Label
 from bot.workflows.events import Event
-from bot.workflows.readings import JobLevel
-from bot.workflows.routes import Route, find_routes
+from bot.workflows.routes import Route, find_routes, hazard_of
 
 
 class FoundRoutes(Memo[tuple[Route, ...]]):
@@ -34,41 +34,44 @@ class FoundRoutes(Memo[tuple[Route, ...]]):
 
 
 async def best_route(
-    visit: Visit, item: Item, workflow: str | None, expected: Iterable[ExpectedJob], *, must_test: bool
+    visit: Visit, item: Item, workflow: str | None, expected: Iterable[ExpectedJob], is_useful: Callable[[Route], bool]
 ) -> Route | None:
     """The first route that this pull request and this installation can take. Failing that, the first refused one."""
     if not await workflow_paths(visit, FileView.MERGED):
         return None
-    least = JobLevel.TESTED if must_test else JobLevel.BUILT
     view = FileView.MERGED_WITH_TIP if visit.pull.base_ref == visit.pull.default_branch else FileView.MERGED
     # Searching every workflow can take seconds, so we first try those that are likely to have the best route.
-    if workflow is None and (usual := await _usual_route(visit, item, least)):
+    if workflow is None and (usual := await _usual_route(visit, item, is_useful)):
         labelled = (job.workflow for job in expected if job.obstacle and job.obstacle.kind == "label")
         found, _ = await asyncio.gather(
             _routes_in(visit, view, item, None, frozenset({usual.workflow, *labelled})),
             # A tag or a dispatch is checked against the head's files next, so those are listed meanwhile.
             workflow_paths(visit, view if usual.kind == "label" else FileView.HEAD),
         )
-        if (route := await _first_open(visit, item, found, usual.level)) and not route.refusal:
+        as_good = (route for route in found if is_useful(route) and route.level >= usual.level)
+        if (route := await _first_open(visit, item, as_good)) and not route.refusal:
             return route
-    return await _first_open(visit, item, await _routes_in(visit, view, item, workflow), least)
+    return await _first_open(visit, item, filter(is_useful, await _routes_in(visit, view, item, workflow)))
 
 
-async def _usual_route(visit: Visit, item: Item, least: JobLevel) -> Route | None:
+async def _usual_route(visit: Visit, item: Item, is_useful: Callable[[Route], bool]) -> Route | None:
     """The best route for similar pull requests. It only says where to look, and is never offered or taken."""
     event = (await pull_events(visit)).of_similar_pull()
     for route in await _routes_for(visit, FileView.BASE, event, item, None, None):
-        if route.level >= least and not route.refusal and not await _why_not_here(visit, item, route):
+        if is_useful(route) and not route.refusal and not await _why_not_here(visit, item, route):
             return route
     return None
 
 
-async def _first_open(visit: Visit, item: Item, found: Iterable[Route], least: JobLevel) -> Route | None:
+async def _first_open(visit: Visit, item: Item, found: Iterable[Route]) -> Route | None:
     refused = None
     for route in found:
-        if route.level < least:
-            continue
-        cause = route.refusal or await _why_not_here(visit, item, route) or await _why_not_on_head(visit, item, route)
+        cause = (
+            route.refusal
+            or await _why_not_here(visit, item, route)
+            or await _why_not_on_head(visit, item, route)
+            or await _hazard_on_trunk(visit, route)
+        )
         if not cause:
             return route
         refused = refused or replace(route, refusal=cause)
@@ -105,6 +108,31 @@ async def take_route(visit: Visit, backend: str, route: Route, request: StartReq
         await permit_label(visit, request.who, route.label)
         await choose_label(visit, request.who, request.at, route.label, present=True)
     await visit.ledger.put(taken, backend)
+
+
+async def join_route_under_way(visit: Visit, pool: JobPool, backend: str, route: Route, request: StartRequest) -> bool:
+    """True when `verify` has started the same run for another backend. That run then serves both."""
+    for other, taken in visit.ledger.all(RouteTaken).items():
+        is_same = (taken.kind, taken.label or taken.workflow) == (route.kind, route.label or route.workflow)
+        if is_same and route_under_way(visit, pool, other, Status()).state is ItemState.RUNNING:
+            await visit.ledger.put(
+                msgspec.structs.replace(taken, command=request.key, workflow=route.workflow), backend
+            )
+            return True
+    return False
+
+
+async def failure_of_earlier_dispatch(visit: Visit, backend: str) -> Status | None:
+    """A run that `verify` dispatched can outlast a push, and fail after it."""
+    taken = visit.ledger.get(RouteTaken, backend)
+    dispatch = visit.ledger.get(Dispatch, taken.dispatch) if taken and taken.commit != visit.pull.head_sha else None
+    proved = visit.ledger.get(Proved, f"{backend}-tests")
+    if dispatch is None or dispatch.run_id is None or proved is None or proved.commit != dispatch.commit:
+        return None
+    run = await read_watched_run(visit, dispatch.run_id)
+    return (
+        Status(ItemState.FAILED, commit=dispatch.commit, url=run.url) if run and run.outcome is Outcome.FAILED else None
+    )
 
 
 async def add_route_labels(visit: Visit) -> None:
@@ -153,6 +181,19 @@ async def _why_not_on_head(visit: Visit, item: Item, route: Route) -> str:
     return f"this branch's copy of {route.workflow} does not have those jobs yet; update the branch"
 
 
+async def _hazard_on_trunk(visit: Visit, route: Route) -> str:
+    """GitHub takes some workflows from the default branch, whatever the pull request does to them.
+
+    An Enterprise Server takes those for `pull_request_target` from the base.
+    """
+    pull, event = visit.pull, (await pull_events(visit)).of_this_pull()
+    by_label_on_base = pull.base_ref != pull.default_branch and route.kind != "dispatch"
+    for view in (FileView.TIP, FileView.BASE) if by_label_on_base else (FileView.TIP,):
+        if hazard := await ask_workflows(visit, view, lambda reader: hazard_of(reader, route, event)):
+            return hazard
+    return ""
+
+
 async def _routes_in(
     visit: Visit, view: FileView, item: Item, workflow: str | None, among: frozenset[str] | None = None
 ) -> tuple[Route, ...]:
@@ -175,6 +216,8 @@ async def _why_not_here(visit: Visit, item: Item, route: Route) -> str:
         return "a fork's branch is not in this repository, so nothing can be dispatched on it"
     if visit.pull.from_fork and route.kind == "tag" and not (item.config and item.config.allow_forks):
         return "the tag would run a fork's code with secrets, and allow_forks is off"
+    if route.workflow in await disabled_workflows(visit):
+        return f"{route.workflow} is disabled"
     needed = {"tag": "contents", "dispatch": "actions"}.get(route.kind)
     granted = await visit.client.permissions()
     return (

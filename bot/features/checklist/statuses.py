@@ -46,7 +46,7 @@ async def _open_pool(visit: Visit, items: Collection[Item], ci: CiState) -> JobP
     ci = without_what_never_blocks(ci, visit.config.ci, sent)
     backends = frozenset(item.backends[0] for item in items if item.kind.basis is ProofBasis.CI and item.backends)
     known = await know_jobs(visit, ci.jobs, sent) if items else []
-    return JobPool(judged_commit(visit), ci, tuple(known), await gather_forecast(visit, backends), sent)
+    return JobPool(judged_commit(visit), ci, tuple(known), await gather_forecast(visit, backends, ci), sent)
 
 
 async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> list[Item]:

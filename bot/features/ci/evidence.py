@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from bot.features.ci.elsewhere import same_job_on_trunk
-from bot.features.ci.logs import UPLOAD_SECONDS, LogReading, feed_log, run_ledger
+from bot.features.ci.logs import UPLOAD_SECONDS, LogReading, ask_again_later, feed_log, run_ledger
 from bot.features.ci.readings import SentInputs, know_jobs
 from bot.features.ci.rules.evidence import GreenLog, RunEvidence, hid_a_failure, tolerates_failure, what_it_showed
 from bot.features.ci.rules.known_jobs import KnownJob
@@ -52,7 +52,7 @@ async def _read_logs(visit: Visit, green: list[KnownJob]) -> dict[Job, GreenLog]
     while batch := batch[: MAX_LOGS_AN_ITEM - len(logs)]:
         read = await asyncio.gather(*(_green_log(visit, one.job, tolerant=one in tolerant) for one in batch))
         logs |= {one.job: log for one, log in zip(batch, read, strict=True)}
-        if any(log.passed > 0 or not log.has_totals for log in read):
+        if any(log.passed > 0 or log.is_due or (log.whole and not log.has_totals) for log in read):
             break
         batch, waiting = waiting[:SAMPLED_LOGS], waiting[SAMPLED_LOGS:]
     return logs
@@ -78,11 +78,13 @@ async def _green_log(visit: Visit, job: Job, *, tolerant: bool) -> GreenLog:
         try:
             log = await _scan(visit, job_id)
         except (Forbidden, NotFound):
-            log = GreenLog(whole=False)
-            if visit.now < ended_at + UPLOAD_SECONDS:
-                # No event says that a log has appeared, so the bot looks again and stores nothing yet.
+            # No event says that a log has appeared, so the bot looks again and stores nothing.
+            if is_due := visit.now < ended_at + UPLOAD_SECONDS:
                 visit.wake(ended_at + UPLOAD_SECONDS)
-                return log
+            else:
+                ask_again_later(visit, ended_at)
+            log = GreenLog(whole=False, is_due=is_due)
+            return await _with_annotations(visit, job_id, log) if job.annotations != 0 and not is_due else log
         if job.annotations != 0 and not log.failed_steps and (tolerant or not log.has_totals):
             log = await _with_annotations(visit, job_id, log)
         await ledger.put(log, str(job_id))

@@ -10,10 +10,10 @@ from bot.features.ci.readings import know_jobs, with_workflow_names
 from bot.features.ci.rules.classify import FailuresElsewhere, classify, passed_on_rerun
 from bot.features.ci.rules.forecast import CI_START_SECONDS
 from bot.features.ci.rules.roll_ups import with_roll_ups_excused
-from bot.features.ci.time_limits import fail_timed_out
+from bot.features.ci.time_limits import with_timeouts_failed
 from bot.features.pull.visit import Visit
 from bot.github.runs import read_ci
-from bot.model.ci import CiState, Failure, Job, Outcome, RunOwner
+from bot.model.ci import ACTIONS_APP, CiState, Failure, Job, Outcome, RunOwner
 from bot.model.observations import HeadSeen
 from bot.model.record import pull_scope
 
@@ -42,11 +42,13 @@ async def run_owner(visit: Visit) -> RunOwner:
 
 async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     ci = await read_ci(visit.client, visit.repository, visit.pull.head_sha, visit.app.id, await run_owner(visit))
-    ci = await with_workflow_names(visit, ci)
     if not (visit.pull.open or visit.just_merged):
-        return ci
-    ci = replace(ci, jobs=await fail_timed_out(visit, ci.jobs))
-    if ci.lagging and visit.now < visit.heads.pushed_at + CI_START_SECONDS:
+        return await with_workflow_names(visit, ci)
+    ci = await with_workflow_names(visit, await with_timeouts_failed(visit, ci))
+    if ci.lagging and visit.now >= _lag_began(visit, ci) + CI_START_SECONDS:
+        # A check that a step published under another commit never gets a run here.
+        ci = replace(ci, complete=True, lagging=False)
+    if ci.lagging:
         visit.wake(visit.now + LAG_SECONDS)
     elif not ci.complete:
         ask_again_later(visit, visit.heads.pushed_at)
@@ -63,6 +65,11 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
     if any(failure.excused for failure in failures) and not all(failure.excused for failure in failures):
         by_key = with_roll_ups_excused(by_key, await know_jobs(visit, ci.jobs, {}))
     return replace(ci, failures=by_key, recovered=recovered, on_request=fresh)
+
+
+def _lag_began(visit: Visit, ci: CiState) -> float:
+    runless = (job for job in ci.jobs if job.run is None and job.app == ACTIONS_APP)
+    return min(max((job.started_at or 0 for job in runless), default=0) or visit.heads.pushed_at, visit.now)
 
 
 async def _classify(visit: Visit, job: Job, *, with_log: bool, fresh: bool) -> Failure:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.features.ci.rules.forecast import (
+    CI_START_SECONDS,
     Forecast,
     any_does_work,
     forecast_backends,
@@ -35,10 +36,10 @@ async def pull_events(visit: Visit) -> PullEvents:
 
 async def with_workflow_names(visit: Visit, ci: CiState) -> CiState:
     runs = {}
-    for run in ci.runs:
+    for run in dict.fromkeys((*ci.runs, *(job.run for job in ci.jobs if job.run))):
         runs[run.id] = await ask_workflows(visit, await _view_of(visit, run), partial(with_workflows_name, run=run))
-    jobs = (replace(job, run=runs.get(job.run.id, job.run)) if job.run else job for job in ci.jobs)
-    return replace(ci, runs=tuple(runs.values()), jobs=tuple(jobs))
+    jobs = (replace(job, run=runs[job.run.id]) if job.run else job for job in ci.jobs)
+    return replace(ci, runs=tuple(runs[run.id] for run in ci.runs), jobs=tuple(jobs))
 
 
 async def know_jobs(visit: Visit, jobs: Iterable[Job], sent: SentInputs) -> list[KnownJob]:
@@ -51,19 +52,29 @@ async def know_jobs(visit: Visit, jobs: Iterable[Job], sent: SentInputs) -> list
     return known
 
 
-async def gather_forecast(visit: Visit, backends: frozenset[str]) -> Forecast:
+async def gather_forecast(visit: Visit, backends: frozenset[str], ci: CiState) -> Forecast:
     if not backends:
         return Forecast()
     events = await pull_events(visit)
-    return await ask_workflows(visit, FileView.MERGED, lambda reader: forecast_backends(reader, events, backends))
+    forecast = await ask_workflows(visit, FileView.MERGED, lambda reader: forecast_backends(reader, events, backends))
+    absent = {job.workflow for job in forecast.jobs if job.runs} - {run.workflow for run in ci.runs}
+    if not absent or visit.now < visit.heads.pushed_at + CI_START_SECONDS:
+        return forecast
+    disabled = await disabled_workflows(visit)
+    return replace(forecast, jobs=tuple(job for job in forecast.jobs if job.workflow not in absent & disabled))
+
+
+async def disabled_workflows(visit: Visit) -> frozenset[str]:
+    return await visit.once("disabled workflows", lambda: read_disabled_workflows(visit.client, visit.repository))
 
 
 async def unstarted_workflows(visit: Visit, ci: CiState) -> tuple[str, ...]:
-    """The workflows whose triggers match the pull request, but that have no run for its head."""
-    events = await pull_events(visit)
+    """The workflows whose triggers match the pull request, but that have no such run for its head and its base."""
+    events, since = await pull_events(visit), visit.heads.retargeted_at
     predicted = await ask_workflows(visit, FileView.MERGED, lambda reader: predicted_workflows(reader, events))
-    absent = set(predicted) - {run.workflow for run in ci.runs}
-    return tuple(sorted(absent - await read_disabled_workflows(visit.client, visit.repository))) if absent else ()
+    started = {(run.workflow, run.event) for run in ci.runs if run.event != "pull_request" or run.created_at >= since}
+    absent = {workflow for workflow, event in predicted.items() if (workflow, event) not in started}
+    return tuple(sorted(absent - await disabled_workflows(visit))) if absent else ()
 
 
 async def label_restarts_ci(visit: Visit) -> bool:

@@ -9,7 +9,7 @@ from bot.features.ci.logs import UPLOAD_SECONDS, ask_again_later, run_ledger
 from bot.features.pull.visit import Visit
 from bot.github.errors import Forbidden, Unavailable
 from bot.github.jobs import read_failure_annotations
-from bot.model.ci import Job, Outcome
+from bot.model.ci import CiState, Job, Outcome
 from bot.model.record import Record
 
 # One failure can cancel hundreds of jobs. Those past this number stay cancelled, which is no pass either.
@@ -23,6 +23,14 @@ class CancelledJob(Record, frozen=True, kw_only=True):
     KIND: ClassVar[str] = "ci.cancellation"
 
     timed_out: bool
+
+
+async def with_timeouts_failed(visit: Visit, ci: CiState) -> CiState:
+    """A timeout in a replaced run stands like any other failure, until that job runs again."""
+    late = {job.key: job for job in await fail_timed_out(visit, ci.cancelled_earlier) if job.timed_out}
+    jobs = [job for job in await fail_timed_out(visit, ci.jobs) if job.key not in late]
+    runs = dict.fromkeys((*ci.runs, *(job.run for job in late.values() if job.run)))
+    return replace(ci, runs=tuple(runs), jobs=(*jobs, *late.values()))
 
 
 async def fail_timed_out(visit: Visit, jobs: Sequence[Job]) -> tuple[Job, ...]:

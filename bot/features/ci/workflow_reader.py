@@ -28,6 +28,7 @@ class FileView(Enum):
     BASE = auto()  # the base as it was at the last push
     MERGED = auto()  # that base with the pull request's changes, as a `pull_request` run sees it
     MERGED_WITH_TIP = auto()  # the same on the default branch as it is now
+    TIP = auto()  # the default branch as it is now, where `workflow_run` and `pull_request_target` come from
     HEAD = auto()  # as a run on the branch or on a tag sees it
 
 
@@ -107,7 +108,8 @@ async def workflow_paths(visit: Visit, view: FileView) -> frozenset[str]:
 
 async def _list_files(visit: Visit, view: FileView) -> tuple[dict[str, str], frozenset[str]]:
     """Path -> blob id, and the paths of the workflows."""
-    commits = {FileView.HEAD: visit.pull.head_sha, FileView.MERGED_WITH_TIP: visit.default_branch.sha}
+    tip = visit.default_branch.sha
+    commits = {FileView.HEAD: visit.pull.head_sha, FileView.MERGED_WITH_TIP: tip, FileView.TIP: tip}
     tree = await visit.source.tree(commits.get(view, visit.pull.base_sha))
     blobs = {path: entry.blob for path, entry in tree.files.items()}
     if view in (FileView.MERGED, FileView.MERGED_WITH_TIP):

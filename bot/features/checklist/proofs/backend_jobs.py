@@ -4,7 +4,14 @@ from dataclasses import replace
 
 from bot import markdown
 from bot.features.checklist.proofs.by_runs import RunProof
-from bot.features.checklist.routes import best_route, route_under_way, take_route, where_else_it_runs
+from bot.features.checklist.routes import (
+    best_route,
+    failure_of_earlier_dispatch,
+    join_route_under_way,
+    route_under_way,
+    take_route,
+    where_else_it_runs,
+)
 from bot.features.checklist.rules.backend_verdict import BackendJudge
 from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.records import RouteTaken
@@ -15,6 +22,7 @@ from bot.features.ci.evidence import gather_evidence
 from bot.features.ci.rules.forecast import CI_START_SECONDS
 from bot.features.pull.visit import Visit
 from bot.model.pull import Role
+from bot.workflows.readings import JobLevel
 from bot.workflows.routes import Route
 
 
@@ -46,6 +54,9 @@ class BackendJobsProof(RunProof):
             return replace(status, note=f"no pull request runs it; {elsewhere}") if elsewhere else status
         return status
 
+    async def on_previous_commit(self) -> Status | None:
+        return await failure_of_earlier_dispatch(self.visit, self.backend)
+
     async def with_next_step(self, status: Status) -> Status:
         route = await self._best_route(None, status) if status.not_run and self.visit.pull.open else None
         if route is None or route.refusal:
@@ -64,7 +75,8 @@ class BackendJobsProof(RunProof):
         edits = edited_automation(self.change.paths) or route.files.intersection(self.change.paths)
         untrusted = bool(edits) and await visit.role(visit.pull.author) < Role.WRITE
         await self.require_code_was_read(request, runs_untrusted_edit=untrusted)
-        await take_route(visit, self.backend, route, request)
+        if not await join_route_under_way(visit, self.jobs.pool, self.backend, route, request):
+            await take_route(visit, self.backend, route, request)
 
     def _was_started_by(self, request: StartRequest) -> bool:
         """True when the command is being retried after a crash."""
@@ -86,7 +98,9 @@ class BackendJobsProof(RunProof):
         return route
 
     async def _best_route(self, workflow: str | None, status: Status) -> Route | None:
-        """Another build is no use where the item needs a test, or has a build already."""
         judge = BackendJudge(self.jobs, self.item)
-        must_test = judge.has_tests or status.built_only
-        return await best_route(self.visit, self.item, workflow, judge.expected, must_test=must_test)
+
+        def is_useful(route: Route) -> bool:
+            return judge.could_be_proved_by(route) and (route.level is JobLevel.TESTED or not status.built_only)
+
+        return await best_route(self.visit, self.item, workflow, judge.expected, is_useful)

@@ -12,14 +12,16 @@ from bot.features.checklist.confirmations import (
 from bot.features.checklist.proofs.interface import Proof
 from bot.features.checklist.rules.hand_tests import hand_test_to_show, with_hand_test
 from bot.features.checklist.rules.items import ItemState, ProofBasis, Status
-from bot.features.checklist.rules.jobs import UNREADABLE
+from bot.features.checklist.rules.jobs import UNREADABLE, job_links
 from bot.features.checklist.rules.records import HandTest
 from bot.features.checklist.rules.shown import held_to_evidence
 from bot.features.checklist.rules.start_request import CannotStart, StartRequest
 from bot.features.checklist.rules.workflow_edits import EDITED_WORKFLOW, awaiting_confirmation
 from bot.features.ci.evidence import gather_evidence
 from bot.features.ci.readings import know_jobs
-from bot.model.ci import Outcome
+from bot.features.ci.rules.known_jobs import KnownJob
+from bot.features.ci.run_jobs import jobs_of_run
+from bot.model.ci import Job, Outcome
 
 
 class RunProof(Proof):
@@ -47,9 +49,15 @@ class RunProof(Proof):
     async def judge(self) -> Status:
         if self.item.kind.basis is ProofBasis.CI and not self.jobs.ci.complete:
             return UNREADABLE if self.jobs.ci.lagging else await self.with_next_step(UNREADABLE)
-        status = self._with_hand_test(await self._unless_edited(await self.on_this_commit()))
+        status, test = await self._unless_edited(await self.on_this_commit()), self._hand_test()
+        status = replace(status, has_failure=status.has_failure or self._a_job_failed())
+        if test and test.vouched_by:
+            status = with_hand_test(status, self.item, test, self.judged)
         previous = await self.on_previous_commit() if status.state is ItemState.OPEN else None
         status = await with_carried_proof(self.visit, self.change, self.jobs.ci, self.item, status, previous)
+        if test and not test.vouched_by:
+            # A report is no proof yet, so it is added only after the proof is stored.
+            status = with_hand_test(status, self.item, test, self.judged)
         return status if status.state in (ItemState.PASSED, ItemState.RUNNING) else await self.with_next_step(status)
 
     async def held_to_evidence(self, status: Status, *, each_must_show: bool) -> Status:
@@ -58,9 +66,20 @@ class RunProof(Proof):
             return status
         sent = self.jobs.pool.sent
         passed = await know_jobs(self.visit, status.jobs, sent)
+        if not each_must_show and (skipped := await self._skipped_instead(passed)):
+            return Status(note=f"skipped, which is not a pass: {job_links(skipped)}", url=skipped[0].url)
         passed = [one for one in passed if each_must_show or one.reading.backends or one.reading.other_code]
         evidence = await gather_evidence(self.visit, passed, sent)
         return held_to_evidence(status, self.item, passed, evidence, each_must_show=each_must_show)
+
+    async def _skipped_instead(self, passed: list[KnownJob]) -> list[Job]:
+        """The backend's jobs in those runs, when all of them were skipped and only other jobs passed."""
+        backend = self.item.tested_backend
+        if backend is None or any(one.level(backend) for one in passed):
+            return []
+        runs = dict.fromkeys(one.job.run for one in passed if one.job.run)
+        skipped = [job for run in runs for job in await jobs_of_run(self.visit, run) if job.outcome is Outcome.SKIPPED]
+        return [one.job for one in await know_jobs(self.visit, skipped, self.jobs.pool.sent) if one.level(backend)]
 
     def require_forks_allowed(self) -> None:
         if self.visit.pull.from_fork and not (self.item.config and self.item.config.allow_forks):
@@ -77,13 +96,15 @@ class RunProof(Proof):
                 raise CannotStart(f"this pull request edits what would run. Read that, then name the commit: {again}")
             await confirm(self.visit, self.item, EDITED_WORKFLOW, request.who.login)
 
-    def _with_hand_test(self, status: Status) -> Status:
+    def _hand_test(self) -> HandTest | None:
         visit, backend = self.visit, self.item.tested_backend
         if backend is None or not visit.config.commands.tested or not self.jobs.ci.complete:
-            return status
-        failed = any(one.job.outcome is Outcome.FAILED for one in self.jobs.pool.of_backend(backend))
-        test = hand_test_to_show(visit.ledger.all(HandTest).values(), backend, visit.pull)
-        return with_hand_test(replace(status, has_failure=status.has_failure or failed), self.item, test, self.judged)
+            return None
+        return hand_test_to_show(visit.ledger.all(HandTest).values(), backend, visit.pull)
+
+    def _a_job_failed(self) -> bool:
+        backend = self.item.tested_backend
+        return bool(backend and any(one.job.outcome is Outcome.FAILED for one in self.jobs.pool.of_backend(backend)))
 
     async def _unless_edited(self, status: Status) -> Status:
         visit, item = self.visit, self.item

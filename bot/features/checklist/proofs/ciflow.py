@@ -26,10 +26,10 @@ class CiflowProof(RunProof):
     async def on_this_commit(self) -> Status:
         """The pull request's own jobs prove the item too, so that the same CI need not run twice."""
         by_tag = await self.held_to_evidence(self._by_tag(), each_must_show=False)
-        if by_tag.state is ItemState.FAILED:
+        if by_tag.is_held_by_failure:
             return by_tag
         by_jobs = await self._by_pull_request_jobs()
-        if by_jobs and (by_jobs.state is ItemState.FAILED or by_tag.state is not ItemState.PASSED):
+        if by_jobs and (by_jobs.is_held_by_failure or by_tag.state is not ItemState.PASSED):
             return by_jobs
         return by_tag
 
@@ -44,14 +44,14 @@ class CiflowProof(RunProof):
             status = Status() if status.built_only else status
         else:
             status = await self._by_the_tags_jobs_on_the_pull_request()
-        return status if status.state in (ItemState.PASSED, ItemState.FAILED) else None
+        return status if status.state is ItemState.PASSED or status.is_held_by_failure else None
 
     async def _by_the_tags_jobs_on_the_pull_request(self) -> Status:
         wanted = await jobs_of_tag(self.visit, tag_name(self.visit, self.label))
-        runs = self.jobs.pool.runs("pull_request")
+        runs, jobs = self.jobs.pool.runs("pull_request"), set(self.jobs.pool.jobs("pull_request"))
         found: dict[tuple[str, str], Job] = {}
         for known in self.jobs.pool.known:
-            if (run := known.job.run) in runs and run and known.job.outcome is not Outcome.SKIPPED:
+            if (run := known.job.run) and known.job in jobs and known.job.outcome is not Outcome.SKIPPED:
                 found |= {(run.workflow, name): known.job for name in known.leg_names}
         if not wanted or not wanted <= found.keys() or any(run.outcome is Outcome.PENDING for run in runs):
             return Status()

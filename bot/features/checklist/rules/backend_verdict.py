@@ -10,10 +10,11 @@ from bot.features.checklist.rules.judging import all_of
 from bot.features.checklist.rules.not_run import unstarted, why_not_run
 from bot.features.checklist.rules.shown import EvidenceByJob, GreenJob, green_jobs, objection, passing, showing
 from bot.features.ci.rules.forecast import ExpectedJob
-from bot.features.ci.rules.known_jobs import KnownJob
+from bot.features.ci.rules.known_jobs import KnownJob, jobs_needed_by
 from bot.model.ci import Outcome, Run
 from bot.workflows.by_name import toolkit_side
 from bot.workflows.readings import JobLevel, JobReading
+from bot.workflows.routes import Route
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,15 @@ class BackendJudge:
         """Whether the repository tests the backend on some pull requests."""
         return bool(self._tests(self.expected) or self._skipped_tests(self.concerned))
 
+    def could_be_proved_by(self, route: Route) -> bool:
+        """Another build is no use where the item needs a test, nor a run that lacks the item's architectures."""
+        if self.has_tests and route.level is not JobLevel.TESTED:
+            return False
+        archs = (*route.archs, *(one.reading.archs for one in self.passed))
+        return not route.archs or all(
+            any(self._holds_arch(own, arch) is not False for own in archs) for arch in self.item.archs
+        )
+
     def unsettled(self) -> Status | None:
         """The status while a job has failed, was cancelled, or may still come."""
         status = self._unsettled()
@@ -68,10 +78,11 @@ class BackendJudge:
         if status.state is ItemState.PASSED and self.item.archs:
             status = all_of([self._of_arch(arch, green) for arch in self.item.archs])
         # Only `allow_excused` lets a failure get this far.
-        failed = [one.job for one in self.concerned if one.job.outcome is Outcome.FAILED]
-        if not failed or not (status.state is ItemState.PASSED or status.not_run):
+        failed = [one for one in self.concerned if one.job.outcome is Outcome.FAILED]
+        would_prove = not self.has_tests or any(one.level(self.backend) is JobLevel.TESTED for one in failed)
+        if not failed or not (status.state is ItemState.PASSED or (status.not_run and would_prove)):
             return status
-        excused = self.jobs.all_pass(self.item, failed)
+        excused = self.jobs.all_pass(self.item, [one.job for one in failed])
         if status.state is ItemState.PASSED:
             return replace(status, note=f"{status.note}; {excused.note}", has_failure=True)
         return replace(excused, built_only=True)
@@ -83,7 +94,7 @@ class BackendJudge:
         return all_of([self._of_side(green, macro, version, side) for macro, version in guards for side in sides])
 
     def _of_whole_backend(self, green: list[GreenJob]) -> Status:
-        if problem := objection(green) or self._left_out():
+        if problem := objection(green) or self._left_out() or self._stopped_by_failure():
             return problem
         if showing(green, JobLevel.TESTED) or (green and not self.has_tests):
             return self._unless_more_is_due(passing(green, self.jobs.ci.sha))
@@ -142,7 +153,7 @@ class BackendJudge:
         """A job that every run of its workflow has, and that this commit's run skipped or lacks."""
         pool = self.jobs.pool
         for run in pool.runs("pull_request", "pull_request_target", "push"):
-            ran = [one for one in pool.known if one.job.run == run and one.job.outcome is not Outcome.SKIPPED]
+            ran = [one for one in pool.known if _is_like(one.job.run, run) and one.job.outcome is not Outcome.SKIPPED]
             # A job that fits no definition may be the one that seems to be missing.
             is_own_branch = run.event != "push" or run.head_branch == pool.judged.pull.head_ref
             if not is_own_branch or not all(one.leg_names for one in ran):
@@ -153,6 +164,18 @@ class BackendJudge:
                     link = markdown.link(run.name, run.url)
                     note = f"{markdown.code(job.name, 80)} was skipped in {link}, or is missing from it"
                     return Status(note=note, url=run.url)
+        return None
+
+    def _stopped_by_failure(self) -> Status | None:
+        """A job that was skipped because a job that it needs did not pass."""
+        for one in self.concerned:
+            run = one.job.run
+            is_wanted = self._was_skipped(one) or (run is not None and self._was_asked_for(run))
+            if one.job.outcome is Outcome.SKIPPED and one.level(self.backend) and is_wanted:
+                needed = jobs_needed_by(one, self.jobs.pool.known) if one.needs else []
+                if causes := [need.job for need in needed if need.job.outcome in (Outcome.FAILED, Outcome.CANCELLED)]:
+                    note = f"{job_links([one.job])} was skipped, as {job_links(causes)} did not pass"
+                    return Status(note=note, url=causes[0].url)
         return None
 
     def _not_run(self, expected: list[ExpectedJob], skipped: list[KnownJob], missing: str) -> Status:
@@ -178,5 +201,17 @@ class BackendJudge:
         return known.job.outcome is Outcome.SKIPPED and bool(known.level(self.backend)) and on_pulls
 
     def _covers(self, reading: JobReading, arch: str) -> bool | None:
-        catalogue, archs = self.jobs.judged.catalogue, " ".join(sorted(reading.archs))
-        return catalogue.covers_arch(archs, arch) if self.backend in catalogue.archs_in(archs).values() else None
+        return self._holds_arch(reading.archs, arch)
+
+    def _holds_arch(self, archs: frozenset[str], arch: str) -> bool | None:
+        catalogue, text = self.jobs.judged.catalogue, " ".join(sorted(archs))
+        return catalogue.covers_arch(text, arch) if self.backend in catalogue.archs_in(text).values() else None
+
+
+def _is_like(other: Run | None, run: Run) -> bool:
+    """A job's result can stand from an earlier run of the same workflow and trigger."""
+    return other is not None and (other.workflow, other.event, other.head_branch) == (
+        run.workflow,
+        run.event,
+        run.head_branch,
+    )

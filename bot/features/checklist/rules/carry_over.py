@@ -49,6 +49,7 @@ def as_proved(item: Item, status: Status, commit: str, base: str) -> Proved:
         url=status.url,
         built_only=status.built_only,
         by_hand=status.by_hand,
+        scripts_among_documents=tuple(sorted(filter(is_documentation, status.files))),
     )
 
 
@@ -65,9 +66,8 @@ def has_expired(item: Item, proved: Proved, status: Status, ci: CiState, age: fl
         return False
     if item.kind.basis is ProofBasis.CI and not (ci.runs or ci.jobs):
         return True
-    # Among other results, a missing job may also have been replaced. Nothing expires within a day.
-    listed = {*(job.url for job in ci.jobs), *(run.url for run in ci.runs)}
-    return status.state is ItemState.OPEN and age >= _SHORTEST_RETENTION_SECONDS and proved.url not in listed
+    # Nothing expires within a day.
+    return status.state is ItemState.OPEN and age >= _SHORTEST_RETENTION_SECONDS and proved.url not in ci.listed_urls
 
 
 def kept_after_expiry(proved: Proved) -> Status:

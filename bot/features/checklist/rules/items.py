@@ -80,6 +80,11 @@ class Status:
     # Plain text: who tested it by hand, and on what. Empty for any other proof.
     by_hand: str = ""
 
+    @property
+    def is_held_by_failure(self) -> bool:
+        """No other proof may outweigh it."""
+        return self.state is ItemState.FAILED or (self.has_failure and self.state is not ItemState.PASSED)
+
 
 @dataclass(frozen=True, slots=True)
 class Item:

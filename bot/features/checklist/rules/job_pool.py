@@ -31,8 +31,11 @@ class JobPool:
         return [run for run in self.ci.runs if run.event in events and self._is_for_this_base(run)]
 
     def jobs(self, *events: str) -> list[Job]:
-        runs = self.runs(*events)
-        return [job for job in self.ci.jobs if (job.run in runs if job.run else self._is_outside(job))]
+        return [
+            job
+            for job in self.ci.jobs
+            if (job.run.event in events and self._is_for_this_base(job.run) if job.run else self._is_outside(job))
+        ]
 
     def of_backend(self, backend: str) -> list[KnownJob]:
         """Those that build or test it, and those whose failure may be its failure."""
@@ -69,10 +72,13 @@ class JobPool:
     def _speaks(self, known: KnownJob) -> bool:
         run, reading = known.job.run, known.reading
         if run is None:
-            return self._is_outside(known.job)
+            return self._is_outside(known.job) or (known.job.app == ACTIONS_APP and known.job.outcome is Outcome.FAILED)
         if not self._is_for_this_base(run) or reading.other_code:
             return False
         if run.event in OWN_CODE_EVENTS or run.id in self.sent:
+            return True
+        if run.event == "pull_request_target" and known.job.outcome not in (Outcome.PASSED, Outcome.SKIPPED):
+            # It may have run this commit, and a failure needs only a sign.
             return True
         checks_out_head = bool(known.leg_names) and not reading.may_build_other_ref
         return checks_out_head and run.event in ("pull_request_target", "workflow_dispatch")

@@ -1,7 +1,7 @@
 """Whether a set of CI jobs has passed: those that the config names, or that a ciflow tag started."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
@@ -79,6 +79,9 @@ class JobJudge:
             note = f"{self._excuses(excused)}, which is not proof; a writer can {self.judged.waive_line(item)}"
             return Status(note=note, url=excused[0].url, has_failure=True)
         if unfinished := _unfinished(jobs):
+            if unfinished.state is ItemState.OPEN and any(job.run for job in _with(jobs, Outcome.CANCELLED)):
+                steps = f"comment {self.judged.quote_command('rerun', 'failed')}, or {self.judged.waive_line(item)}"
+                return replace(unfinished, note=f"{unfinished.note}; a writer can {steps}")
             return unfinished
         passed = _with(jobs, Outcome.PASSED)
         note = "; ".join(filter(None, [job_links(passed), self._excuses(excused)]))

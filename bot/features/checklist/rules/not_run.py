@@ -5,7 +5,7 @@ from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.job_pool import JobPool
 from bot.features.ci.rules.forecast import CI_START_SECONDS, ExpectedJob
 from bot.model.ci import Run
-from bot.workflows.planned import Obstacle
+from bot.workflows.planned import UNKNOWN_TEXT, Obstacle
 
 # The cause that is easiest to remove comes first.
 _ORDER = ("draft", "label", "fork", "paths", "branch", "needs", "condition", "event")
@@ -29,6 +29,8 @@ def why_not_run(expected: list[ExpectedJob], pool: JobPool) -> Status | None:
     if due:
         run = _runs(pool)[due[0].workflow]
         note = f"{markdown.link(run.name, run.url)} skipped {markdown.code(due[0].id_path[0], 60)}"
+        if due[0].runs and not due[0].certain and UNKNOWN_TEXT not in due[0].name:
+            note += "; it would run now, so push again, or close and reopen"
         return Status(note=note, url=run.url, not_run=True)
     held = [(job, job.obstacle) for job in expected if job.obstacle]
     held.sort(key=lambda pair: _ORDER.index(pair[1].kind))

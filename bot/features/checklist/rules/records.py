@@ -57,6 +57,8 @@ class Proved(Record, frozen=True, kw_only=True):
     url: str | None = None
     built_only: bool = False
     by_hand: str = ""
+    # The files behind its jobs that look like documentation. An edit to one is no mere change of documents.
+    scripts_among_documents: tuple[str, ...] = ()
 
 
 class Dispatch(Record, frozen=True, kw_only=True):

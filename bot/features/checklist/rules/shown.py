@@ -44,8 +44,10 @@ def showing(green: list[GreenJob], level: JobLevel) -> list[GreenJob]:
 
 
 def objection(green: list[GreenJob]) -> Status | None:
-    """An open status when a job hid a failure, when no test job ran a test, or when no job did anything."""
+    """A status when a job hid a failure, a log is still due, no test job ran a test, or no job did anything."""
     holding = [one for one in green if one.shown.holds]
+    if not holding and (due := [one.known.job for one in green if one.shown.waits]):
+        return Status(ItemState.RUNNING, f"waiting for the log of {job_links(due)}")
     tests = [one for one in green if one.promised is JobLevel.TESTED]
     # The logs that were read are a sample of the rest, so they decide.
     deciding = [one for one in tests if one.has_log] or tests or green

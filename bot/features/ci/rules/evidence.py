@@ -21,8 +21,14 @@ _ERRAND = re.compile(
     r"|\b(?:results?|reports?|logs?|artifacts?|summary)\b",
     re.IGNORECASE,
 )
-_SAYS_SKIPPED = re.compile(r"\b(?:skipp(?:ed|ing)|not (?:run|required|needed)|no tests)\b", re.IGNORECASE)
-_SAYS_SOME_PASSED = re.compile(r"\b[1-9][\d,]{0,12} (?:tests? )?passed|passed:? [1-9]", re.IGNORECASE)
+_SAYS_SKIPPED = re.compile(
+    r"\b(?:skipp(?:ed|ing)|not (?:run|required|needed)|no tests|ran 0|0 (?:tests? (?:run|ran|passed)|passed))\b",
+    re.IGNORECASE,
+)
+_SAYS_SOME_PASSED = re.compile(
+    r"(?<![#\w])[1-9][\d,]{0,12} (?:tests? )?passed|passed:? [1-9]|\ball tests passed", re.IGNORECASE
+)
+_RUN_AND_SKIPPED = re.compile(r"\b(\d{1,9}) tests? run, (\d{1,9}) skipped", re.IGNORECASE)
 
 
 class GreenLog(Record, frozen=True, kw_only=True):
@@ -40,6 +46,8 @@ class GreenLog(Record, frozen=True, kw_only=True):
     findings: LogFindings | None = None
     # False when the log is missing, or was too long to read to its end.
     whole: bool = True
+    # GitHub has not served it yet, but may at any moment. Such a record is not stored.
+    is_due: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +70,8 @@ class Shown:
     note: str = ""
     # Something in it failed, or may have, so the passes of other jobs are not enough.
     holds: bool = False
+    # Its log is still to come.
+    waits: bool = False
 
 
 def tolerates_failure(known: KnownJob) -> bool:
@@ -83,7 +93,7 @@ def what_it_showed(evidence: RunEvidence, backend: str | None, level: JobLevel) 
     if known is None:
         return Shown(None, "is a report, not a job")
     job = known.job
-    if job.run is None and _SAYS_SKIPPED.search(job.summary) and not _SAYS_SOME_PASSED.search(job.summary):
+    if job.run is None and _says_nothing_ran(job.summary):
         return Shown(None, f"says {markdown.code(job.summary, 60)}")
     steps = _proving_steps(known, backend, level)
     outcomes = {outcome for _, outcome in steps}
@@ -91,11 +101,21 @@ def what_it_showed(evidence: RunEvidence, backend: str | None, level: JobLevel) 
         return _tolerated(evidence, level)
     if steps and Outcome.PASSED not in outcomes:
         return Shown(None, f"did not run its step {markdown.code(steps[0][0].replace(UNKNOWN_TEXT, '…'), 60)}")
+    if log and log.is_due:
+        return Shown(None, "has ended, and its log is not there yet", waits=True)
     if tolerates_failure(known) and not (log and log.whole):
         return Shown(None, "lets a step fail (`continue-on-error`), and its log was not read", holds=True)
+    if level is JobLevel.TESTED and log and not log.whole:
+        return Shown(None, "has a log that I could not read to its end")
     if level is JobLevel.TESTED and log and log.has_totals and log.passed <= 0:
         return Shown(None, f"skipped all {log.skipped} of its tests" if log.skipped else "found no test to run")
     return Shown(level)
+
+
+def _says_nothing_ran(summary: str) -> bool:
+    if counts := _RUN_AND_SKIPPED.search(summary):
+        return int(counts[1]) <= int(counts[2])
+    return bool(_SAYS_SKIPPED.search(summary)) and not _SAYS_SOME_PASSED.search(summary)
 
 
 def _proving_steps(known: KnownJob, backend: str | None, level: JobLevel) -> list[tuple[str, Outcome]]:
@@ -108,6 +128,8 @@ def _proving_steps(known: KnownJob, backend: str | None, level: JobLevel) -> lis
     if wanted and any(_is_named(step, name) for step in known.reading.steps for name, _ in shown):
         # The run has the definition's other steps but not this one, so it used an older version of the file.
         return [(wanted[0].name, Outcome.SKIPPED)]
+    if not (tests or known.reading.backends):
+        return []
     word = _TEST_WORD if tests else _BUILD_WORD
     named = [(name, outcome) for name, outcome in shown if word.search(name) and not _ERRAND.search(name)]
     return [step for step in named if not (tests and _BUILD_WORD.match(step[0]))] or named
@@ -126,6 +148,10 @@ def _tolerated(evidence: RunEvidence, level: JobLevel) -> Shown:
     what = f"{markdown.plural(log.failed, 'test')} failed" if log and log.failed else "a step failed"
     what += f" ({named})" if named else ""
     same = next((job for job, theirs in evidence.trunk if log and _fails_alike(log, theirs)), None)
+    if same and log and level is JobLevel.TESTED and log.passed <= 0:
+        return Shown(
+            None, f"is green, but {what}, as {markdown.link('on trunk', same.url)}, and no test is seen to pass"
+        )
     if same:
         return Shown(level, f"tolerates that {what}, as {markdown.link('on trunk', same.url)}")
     return Shown(None, f"is green, but {what}, and trunk is not shown to have that failure", holds=True)

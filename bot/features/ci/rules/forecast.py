@@ -64,15 +64,14 @@ def jobs_of_any_pull(reader: CiReader, events: PullEvents) -> Iterator[tuple[Eve
         yield from ((event, found) for found in running_jobs(reader, event))
 
 
-def predicted_workflows(reader: CiReader, events: PullEvents) -> tuple[str, ...]:
-    """The workflows that the last push must have started."""
+def predicted_workflows(reader: CiReader, events: PullEvents) -> dict[str, str]:
+    """The workflows that the last push must have started, each with its event. A pull request's event comes first."""
     names = (*PULL_REQUEST_EVENTS, *(() if events.pull.from_fork else ("push",)))
-    planner = reader.planner
-    return tuple(
-        workflow
-        for workflow in planner.workflows
-        if any(planner.starts(workflow, events.at_last_push(name)) for name in names)
-    )
+    found: dict[str, str] = {}
+    for workflow, name in product(reader.planner.workflows, names):
+        if workflow not in found and reader.planner.starts(workflow, events.at_last_push(name)):
+            found[workflow] = name
+    return found
 
 
 def any_does_work(reader: CiReader, events: PullEvents, workflows: Iterable[str]) -> bool:

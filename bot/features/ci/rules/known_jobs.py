@@ -1,5 +1,7 @@
 """A job that ran, together with what its definition says that it does."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.model.ci import Job, Run
@@ -8,6 +10,10 @@ from bot.workflows.events import Event
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.reader import CiReader
 from bot.workflows.readings import JobLevel, JobReading
+
+_SUMS_UP = re.compile(
+    r"\b(?:passed|green|success|status|gate|conclusion|required|all (?:jobs|checks))\b", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +48,8 @@ def know_job(reader: CiReader, job: Job, event: Event | None) -> KnownJob:
     workflow, title = (run.workflow, run.name) if run else (None, "")
     reading = reader.read_job(workflow, job.name, event, runner=job.runner, workflow_name=title)
     named, needs = read_name(job.name, "", reader.catalogue), frozenset(need for leg in legs for need in leg.needs)
-    is_idle = reading.does_work is False or (reading.does_work is None and named.is_chore)
+    named_as_idle = named.is_chore or (named.activity is None and bool(_SUMS_UP.search(job.name)))
+    is_idle = reading.does_work is False or (reading.does_work is None and named_as_idle)
     return KnownJob(
         job,
         reading,
@@ -53,6 +60,21 @@ def know_job(reader: CiReader, job: Job, event: Event | None) -> KnownJob:
         needs=needs,
         is_roll_up=bool(needs) and is_idle and not (reading.suspects or named.is_analysis),
     )
+
+
+def jobs_needed_by(job: KnownJob, known: Sequence[KnownJob]) -> list[KnownJob]:
+    """Directly or through others. A job without a definition may be any of them, so it is included."""
+    same_run = [one for one in known if one.job.run == job.job.run and one is not job]
+    wanted: frozenset[str] = frozenset()
+    more = job.needs
+    while not more <= wanted:
+        wanted |= more
+        more = frozenset(need for one in same_run if _has_id(one, wanted) for need in one.needs)
+    return [one for one in same_run if _has_id(one, wanted) or not one.leg_ids]
+
+
+def _has_id(known: KnownJob, ids: frozenset[str]) -> bool:
+    return any(not ids.isdisjoint(path) for path in known.leg_ids)
 
 
 def with_workflows_name(reader: CiReader, run: Run) -> Run:

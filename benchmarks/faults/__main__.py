@@ -3,12 +3,13 @@
 import argparse
 import contextlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import uvloop
 
 from benchmarks.faults.rows import counts
-from benchmarks.faults.trial import Plan, Report, run_trial
+from benchmarks.faults.trial import SHORT, Plan, Report, run_trial
 from benchmarks.postgres import throwaway_postgres
 from benchmarks.server.processes import scratch_directory
 
@@ -30,19 +31,27 @@ class Progress:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
     parser.add_argument("--seed", type=int, default=Plan.seed)
-    parser.add_argument("--events", type=int, default=Plan.events)
+    parser.add_argument("--events", type=int, help=f"{Plan.events} by default")
     parser.add_argument("--replicas", type=int, default=1, help="more than one run on PostgreSQL")
-    parser.add_argument("--keep", type=Path, metavar="NEW_FOLDER", help="keep the server's log there")
+    parser.add_argument(
+        "--short", action="store_true", help="the run that the tests play, in which no fault is left to chance"
+    )
+    parser.add_argument(
+        "--keep", type=Path, metavar="NEW_FOLDER", help="keep the server's log there, and a trace of writes and faults"
+    )
     options = parser.parse_args()
     if options.replicas < 1:
         parser.error("--replicas must be 1 or more")
+    if options.short and options.replicas > 1:
+        parser.error("--short runs one replica")
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists already")
     with contextlib.ExitStack() as stack:
         directory = options.keep.resolve() if options.keep else stack.enter_context(scratch_directory())
         directory.mkdir(parents=True, exist_ok=True)
         postgres = stack.enter_context(throwaway_postgres()) if options.replicas > 1 else None
-        plan = Plan(seed=options.seed, events=options.events, replicas=options.replicas)
+        plan = SHORT if options.short else Plan(replicas=options.replicas)
+        plan = replace(plan, seed=options.seed, events=options.events or plan.events)
         report = uvloop.run(run_trial(plan, directory, postgres, Progress().show))
     print(f"{report.events.total()} events in {report.rounds} rounds: {counts(report.events)}")
     print(f"Faults: {counts(report.faults)}\nEffects: {counts(report.effects)}")

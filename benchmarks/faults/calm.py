@@ -5,12 +5,13 @@ import itertools
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 from benchmarks.faults.events import Event
+from benchmarks.faults.flows import create_flow
 from benchmarks.faults.oracle import View
-from benchmarks.faults.project import create_project
+from benchmarks.faults.project import PROJECT, create_project
 from bot.sandbox import World
 from bot.sandbox.driver.databases import SqliteFiles
 from bot.sandbox.driver.stage import SETTLE_SECONDS
@@ -25,25 +26,29 @@ class CalmWorld(World):
         """`play_calmly` does the waiting."""
 
 
+async def create_views(world: World, flows: Iterable[str]) -> dict[str, View]:
+    views = {PROJECT: View(await create_project(world))}
+    return views | {flow: View(await create_flow(world, flow)) for flow in flows}
+
+
 @contextlib.asynccontextmanager
-async def calm_view() -> AsyncIterator[View]:
+async def calm_views(flows: Iterable[str] = ()) -> AsyncIterator[dict[str, View]]:
     with tempfile.TemporaryDirectory(prefix="backendbot-bench-", dir=MEMORY) as directory:
         async with CalmWorld(databases=SqliteFiles(Path(directory)), **UNPACED) as world:
             world.github.limits.lift()
             await world.start_bot()
-            yield View(await create_project(world))
+            yield await create_views(world, flows)
 
 
-async def play_calmly(view: View, events: list[Event], then_seconds: float) -> None:
-    """The bot finishes with each event before the next one of that pull request."""
-    world = view.repo.world
+async def play_calmly(views: dict[str, View], events: list[Event], then_seconds: float) -> None:
+    """The bot finishes with each event before the next one of that pull request, or of that story."""
+    world = views[PROJECT].repo.world
     world.api.requests.clear()
-    bursts = defaultdict[int, list[Event]](list)
+    bursts = defaultdict[object, list[Event]](list)
     for event in events:
-        bursts[event.number].append(event)
+        bursts[event.number if event.repo == PROJECT else event.repo].append(event)
     for wave in itertools.zip_longest(*bursts.values()):
         for event in filter(None, wave):
-            await event.play(view.repo)
-            view.note_head(event.number)
+            await event.play(views[event.repo].repo)
         await world.advance(SETTLE_SECONDS)
     await world.advance(then_seconds)

@@ -82,6 +82,10 @@ class Cluster:
         await asyncio.sleep(OUTAGE_SECONDS)
         await asyncio.to_thread(postgres.start)
 
+    async def await_database(self) -> None:
+        if self._outage:
+            await self._outage
+
     async def is_busy(self) -> bool:
         """Also starts the replicas whose time has come, and tells the others the time."""
         try:
@@ -122,8 +126,7 @@ class Cluster:
                 await self._start(each)
 
     async def _start(self, starting: Replica) -> None:
-        if self._outage:
-            await self._outage
+        await self.await_database()
         if not self.postgres:
             # With no other connection open, the server has to recover the write-ahead log by itself.
             await self._close_store()
@@ -156,6 +159,5 @@ class Cluster:
     async def close(self) -> None:
         for each in self.replicas:
             self.kill(each, math.inf)
-        if self._outage:
-            await self._outage
+        await self.await_database()
         await self._close_store()

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-from benchmarks.faults.project import JOBS, ROOT, failure_log
+from benchmarks.faults.project import JOBS, PROJECT, ROOT, failure_log
 from bot.sandbox.driver.pull import PullHandle
 from bot.sandbox.driver.repo import RepoHandle
 from bot.sandbox.driver.runs import RunHandle
@@ -17,6 +17,7 @@ class Event:
     # A command returns the key under which the bot answers it.
     play: Callable[[RepoHandle], Awaitable[object]]
     is_command: bool = False
+    repo: str = PROJECT
 
     def __str__(self) -> str:
         return f"{self.kind} {self.detail}".strip()
@@ -24,8 +25,24 @@ class Event:
 
 def runs_of(repo: RepoHandle, number: int) -> list[RunHandle]:
     """In an order that does not depend on when the bot got to each dispatch."""
-    branch = repo.pull(number).branch
-    return sorted((run for run in repo.runs if run.ref == branch), key=lambda run: run.workflow)
+    pull = repo.pull(number)
+
+    def belongs(run: RunHandle) -> bool:
+        # A fork's dispatch runs on the base branch, and names the fork's commit.
+        for_fork = run.ref == pull.base and run.inputs.get("commit") in heads_of(pull)
+        return run.ref == pull.branch or is_tag_of(pull, run.ref or "") or for_fork
+
+    return sorted(filter(belongs, repo.runs), key=lambda run: run.workflow)
+
+
+def is_tag_of(pull: PullHandle, name: str) -> bool:
+    return name.startswith("ciflow/") and name.endswith(f"/{pull.number}")
+
+
+def heads_of(pull: PullHandle) -> list[str]:
+    """Every head that it has had, oldest first."""
+    source = pull.record.head_repo or pull.record.repo
+    return [sha for sha in source.refs.history[f"refs/heads/{pull.branch}"] if sha]
 
 
 def on_pull(kind: str, number: int, detail: str, action: Callable[[PullHandle], Awaitable[object]]) -> Event:
@@ -40,9 +57,12 @@ def opening(number: int, files: Mapping[str, str | None]) -> Event:
     return Event("open", number, " ".join(files), play)
 
 
-def command(number: int, line: str) -> Event:
+def command(number: int, line: str, by: str = "maintainer") -> Event:
+    """`{head}` stands for the head commit, which differs between the worlds."""
+
     async def play(repo: RepoHandle) -> str:
-        comment = await repo.pull(number).comment(f"@backendbot {line}", repo.maintainer)
+        pull = repo.pull(number)
+        comment = await pull.comment(f"@backendbot {line.format(head=pull.head)}", repo.user(by))
         return f"comment/{comment.id}"
 
     verb, _, detail = line.partition(" ")
@@ -63,13 +83,24 @@ def starting_ci(number: int) -> Event:
     return on_pull("start CI", number, "", lambda pull: pull.start_ci(JOBS))
 
 
-def ending_run(number: int, run: RunHandle, failure: int | None) -> Event:
-    """`failure` numbers the test that fails, if one does."""
-    workflow, place = run.workflow, _place_of(run)
+def tag_ci(number: int, label: str, *, finished: bool = True) -> Event:
+    async def play(repo: RepoHandle) -> None:
+        run = await repo.start_ci(["gpu"], "gpu.yml", ref=f"{label}/{number}")
+        if finished:
+            await run.finish("success")
+
+    return Event("run CI on a tag", number, label, play)
+
+
+def ending_run(number: int, run: RunHandle, failure: int | None, job: str = "build") -> Event:
+    """`failure` numbers the test that fails, if one does. A run that has no job yet gets `job`."""
+    workflow = run.workflow
+    runs = runs_of(RepoHandle(run.world, run.record.repo), number)
+    place = [each.id for each in runs if each.workflow == workflow].index(run.id)
 
     async def play(repo: RepoHandle) -> None:
         twin = [each for each in runs_of(repo, number) if each.workflow == workflow][place]
-        going = [name for name, job in twin.jobs.items() if not job.conclusion] or ([] if twin.jobs else ["build"])
+        going = [name for name, each in twin.jobs.items() if not each.conclusion] or ([] if twin.jobs else [job])
         results = dict.fromkeys(going, "success")
         if failure is not None and going:
             results[going[failure % len(going)]] = "failure"
@@ -78,9 +109,3 @@ def ending_run(number: int, run: RunHandle, failure: int | None) -> Event:
 
     kind = "end dispatched run" if run.event == "workflow_dispatch" else "end CI"
     return Event(kind, number, f"{workflow} {'well' if failure is None else 'badly'}", play)
-
-
-def _place_of(run: RunHandle) -> int:
-    record = run.record
-    alike = (each for each in record.repo.runs.values() if each.workflow is record.workflow)
-    return [each for each in alike if each.head_branch == record.head_branch].index(record)

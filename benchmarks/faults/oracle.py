@@ -6,8 +6,10 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 
-from benchmarks.faults.events import Event, runs_of
+from benchmarks.faults.events import Event, heads_of, is_tag_of, runs_of
+from benchmarks.faults.flows import GPU_LABEL
 from bot.sandbox.driver.issue import MARKER
+from bot.sandbox.driver.landing import is_queued
 from bot.sandbox.driver.pull import PullHandle
 from bot.sandbox.driver.repo import RepoHandle
 from bot.sandbox.driver.runs import RunHandle
@@ -39,7 +41,9 @@ def refusal_of(pull: PullHandle, key: str) -> tuple[int, str] | None:
 def is_fair(cause: str, command: Event, events: list[Event]) -> bool:
     """Whether the round holds the push that such a refusal rests on."""
     relevant = events[events.index(command) :] if cause == MOVED else events
-    return any(event.number == command.number and event.kind.endswith("push") for event in relevant)
+    return any(
+        each.kind.endswith("push") for each in relevant if (each.repo, each.number) == (command.repo, command.number)
+    )
 
 
 class View:
@@ -50,14 +54,11 @@ class View:
         # Comments that the other world is not expected to have.
         self.excused: set[int] = set()
         self._names: dict[str, str] = {}
-        self._heads: dict[int, list[str]] = {}
-        self._name_commit(repo.sha(), "root")
 
-    def note_head(self, number: int) -> None:
-        head, heads = self.repo.pull(number).head, self._heads.setdefault(number, [])
-        if head not in heads:
-            heads.append(head)
-            self._name_commit(head, f"head {len(heads)} of #{number}")
+    def outline(self) -> list[str]:
+        """What the repository has, so that a doubled pull request or a branch left behind shows."""
+        branches = [COMMIT_OR_ID.sub("<commit>", name) for name in self.repo.branches]
+        return [f"{len(self.repo.pulls)} pull requests", *sorted(f"branch: {name}" for name in branches)]
 
     def describe(self, pull: PullHandle) -> list[str]:
         self._name_everything(pull)
@@ -68,6 +69,8 @@ class View:
         under_way = any(run.head_sha == pull.head and not run.conclusion for run in runs)
         sections = [
             [f"state: {'merged' if pull.merged else pull.state}", f"labels: {sorted(pull.labels)}"],
+            self._commits(pull),
+            self._signals(pull),
             [f"command: {each.body} {each.reactions}" for each in comments if each.user is not bot],
             [f"comment: {_held_still(body) if under_way else body}" for body in own if MARKER in body],
             sorted(self._plain(f"reply: {_without_late_reasons(body)}") for body in own if MARKER not in body),
@@ -77,11 +80,30 @@ class View:
         ]
         return self._plain("\n".join(itertools.chain(*sections))).splitlines()
 
+    def _commits(self, pull: PullHandle) -> Iterator[str]:
+        trees = [self.repo.state.objects.tree_of(head)[:7] for head in heads_of(pull)]
+        yield f"heads, by their trees: {trees} on {pull.base}"
+        if pull.author.app:
+            yield f"proposed: {pull.title}\n{pull.body}\n{self.repo.message(pull.head)}"
+
+    def _signals(self, pull: PullHandle) -> Iterator[str]:
+        """Each of these starts CI, so it counts how often they happened and not only where they ended."""
+        for ref, commits in sorted(self.repo.state.refs.history.items()):
+            if is_tag_of(pull, ref.removeprefix("refs/tags/")):
+                yield f"{ref}: pushed at {[sha for sha in commits if sha]}, now at {commits[-1]}"
+        events = pull.record.events
+        labels = [each.details["label"]["name"] for each in events if each.name == "labeled"]
+        yield f"CI labels added: {[name for name in labels if name == GPU_LABEL or name.startswith('ciflow/')]}"
+        yield f"queued {sum(each.name == 'added_to_merge_queue' for each in events)} times, now {is_queued(pull)}"
+
     def _check(self, pull: PullHandle, *, under_way: bool) -> Iterator[str]:
+        for ref, sha in self.repo.branches.items():
+            if ref.startswith(f"gh-readonly-queue/{pull.base}/pr-{pull.number}-"):
+                yield f"check in the queue: {[each.conclusion for each in pull.checks_at(sha)]}"
         if check := pull.check:
             yield f"check: {check.status} {check.conclusion} {check.title}"
             yield "" if under_way else f"{check.buttons} {check.summary}"
-        for head in self._heads[pull.number]:
+        for head in heads_of(pull):
             # A second check run is right only where a completed one has to be reopened.
             for earlier, _ in itertools.pairwise(pull.checks_at(head)):
                 if earlier.status != "completed":
@@ -99,8 +121,13 @@ class View:
         self._names |= {sha[:length]: f"<{name}>" for length in range(7, 41)}
 
     def _name_everything(self, pull: PullHandle) -> None:
-        if pull.merged and pull.record.merge_commit_sha:
-            self._name_commit(pull.record.merge_commit_sha, f"merge of #{pull.number}")
+        for sha in self.repo.state.objects.history(self.repo.sha()):
+            if sha not in self._names:
+                self._name_commit(sha, self.repo.message(sha).partition("\n")[0])
+        for each in self.repo.pulls:
+            for place, head in enumerate(heads_of(each), 1):
+                if head not in self._names:
+                    self._name_commit(head, f"head {place} of #{each.number}")
         for workflow, runs in itertools.groupby(runs_of(self.repo, pull.number), lambda run: run.workflow):
             for place, run in enumerate(runs, 1):
                 self._names[str(run.id)] = f"<{workflow} {place}>"
@@ -127,10 +154,9 @@ def _without_late_reasons(reply: str) -> str:
 
 def differences(calm: View, stormy: View, numbers: Collection[int]) -> dict[int, str]:
     """A diff for each of these pull requests that differs."""
-    found = {}
-    for number in numbers:
-        expected, seen = (view.describe(view.repo.pull(number)) for view in (calm, stormy))
-        if expected != seen:
-            lines = difflib.unified_diff(expected, seen, "without faults", "with faults", n=1, lineterm="")
-            found[number] = "\n".join(lines)
-    return found
+    found = {number: diff(*(view.describe(view.repo.pull(number)) for view in (calm, stormy))) for number in numbers}
+    return {number: text for number, text in found.items() if text}
+
+
+def diff(expected: list[str], seen: list[str]) -> str:
+    return "\n".join(difflib.unified_diff(expected, seen, "without faults", "with faults", n=1, lineterm=""))

@@ -3,6 +3,7 @@
 from bot.sandbox import World
 from bot.sandbox.driver.repo import RepoHandle
 
+PROJECT = "widgets"
 # Pull requests branch from here, so that their commits do not depend on the order of earlier merges.
 ROOT = "root"
 PLAIN_LABELS = ("bug", "performance", "needs docs")
@@ -53,7 +54,7 @@ SOURCES = {
 
 
 async def create_project(world: World) -> RepoHandle:
-    repo = await world.create_repo(files=FILES)
+    repo = await world.create_repo(f"acme/{PROJECT}", FILES)
     await repo.create_branch(ROOT)
     for name in (*PLAIN_LABELS, UNTOUCHED_BACKEND_LABEL):
         repo.create_label(name)

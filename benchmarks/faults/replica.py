@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import random
 import signal
+import tempfile
 from collections.abc import MutableSequence
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -50,6 +52,10 @@ def user_agent(index: int) -> str:
 def main(settings: Settings, cells: MutableSequence[float], index: int, log: Path, harness: Connection) -> None:
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), 2)
     configure_logging("info")
+    # A killed process leaves its git clones behind.
+    tempfile.tempdir = str(log.parent)
+    # This fixes the length of the pauses between retries.
+    random.seed(index)
     transport.USER_AGENT = user_agent(index)
     replica.HEARTBEAT_SECONDS = HEARTBEAT_SECONDS
     uvloop.run(_serve(settings, SharedClock(cells, index), harness))

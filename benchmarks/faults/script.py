@@ -29,11 +29,11 @@ class Script:
         # Pull requests that get no more events.
         self.retired: set[int] = set()
 
-    def next_round(self) -> list[Event]:
+    def next_round(self, stories: list[list[Event]]) -> list[Event]:
         pulls = [pull for pull in self._repo.pulls if pull.state == "open" and pull.number not in self.retired]
         first = len(self._repo.pulls) + 1
         openings = [self._opening(number) for number in range(first, first + self._open_pulls - len(pulls))]
-        return self._interleave([openings, *map(self._burst, pulls)])
+        return self._interleave([openings, *map(self._burst, pulls), *stories])
 
     def last_round(self) -> list[Event]:
         """Every run ends, so that nothing is left out of the last comparison."""

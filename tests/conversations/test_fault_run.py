@@ -2,28 +2,27 @@
 
 import contextlib
 import os
-from dataclasses import replace
 
 import pytest
 
 from benchmarks.faults import events
-from benchmarks.faults.calm import calm_view, play_calmly
+from benchmarks.faults.calm import calm_views, play_calmly
 from benchmarks.faults.oracle import differences
-from benchmarks.faults.trial import Plan, run_trial
+from benchmarks.faults.project import PROJECT
+from benchmarks.faults.trial import SHORT, run_trial
 from benchmarks.postgres import find_initdb, throwaway_postgres
+from bot.sandbox.landing import merges
 
 ON_POSTGRES = bool(os.environ.get("BACKENDBOT_TEST_DATABASE_URL"))
-SHORT = Plan(events=60, open_pulls=6, rounds_of_rework=1, harshness=2, rounds_a_restart=3)
 
 
 @pytest.mark.skipif(ON_POSTGRES and not find_initdb(), reason="it restarts a PostgreSQL of its own, so needs initdb")
 async def test_faults_change_nothing_but_what_is_refused_aloud(tmp_path):
-    plan = replace(SHORT, replicas=3 if ON_POSTGRES else 1)
     with throwaway_postgres() if ON_POSTGRES else contextlib.nullcontext() as postgres:
-        report = await run_trial(plan, tmp_path, postgres)
+        report = await run_trial(SHORT, tmp_path, postgres)
     assert not report.problems, "\n\n".join(report.problems)
-    assert report.effects["dispatches"]
-    assert report.effects["merges"]
+    assert {"merges", "dispatches", "tag pushes", "enqueues", "rebases", "reverts", "cherry-picks"} <= {*report.effects}
+    assert report.faults["trailing reads"]
     assert any(count for fault, count in report.faults.items() if fault.startswith("kill"))
     assert bool(report.faults["database restart"]) == ON_POSTGRES
 
@@ -44,13 +43,22 @@ def damage(pull):
     yield "+run: <keyed.yml 2>"
     github.checks.create(pull.check.suite, pull.check.name, conclusion="success")
     yield "+a check run was doubled"
+    repo.refs.set("refs/tags/ciflow/gpu/1", pull.head)
+    repo.refs.set("refs/tags/ciflow/gpu/1", None)
+    yield "+refs/tags/ciflow/gpu/1: pushed at ['<head 2 of #1>'], now at None"
+    github.issues.add_labels(pull.record, ["run-gpu"], bot)
+    github.issues.remove_label(pull.record, "run-gpu", bot)
+    yield "+CI labels added: ['run-gpu']"
+    merges.enqueue(github, pull.record, bot)
+    yield "+queued 1 times"
 
 
 async def test_the_comparison_sees_damage():
     played = [events.opening(1, {"src/op.hip": "int x;\n"}), events.command(1, "verify"), events.command(1, "help")]
-    async with calm_view() as sound, calm_view() as spoiled:
-        for view in (sound, spoiled):
-            await play_calmly(view, played, 0)
+    async with calm_views() as one, calm_views() as other:
+        for views in (one, other):
+            await play_calmly(views, played, 0)
+        sound, spoiled = one[PROJECT], other[PROJECT]
         assert differences(sound, spoiled, [1]) == {}
         for sign in damage(spoiled.repo.pull(1)):
             assert sign in differences(sound, spoiled, [1])[1]

@@ -57,6 +57,10 @@ class CiDriver(ABC):
         async with self.world.action():
             return self._start(jobs, workflow, **details)
 
+    def start_ci_now(self, jobs: Jobs) -> RunHandle:
+        """`start_ci` without waiting for the bot, for use while the sandbox handles one of the bot's requests."""
+        return self._start(jobs, "ci.yml")
+
     async def start_twins(self, jobs: Jobs, workflow: str = "ci.yml", **details: Any) -> RunHandle:
         """Start two runs in one concurrency group, which cancels the higher id. Returns the run that goes on."""
         names = list(jobs)

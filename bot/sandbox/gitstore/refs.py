@@ -1,5 +1,6 @@
 """The refs of one repository, and the bare directory through which real git shares them."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from dulwich.refs import DiskRefsContainer, Ref
@@ -16,6 +17,8 @@ Move = tuple[str, str | None, str | None]
 class Refs:
     def __init__(self, objects: Objects, directory: Path, default_branch: str) -> None:
         self.all: dict[str, str] = {}
+        # Where each ref has pointed, oldest first. None stands for a deletion.
+        self.history = defaultdict[str, list[str | None]](list)
         self._objects = objects
         self._directory = directory
         self._default_branch = default_branch
@@ -25,6 +28,8 @@ class Refs:
         return {name.removeprefix(prefix): sha for name, sha in sorted(self.all.items()) if name.startswith(prefix)}
 
     def set(self, name: str, sha: str | None) -> None:
+        if sha != self.all.get(name):
+            self.history[name].append(sha)
         if sha:
             self.all[name] = sha
         else:
@@ -58,6 +63,7 @@ class Refs:
         before = self.all
         self.all = {name.decode(): sha.decode() for name, sha in self._disk.as_dict().items() if name != b"HEAD"}
         names = sorted(before.keys() | self.all.keys())
-        return [
-            (name, before.get(name), self.all.get(name)) for name in names if before.get(name) != self.all.get(name)
-        ]
+        moved = [name for name in names if before.get(name) != self.all.get(name)]
+        for name in moved:
+            self.history[name].append(self.all.get(name))
+        return [(name, before.get(name), self.all.get(name)) for name in moved]

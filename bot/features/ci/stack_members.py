@@ -66,9 +66,11 @@ async def tell_other_members(visit: Visit, ci: CiState) -> None:
     standing = StackMemberState(sha=visit.pull.head_sha, state=member_state(visit.pull), new_failures=refs)
     before = visit.ledger.get(StackMemberState)
     await visit.ledger.put(standing)
-    if before is None or (before.state, before.new_failures) != (standing.state, refs):
+    # A closed member's comment lists the others' states too, but not their failures.
+    state_changed = before is None or before.state != standing.state
+    if state_changed or (before and before.new_failures != refs):
         for member in members:
-            if member.open and member.number != visit.pull.number:
+            if (member.open or state_changed) and member.number != visit.pull.number:
                 await visit.services.store.schedule(Work.of(WorkKind.PULL, visit.repository, member.number))
 
 

@@ -63,6 +63,14 @@ async def test_a_ghstack_is_finished_although_git_sent_its_push_twice(repo, worl
     assert_landed(one, two)
 
 
+async def test_a_member_that_has_landed_shows_that_the_next_one_did_too(repo):
+    one, two = await ready(open_ghstack, repo)
+    for pr in (one, two):
+        await pr.comment(MERGE)
+        assert_landed(pr)
+    assert "#2 (merged)" in one.sticky
+
+
 async def test_two_merges_on_one_ghstack_duplicate_nothing(repo, world):
     one, two = await ready(open_ghstack, repo)
     start = repo.sha()

@@ -136,6 +136,11 @@ def test_the_name_is_the_last_sign(name, definition, expected, suspects):
         (job(HOSTED, "cmake -DANDROID_ABI=arm64-v8a .; make"), {"arm": "built"}),
         (job(HOSTED, BUILD_CUDA, "ctest"), {"cuda": "built"}),
         (job(HOSTED, "ruff check"), {}),
+        (
+            job(HOSTED, {"uses": "docker/setup-qemu-action@v3"}, "docker run --platform linux/arm64 x ctest"),
+            {"arm": "tested"},
+        ),
+        (job(HOSTED, "docker run --platform linux/amd64 x ctest"), {"x86": "tested"}),
     ],
 )
 def test_a_processor_has_the_jobs_that_are_no_other_backends(definition, expected):

@@ -212,6 +212,8 @@ class EvidenceCollector:
         self._scan(text)
         if re.search("docker|podman|apptainer|singularity", command.program):
             self._container(text)
+            if found := re.search(r"--platform[= ]linux/(\w+)", text):
+                self._note(self._switches.in_setting("platform", found[1]), sure=command.surely)
             self._image(command.words[-1])
 
     def _install(self, command: ShellCommand) -> None:

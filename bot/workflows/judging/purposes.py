@@ -138,7 +138,8 @@ def _other_program(program: str, words: Sequence[str]) -> Purpose:
 def _cmake(words: Sequence[str]) -> Purpose:
     if "--build" in words or "--workflow" in words:
         targets = {word.lower().removeprefix("--target=") for word in words[3:]}
-        return Purpose.TESTS if targets.intersection(_TEST_TARGETS) else Purpose.COMPILES
+        checks = any(target.startswith("check-") and not says("chores", target) for target in targets)
+        return Purpose.TESTS if checks or targets.intersection(_TEST_TARGETS) else Purpose.COMPILES
     return Purpose.NOTHING if {"-E", "--install"}.intersection(words) else Purpose.CONFIGURES
 
 

@@ -2,28 +2,26 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from bot.config.problems import Problem
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
 from bot.workflows.shell.builtins import BUILTINS, within
+from bot.workflows.shell.calls import CallReader
 from bot.workflows.shell.cmake_presets import preset_commands
-from bot.workflows.shell.command import CommandKind, ShellCommand, program_name
+from bot.workflows.shell.command import program_name
 from bot.workflows.shell.dialects import dockerfile_as_bash, windows_as_bash
 from bot.workflows.shell.flow import MAX_STATEMENTS, TooMuchScript, Truth
 from bot.workflows.shell.launchers import read_launch
 from bot.workflows.shell.makefiles import read_make_call, recipes
-from bot.workflows.shell.parser import parse_script
 from bot.workflows.shell.python_drivers import driver_commands
-from bot.workflows.shell.remembering import CallMemory, RememberingReader
+from bot.workflows.shell.remembering import CallMemory
 from bot.workflows.shell.scripts import SHELL_SUFFIXES, ScriptFinder
 from bot.workflows.shell.state import ShellState
-from bot.workflows.shell.syntax import ScriptError
 
 MAX_SCRIPT_DEPTH = 7
-MAX_CALL_DEPTH = 16
 MAX_SCRIPTS = 60
 # Wrappers of well-known tools, and files of other kinds.
 _NOT_A_SCRIPT = re.compile(r"gradlew|mvnw|configure|.+\.(?!py$)\w+")
@@ -31,12 +29,11 @@ _SHELL_SHEBANG = re.compile(r"#!.*sh\b")
 _SHELLS = ("bash", "sh", "zsh", "dash", "powershell", "pwsh", "sbatch")
 
 
-class Interpreter(RememberingReader):
+class Interpreter(CallReader):
     def __init__(self, scripts: ScriptFinder, state: ShellState, step: PlannedStep, memory: CallMemory) -> None:
         super().__init__(state, step, memory)
         self._scripts = scripts
         self._open_scripts: list[str] = []
-        self._calls = 0
 
     def run_step(self, text: str) -> None:
         step = self.step
@@ -48,18 +45,6 @@ class Interpreter(RememberingReader):
         except (TooMuchScript, RecursionError):
             message = f"the step's scripts nest too deeply or run more than {MAX_STATEMENTS:,} statements"
             self.give_up(Problem(step.file, step.line, message))
-
-    def run_text(self, text: str, file: str, line_offset: int) -> Truth:
-        try:
-            block = parse_script(text)
-        except ScriptError as error:
-            self.give_up(Problem(file, error.line + line_offset, str(error)))
-            return None
-        return self._at(file, line_offset, lambda: self.block(block))
-
-    def give_up(self, problem: Problem, words: Sequence[str] = (UNKNOWN_TEXT,)) -> None:
-        self.problems.append(problem)
-        self._note(words, "unread")
 
     def command(self, words: Sequence[str]) -> Truth:
         # A variable such as $CONDA_RUN may hold a launcher, and its options follow.
@@ -108,40 +93,6 @@ class Interpreter(RememberingReader):
         else:
             self._note(words, "unread" if UNKNOWN_TEXT in program else "program")
         return None
-
-    def _note(self, words: Sequence[str], kind: CommandKind, *, surely: bool = True) -> None:
-        self.commands.append(
-            ShellCommand(
-                tuple(words),
-                kind,
-                self.state.exported,
-                surely and self.is_sure,
-                self.tolerated,
-                self.step,
-                self.file,
-                self.line,
-                self.state.folder,
-                self.masked or self.state.is_off("errexit"),
-            )
-        )
-
-    def _at(self, file: str, line_offset: int, run: Callable[[], Truth]) -> Truth:
-        before = self.file, self.line_offset, self.line
-        self.file, self.line_offset = file, line_offset
-        try:
-            return run()
-        finally:
-            self.file, self.line_offset, self.line = before
-
-    def _deeper(self, words: Sequence[str], run: Callable[[], Truth]) -> Truth:
-        if self._calls >= MAX_CALL_DEPTH:
-            self.give_up(Problem(self.file, self.line, f"calls nest more than {MAX_CALL_DEPTH} deep"), words)
-            return None
-        self._calls += 1
-        try:
-            return run()
-        finally:
-            self._calls -= 1
 
     def _function(self, words: Sequence[str]) -> Truth:
         body, file, line_offset = self.state.functions[words[0]]

@@ -148,8 +148,9 @@ class RunHandle:
         steps: Steps | None = None,
     ) -> None:
         """`finish` without waiting for the bot."""
-        unnamed = {job.name: conclusion or "success" for job in self.record.jobs if not job.conclusion}
-        for name, result in {**unnamed, **jobs}.items():
+        unfinished = [job.name for job in self.record.jobs if not job.conclusion]
+        for name in (*unfinished, *(name for name in jobs if name not in unfinished)):
+            result = jobs.get(name, conclusion or "success")
             log = (logs or {}).get(name, GENERIC_FAILURE)
             self.end_job(name, result, log, labels=(labels or {}).get(name, ()), steps=(steps or {}).get(name))
         self.world.github.actions.finish(self.record, "cancelled" if conclusion == "timed_out" else conclusion)

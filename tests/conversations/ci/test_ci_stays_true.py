@@ -182,6 +182,7 @@ async def test_a_server_without_actions_still_has_outside_ci(repo, world):
     pr = await repo.open_pr(KERNEL)
     await pr.report_status("cuda test")
     assert (headline(pr), pr.item("cuda-tests").state) == ("No failures", "passed")
+    world.faults.fail("GET */actions/runs/*", 404, times=None)
     await pr.run_ci({"lint": "success"})
     await pr.comment("@backendbot refresh")
     assert headline(pr) == "could not be read in full"

@@ -41,9 +41,7 @@ class Evaluation:
 async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
     """Raises HeadMoved when a push came during the reads. When a feature fails, `visit.saw_everything` is False."""
     pull, branch = visit.pull, visit.default_branch
-    (change, detection), ci = await asyncio.gather(
-        _detect(visit), visit.attempt(gather_ci(visit, fresh=fresh_ci), CiState(pull.head_sha, complete=False))
-    )
+    (change, detection), ci = await asyncio.gather(_detect(visit), _read_ci(visit, fresh=fresh_ci))
     history = label_history(pull.labels, visit.events, visit.ledger.all(LabelChoice), visit.app)
     requirements = sorted(visit.ledger.all(Requirement).values(), key=lambda requirement: requirement.at)
     detection = with_peoples_labels(detection, history, visit.config, branch.catalogue.backends)
@@ -63,6 +61,10 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
     proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))
     doubts = gather_doubts(visit, change, detection, proved)
     return Evaluation(change, detection, assessment.labels, history, ci, proved, problems, doubts)
+
+
+async def _read_ci(visit: Visit, *, fresh: bool) -> CiState:
+    return await visit.attempt(gather_ci(visit, fresh=fresh), CiState(visit.pull.head_sha, complete=False))
 
 
 async def _detect(visit: Visit) -> tuple[Change, Detection]:

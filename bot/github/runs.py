@@ -3,10 +3,10 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, ParamSpec
 
 from bot.github.attempts import job_key, newest_attempts, standing_results
 from bot.github.checks import own_checks_among
@@ -22,6 +22,7 @@ MAX_JOBS = 10_000
 # With more than this, CI counts as incomplete until the list has caught up.
 MAX_UNLISTED_RUNS = 20
 
+P = ParamSpec("P")
 _JOB_ADDRESS = re.compile(r"/actions/runs/(\d{1,20})/job/\d+$")
 _CONCLUSIONS = {
     "success": Outcome.PASSED,
@@ -40,12 +41,12 @@ async def read_ci(
     """Three requests, and one more for each hundred jobs. A list that is refused leaves the state incomplete."""
     commit = repo_path(repository, "commits", sha)
     runs, checks, statuses = await asyncio.gather(
-        _unless_refused(_runs_at(client, repository, sha)),
-        _unless_refused(client.pages(f"{commit}/check-runs", {"filter": "all"}, key="check_runs", limit=MAX_JOBS)),
-        _unless_refused(client.pages(f"{commit}/status", key="statuses", limit=MAX_JOBS)),
+        _unless_refused(_runs_at, client, repository, sha),
+        _unless_refused(client.pages, f"{commit}/check-runs", {"filter": "all"}, key="check_runs", limit=MAX_JOBS),
+        _unless_refused(client.pages, f"{commit}/status", key="statuses", limit=MAX_JOBS),
     )
     if runs is not None:
-        runs = await _unless_refused(_with_unlisted(client, repository, runs, checks or []))
+        runs = await _unless_refused(_with_unlisted, client, repository, runs, checks or [])
     complete = all(
         rows is not None and len(rows) < limit
         for rows, limit in ((runs, MAX_RUNS), (checks, MAX_JOBS), (statuses, MAX_JOBS))
@@ -162,9 +163,12 @@ async def _with_unlisted(client: Client, repository: Repository, runs: list[Run]
     return sorted([*runs, *filter(None, unlisted)], key=lambda run: run.id, reverse=True)
 
 
-async def _unless_refused(read: Awaitable[list[Any]]) -> list[Any] | None:
+async def _unless_refused(
+    read: Callable[P, Awaitable[list[Any]]], *args: P.args, **kwargs: P.kwargs
+) -> list[Any] | None:
+    """It makes the call itself, so that a cancellation before its first step leaves no coroutine unawaited."""
     try:
-        return await read
+        return await read(*args, **kwargs)
     except (Forbidden, NotFound):
         return None
 

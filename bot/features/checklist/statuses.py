@@ -50,8 +50,11 @@ async def _open_pool(visit: Visit, items: Collection[Item], ci: CiState) -> JobP
 
 
 async def _judged(visit: Visit, change: Change, pool: JobPool, items: list[Item]) -> list[Item]:
-    proofs = [proof_class(item.kind)(visit, change, JobJudge(pool), item) for item in items]
-    statuses = await asyncio.gather(*(visit.attempt(proof.judge(), _UNCHECKED) for proof in proofs))
+    async def judge(item: Item) -> Status:
+        proof = proof_class(item.kind)(visit, change, JobJudge(pool), item)
+        return await visit.attempt(proof.judge(), _UNCHECKED)
+
+    statuses = await asyncio.gather(*map(judge, items))
     return [
         replace(item, status=_with_waiver(visit, item, change, status))
         for item, status in zip(items, statuses, strict=True)

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.store.crashes import PARK_AFTER_CRASHES
+from bot.store.crashes import PARK_AFTER_CRASHES, SECONDS_BETWEEN_SUSPECTS
 
 CUDA = {"src/cuda/add.cu": "__global__ void add() {}\n"}
 
@@ -42,19 +42,19 @@ async def test_jobs_that_only_shared_the_crashes_get_done_once_those_stop(repo, 
     both_running = asyncio.Barrier(2)
 
     async def crash():
+        # Suspects start apart, so the first has to be slow for the second to join it.
+        world.clock.move_to(world.clock.now() + SECONDS_BETWEEN_SUSPECTS)
         if await both_running.wait() == 0:
             await world.crash()
 
     world.faults.before("GET */issues/*/events", crash, times=2 * PARK_AFTER_CRASHES)
-    while world.faults.crashes < PARK_AFTER_CRASHES:
-        if not world.webhooks.reachable:
-            await world.start_bot()
-            continue
-        world.webhooks.hold()
-        for pr in pulls:
-            await pr.push({"src/a.hip": f"int x{world.faults.crashes};\n"})
-        await world.release()
-    await world.start_bot()
+    world.webhooks.hold()
+    for pr in pulls:
+        await pr.push({"src/a.hip": "int x;\n"})
+    await world.release()
+    await restart_while_it_dies(world)
+    suspects = await world.bot.services.store.queue.troubled()
+    assert [(each.failure.count, each.parked) for each in suspects] == [(PARK_AFTER_CRASHES, False)] * 2
     await world.advance(600)
     assert all(pr.head[:7] in pr.sticky for pr in pulls)
 

@@ -222,6 +222,8 @@ async def test_a_pull_request_that_is_missing_for_a_moment_keeps_its_request(rep
 
 async def test_a_merge_in_doubt_keeps_its_turn_while_its_pull_request_cannot_be_read(repo, world):
     first, second = await ready_pr(repo), await ready_pr(repo)
+    # The visit that CI's end asks for comes first, since it would rightly log the refusal as an error.
+    await world.advance(30)
     world.faults.fail("PUT */merge", 502)
     await first.comment(MERGE)
     world.faults.fail("GET */issues/1/comments", 403, times=None)

@@ -8,6 +8,7 @@ from bot.features.ci.elsewhere import gather_failures_elsewhere, remember_flake
 from bot.features.ci.logs import ask_again_later, read_findings
 from bot.features.ci.readings import know_jobs, with_workflow_names
 from bot.features.ci.rules.classify import FailuresElsewhere, classify, passed_on_rerun
+from bot.features.ci.rules.findings import LogFindings
 from bot.features.ci.rules.forecast import CI_START_SECONDS
 from bot.features.ci.rules.roll_ups import with_roll_ups_excused
 from bot.features.ci.time_limits import with_timeouts_failed
@@ -54,16 +55,16 @@ async def _read_and_classify(visit: Visit, *, fresh: bool) -> CiState:
         ask_again_later(visit, visit.heads.pushed_at)
     failed = sorted((job for job in ci.jobs if job.outcome is Outcome.FAILED), key=lambda job: job.completed_at or 0)
     rerun = [(job, job.failed_attempt) for job in ci.jobs if job.outcome is Outcome.PASSED and job.failed_attempt]
-    failures = await asyncio.gather(
-        *(_classify(visit, job, with_log=place < MAX_LOGS, fresh=fresh) for place, job in enumerate(failed))
-    )
+    read = await asyncio.gather(*(read_findings(visit, job, fresh=fresh) for job in failed[:MAX_LOGS]))
+    logs = {job.key: findings for job, findings in zip(failed, read, strict=False)}
+    failures = await asyncio.gather(*(_classify(visit, job, logs.get(job.key)) for job in failed))
     recovered = {
         job.key: await _recover(visit, job, attempt, with_log=place < MAX_LOGS)
         for place, (job, attempt) in enumerate(rerun, len(failed))
     }
     by_key = {job.key: failure for job, failure in zip(failed, failures, strict=True)}
     if any(failure.excused for failure in failures) and not all(failure.excused for failure in failures):
-        by_key = with_roll_ups_excused(by_key, await know_jobs(visit, ci.jobs, {}))
+        by_key = with_roll_ups_excused(by_key, await know_jobs(visit, ci.jobs, {}), logs)
     return replace(ci, failures=by_key, recovered=recovered, on_request=fresh)
 
 
@@ -72,8 +73,7 @@ def _lag_began(visit: Visit, ci: CiState) -> float:
     return min(max((job.started_at or 0 for job in runless), default=0) or visit.heads.pushed_at, visit.now)
 
 
-async def _classify(visit: Visit, job: Job, *, with_log: bool, fresh: bool) -> Failure:
-    findings = await read_findings(visit, job, fresh=fresh) if with_log else None
+async def _classify(visit: Visit, job: Job, findings: LogFindings | None) -> Failure:
     evidence = await visit.attempt(gather_failures_elsewhere(visit, job, findings), FailuresElsewhere())
     return classify(job, findings, evidence, visit.config.ci, _config_url(visit))
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from bot.features.pull.visit import Visit, cache_of
-from bot.github.errors import Forbidden, NotFound
 from bot.github.runs import read_jobs
 from bot.memo import Memo
 from bot.model.ci import UNFINISHED, Job, Run
@@ -28,10 +27,5 @@ async def with_steps(visit: Visit, job: Job) -> Job | None:
     """None for a check that is no job of its run, such as a test report that a step published."""
     if job.run is None:
         return job
-    try:
-        listed = await jobs_of_run(visit, job.run)
-    except (Forbidden, NotFound):
-        # This server shows no steps, so the job's own result is all that there is.
-        return job
-    found = next((one for one in listed if one.name == job.name), None)
+    found = next((one for one in await jobs_of_run(visit, job.run) if one.name == job.name), None)
     return replace(job, runner=found.runner, steps=found.steps) if found else None

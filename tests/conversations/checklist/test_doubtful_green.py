@@ -182,3 +182,25 @@ async def test_a_test_job_whose_log_never_comes_proves_nothing(world, repo):
     await world.advance(61)
     assert cuda(pr).state == "open"
     assert "could not read" in cuda(pr).text
+
+
+@pytest.mark.parametrize("status", [403, 404])
+async def test_a_green_job_does_not_pass_while_its_steps_are_refused(world, repo, status):
+    world.allow("errors")
+    await repo.commit(workflow("ci.yml", {"gpu": cuda_tests()}))
+    await repo.configure("gate: required")
+    pr = await repo.open_pr(KERNEL)
+    world.faults.fail("GET */jobs", status, times=None)
+    await pr.run_ci({"gpu": GREEN})
+    assert (cuda(pr).state, pr.check.conclusion) == ("open", "action_required")
+    world.faults.clear()
+    await world.advance(900)
+    assert passes_its_tests(pr)
+
+
+async def test_a_green_log_past_its_size_proves_nothing(repo, monkeypatch):
+    monkeypatch.setattr("bot.features.ci.evidence.MAX_GREEN_LOG_BYTES", 99)
+    await repo.commit(workflow("ci.yml", {"gpu": cuda_tests()}))
+    pr = await repo.open_pr(KERNEL)
+    await pr.run_ci({"gpu": GREEN}, logs={"gpu": "=== 3 passed in 0.1s ===\n".rjust(100)})
+    assert (cuda(pr).state, "could not read to its end" in cuda(pr).text) == ("open", True)

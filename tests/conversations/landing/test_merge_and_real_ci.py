@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.actions import job, workflow
+from tests.support.ci_logs import failing, step
 
 CHANGE = {"a.py": "x = 1\n"}
 CI = workflow("ci.yml", {"test": job({"run": "pytest"})})
@@ -124,3 +125,25 @@ async def test_a_roll_up_follows_the_jobs_that_it_needs(repo, last_step, lint, m
     assert ("follows a job that it needs" in pr.sticky) == merged
     await merge(pr)
     assert pr.merged == merged
+
+
+@pytest.mark.parametrize(
+    ("name", "log", "excused"),
+    [
+        ("all jobs passed", step("test: failure"), True),
+        ("all jobs passed", None, False),
+        ("quality gate", step("ValueError: the wheel grew by 40 MB"), False),
+        ("wheel size", step("test: failure"), False),
+    ],
+    ids=["by its name", "no log", "its own error", "another name"],
+)
+async def test_a_job_with_an_unread_script_is_a_roll_up_by_its_name_and_log(repo, name, log, excused):
+    jobs = {
+        "test": job({"run": "pytest"}),
+        "last": job({"run": "./ci/run.sh"}, name=name, needs="test", if_="always()"),
+    }
+    await repo.commit(workflow("ci.yml", jobs, on={"push": {"branches": ["main"]}, "pull_request": None}))
+    await repo.run_ci({"test": "failure"}, logs={"test": failing("test_a")})
+    pr = await repo.open_pr(CHANGE)
+    await pr.run_ci({"test": "failure", name: "failure"}, logs={"test": failing("test_a"), name: log})
+    assert ("new failure" not in pr.sticky) == excused

@@ -10,11 +10,13 @@ from bot.features.ci.rules import signs
 from bot.features.ci.rules.classify import FailuresElsewhere, Sighting, accounted_for, classify
 from bot.features.ci.rules.logs import read_log
 from bot.features.ci.rules.patterns import load_patterns
+from bot.features.ci.rules.signatures import MAX_COMPARED
 from bot.model.ci import FailureClass, Job, Outcome
 from tests.support.ci_logs import step
 
 JOB = Job("test", "test", Outcome.FAILED, "https://ci.test/job")
 KNOWN = "FAILED test_fft.py::test_odd - assert False"
+LONG = "x " * (MAX_COMPARED // 2)
 LOST = "##[error]The runner has received a shutdown signal."
 
 
@@ -46,6 +48,12 @@ def verdict(findings, *, trunk=(), flakes=(), rule=None):
         ("OSError: busy\nRuntimeError: no worker", "TypeError: odd\nRuntimeError: no worker"),
         ("FAILED t.py::test_b - OSError: busy", "FAILED t.py::test_b - NameError: n"),
         ("", "[ RUN      ] A.B\nother suite: FAIL\n[       OK ] A.B"),
+        ("", "PASSED 3, FAILED 2"),
+        ("", "fft.py:3:1: F401 'os' imported but unused"),
+        ("would reformat a.py", "would reformat a.py\nwould reformat b.py"),
+        pytest.param("", f"{LONG} mismatch", id="late in a line"),
+        pytest.param(f"error: {LONG} one", f"error: {LONG} two", id="long error"),
+        pytest.param(f"FAILED t.py::test_b - {LONG} one", f"FAILED t.py::test_b - {LONG} two", id="long reason"),
     ],
 )
 def test_one_more_sign_of_failure_is_new(theirs, ours):
@@ -138,6 +146,11 @@ def test_more_signs_than_are_kept_excuse_nothing(monkeypatch, limit, line):
     monkeypatch.setattr(signs, limit, 10)
     found = read(KNOWN, *map(line.format, range(12)))
     assert found.partial and verdict(found, trunk=[found], rule=".").kind is FailureClass.NEW
+
+
+def test_a_line_too_long_to_compare_excuses_nothing():
+    found = read(KNOWN, "error: " + "x " * 17_000)
+    assert verdict(found, trunk=[found]).kind is FailureClass.NEW
 
 
 def test_findings_of_an_older_format_neither_excuse_nor_are_excused():

@@ -89,6 +89,8 @@ class LogReader:
             if line.startswith(STEP_FAILED) and not (self._step.failed or self._in_script):
                 self._keep_last_lines(self._text_before(block, start))
             self._read_line(line, block[stop : stop + _LOOKAHEAD])
+            # What was cut off the line cannot be compared.
+            self._step.overflowed |= found - start > _MAX_LINE or stop - start > 2 * _MAX_LINE
             position = stop
         self._follow_progress(block, position, end)
         self._behind, self._held = self._text_before(block, end), block[end:]

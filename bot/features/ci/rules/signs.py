@@ -32,10 +32,15 @@ _TOTALS_WORDS = re.compile(
 
 def without_zero_counts(line: str) -> str:
     """A line that says "0 failed" is no sign of failure, unless the rest of it is."""
-    line = line[:MAX_COMPARED]
+    start = line[:MAX_COMPARED]
     for count in _COUNTS:
-        line = count.sub(lambda found: found[0] if int(found["count"]) else "", line)
-    return _SOME_PASSED.sub(lambda found: "" if found[1] == found[2] else found[0], line)
+        start = count.sub(lambda found: found[0] if int(found["count"]) else "", start)
+    return _SOME_PASSED.sub(lambda found: "" if found[1] == found[2] else found[0], start) + line[MAX_COMPARED:]
+
+
+def _with_rest(key: str, text: str) -> str:
+    """Only the start of a long line is cleared of times and ids. The rest has to be the same to the letter."""
+    return fingerprint(key + text[MAX_COMPARED:]) if len(text) > MAX_COMPARED else key
 
 
 def _counts(line: str) -> Iterator[tuple[str, int]]:
@@ -79,7 +84,8 @@ class SignBook:
 
     def note(self, text: str, line: str, role: SignRole) -> None:
         """`text` is compared, and `line` is shown."""
-        for key, found_role, count, spelled in _read(text[:MAX_COMPARED], role):
+        for start, found_role, count, spelled in _read(text[:MAX_COMPARED], role):
+            key = _with_rest(start, text)
             seen = _Seen(line[:MAX_TEXT], found_role, count)
             if found_role not in (SignRole.TOTAL, SignRole.VERDICT):
                 seen.count, seen.spellings = 0, {spelled}
@@ -92,7 +98,7 @@ class SignBook:
 
     def note_test(self, test: str, reason: str) -> None:
         """A test that fails for another reason, or once more, is another failure."""
-        key = fingerprint(f"{test} {outline(spelling(reason), numbers=False)}")
+        key = _with_rest(fingerprint(f"{test} {outline(spelling(reason), numbers=False)}"), reason)
         self._add((test, key), _Seen(f"{test} {reason}".strip()[:MAX_TEXT], SignRole.VERDICT, 1))
 
     def begin_report(self, test: str, *, passed: bool = False) -> None:

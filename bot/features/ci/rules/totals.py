@@ -67,7 +67,9 @@ class TotalsReader:
         if line.startswith(_STEP_BEGINS):
             self._step = line.removeprefix(_STEP_BEGINS)[:200]
         elif _STEP_FAILED.match(line):
-            self.failed_steps = [*self.failed_steps, self._step][:MAX_FAILED_STEPS]
+            # One nameless entry stands for all the steps past the limit.
+            is_past_limit = len(self.failed_steps) >= MAX_FAILED_STEPS
+            self.failed_steps = [*self.failed_steps[:MAX_FAILED_STEPS], "" if is_past_limit else self._step]
         elif (counts := _totals(line)) is not None:
             self.found = True
             for kind, number in counts:

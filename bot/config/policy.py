@@ -22,6 +22,7 @@ Read = Callable[[str], Awaitable[bytes | None]]
 # The safest value of each switch, used when the file sets the switch to something unreadable.
 _CAUTIOUS = {"gate": "required", "dry_run": True, "labels": False, "comment": False}
 _SWITCH_LINE = re.compile(r"""(?im)^["']?(gate|dry[-_ ]?run|labels|comment)["']?[ \t]*:(.*)""")
+_INDENTED_GATE = re.compile(r"""(?im)^[ \t]++["']?gate["']?[ \t]*+:[ \t"']*+required["']?[ \t]*+(?:$|#)""")
 # These two find a gate that is misspelt, wrongly indented or short of its colon.
 _REQUIRED_AS_VALUE = re.compile(r"""(?im)^[^#\n]*?[\s:="']requi\w{0,6}+["']?[ \t]*+(?:$|[,}#])""")
 _KEY_AND_VALUE = re.compile(r"""(?im)^[ \t-]*+["']?(\w{3,5}+)["']?[ \t]*+[:=][ \t"']*+(\w++)""")
@@ -67,10 +68,14 @@ async def load_policy(read: Read, fallback_read: Read | None = None, config_data
 
 
 def _parse_unless_gate_is_lost(data: bytes, name: str) -> Config:
-    """`arch_labels` takes any key, so an indented `gate` below it would be read as an architecture."""
+    """A block of text takes any line, and `arch_labels` and `inputs` take any key. Each would swallow a `gate`."""
     config, lines = parse_config_with_lines(data, name)
     if "gate" in config.arch_labels:
         raise ConfigError([lines.problem(("arch_labels", "gate"), '"gate" is no architecture; remove its indentation')])
+    if "gate" not in config.model_fields_set and (found := _INDENTED_GATE.search(text := decode(data))):
+        advice = 'remove its indentation, or add "gate: advisory" at the top level'
+        line = text.count("\n", 0, found.start()) + 1
+        raise ConfigError([Problem(name, line, f'this "gate" is part of the key above it; {advice}')])
     return config
 
 

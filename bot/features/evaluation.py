@@ -59,7 +59,7 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
     )
     items = (*assessment.items, *text_items(requirements, assessment.items), *label_items(visit))
     proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))
-    doubts = gather_doubts(visit, change, detection, proved)
+    doubts = await gather_doubts(visit, change, detection, ci, proved)
     return Evaluation(change, detection, assessment.labels, history, ci, proved, problems, doubts)
 
 

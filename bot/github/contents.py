@@ -35,6 +35,10 @@ class ApiSource:
     async def tree(self, commit: str) -> Tree:
         return await self._cache.trees.get((self._repository.id, commit), lambda: self._read_tree(commit))
 
+    async def folder(self, commit: str, name: str) -> Tree:
+        """The files in one folder of the root, for a repository whose whole tree GitHub does not list."""
+        return await self._cache.trees.get((self._repository.id, commit, name), lambda: self._read_folder(commit, name))
+
     async def blob(self, blob: str) -> bytes | None:
         data = await self.changed_blob(blob)
         return data if data is None or len(data) <= MAX_FILE_BYTES else None
@@ -48,11 +52,21 @@ class ApiSource:
             (self._repository.id, commit, path), lambda: read_file(self._client, self._repository, path, commit)
         )
 
-    async def _read_tree(self, commit: str) -> Tree:
+    def forget_file(self, commit: str, path: str) -> None:
+        self._cache.files.forget((self._repository.id, commit, path))
+
+    async def _read_folder(self, commit: str, name: str) -> Tree:
+        root = await self._client.get(repo_path(self._repository, "git", "trees", commit), cache=False)
+        found = next((entry for entry in root["tree"] if (entry["path"], entry["type"]) == (name, "tree")), None)
+        if found is None:
+            return Tree("", {}, bool(root.get("truncated")))
+        return await self._read_tree(found["sha"], f"{name}/")
+
+    async def _read_tree(self, commit: str, prefix: str = "") -> Tree:
         path = repo_path(self._repository, "git", "trees", commit)
         data = await self._client.get(path, {"recursive": "1"}, cache=False)
         files = {
-            entry["path"]: TreeEntry(entry["sha"], entry.get("size") or 0, entry["mode"])
+            prefix + entry["path"]: TreeEntry(entry["sha"], entry.get("size") or 0, entry["mode"])
             for entry in data["tree"]
             if entry["type"] != "tree"
         }

@@ -47,17 +47,16 @@ async def read_ci(
     )
     if runs is not None:
         runs = await _unless_refused(_with_unlisted, client, repository, runs, checks or [])
-    complete = all(
-        rows is not None and len(rows) < limit
-        for rows, limit in ((runs, MAX_RUNS), (checks, MAX_JOBS), (statuses, MAX_JOBS))
-    )
+    has_all_jobs = all(rows is not None and len(rows) < MAX_JOBS for rows in (checks, statuses))
+    complete = has_all_jobs and runs is not None and len(runs) < MAX_RUNS
     others = [check for check in checks or [] if (check.get("app") or {}).get("id") != own_app_id]
     # Without its run, nothing says which event a job belongs to, or whether more jobs will follow it.
     lagging = complete and bool(_without_a_run(others, runs or []))
     ci = assemble(sha, runs or [], others, statuses or [], complete=complete and not lagging, owner=owner)
     # A job that begins between two pages moves the others along, which repeats some and may hide others.
     steady = checks is not None and complete and len({check["id"] for check in checks}) == len(checks)
-    return replace(ci, lagging=lagging, own_checks=own_checks_among(checks or [], own_app_id) if steady else None)
+    own_checks = own_checks_among(checks or [], own_app_id) if steady else None
+    return replace(ci, lagging=lagging, has_all_jobs=has_all_jobs, own_checks=own_checks)
 
 
 async def read_run(client: Client, repository: Repository, run_id: int) -> Run | None:

@@ -147,6 +147,8 @@ class CiState:
     on_request: bool = False
     # It is incomplete only because GitHub's list of runs trails its checks, which passes within seconds.
     lagging: bool = False
+    # Every check and status was read, even if the runs were not.
+    has_all_jobs: bool = False
     # The bot's check runs, newest first, from the same list as the jobs. None when that list may lack one.
     own_checks: tuple[PostedCheck, ...] | None = None
     # Jobs that a replaced run cancelled, and that no later run ran. They are not in `jobs`.

@@ -9,6 +9,7 @@ class DoubtId(StrEnum):
 
     UNLISTED_FILES = "unlisted-files"
     UNREAD_FILES = "unread-files"
+    UNREAD_WORKFLOWS = "unread-workflows"
     INVALID_CONFIG = "invalid-config"
     FAILED_READ = "failed-read"
 

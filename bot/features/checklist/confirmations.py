@@ -11,6 +11,8 @@ from bot.model.change import Change
 from bot.model.pull import Role
 from bot.workflows.workflow import Workflow
 
+_LOCAL_CALL = b"./.github/workflows/"
+
 
 def judged_commit(visit: Visit) -> JudgedCommit:
     return JudgedCommit(
@@ -35,15 +37,22 @@ async def edits_workflows(visit: Visit, change: Change, used: tuple[str, ...]) -
     edited = edited_automation(change.paths)
     if not edited or not used:
         return False
-    callers = await visit.default_branch.workflows(holding=b"./.github/workflows/")
-    return edits_reach(edited, used, {workflow.filename: workflow for workflow in callers})
+    branch = visit.default_branch
+    if not await branch.lists_all_workflows():
+        return True
+    callers = {workflow.filename: workflow for workflow in await branch.workflows(holding=_LOCAL_CALL)}
+    # A workflow that cannot be read may call any of the edited ones.
+    return edits_reach(edited.union(await branch.unread_workflows(holding=_LOCAL_CALL)), used, callers)
 
 
 async def silenced_workflows(visit: Visit, change: Change, item: Item) -> list[str]:
     """Edited workflows that had jobs for the item. Those jobs may be missing from CI because of the edit."""
-    edited = edited_automation(change.paths)
-    before = await visit.default_branch.workflows(named=edited.__contains__) if edited else []
-    return [each.filename for each in before if could_supply_proof(each, item, visit.default_branch.catalogue)]
+    edited, branch = edited_automation(change.paths), visit.default_branch
+    if not edited:
+        return []
+    before = await branch.workflows(named=edited.__contains__)
+    proving = [each.filename for each in before if could_supply_proof(each, item, branch.catalogue)]
+    return [*proving, *await branch.unread_workflows(named=edited.__contains__)]
 
 
 async def untrusted_edit(visit: Visit, change: Change, used: tuple[str, ...]) -> bool:

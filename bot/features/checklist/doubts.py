@@ -6,22 +6,36 @@ from dataclasses import replace
 
 from bot import markdown
 from bot.config.problems import Problem
+from bot.features.checklist.dispatcher import sent_inputs
 from bot.features.checklist.rules.dispatch_plan import digest
-from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
 from bot.features.checklist.rules.records import Waiver
+from bot.features.ci.unread import gather_unread_ci
+from bot.features.pull.rules.waivers import who_may_waive
 from bot.features.pull.visit import Visit
 from bot.model.change import Change
+from bot.model.ci import CiState
 from bot.model.detection import Detection
 from bot.model.doubt import Doubt, DoubtId
 
 _PROBLEMS_SHOWN = 5
 
 
-def gather_doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Item, ...]) -> tuple[Doubt, ...]:
-    return tuple(_with_waiver(visit, doubt) for doubt in _doubts(visit, change, detection, items))
+async def gather_doubts(
+    visit: Visit, change: Change, detection: Detection, ci: CiState, items: tuple[Item, ...]
+) -> tuple[Doubt, ...]:
+    # An unread job can only hold an item, so it matters only once one has passed.
+    by_ci = (item for item in items if item.kind.basis is ProofBasis.CI and item.status.state is ItemState.PASSED)
+    passed = {item.tested_backend for item in by_ci if item.tested_backend}
+    unread_ci = await visit.attempt(gather_unread_ci(visit, ci, passed, sent_inputs(visit)), []) if passed else []
+    return tuple(_with_waiver(visit, doubt) for doubt in _doubts(visit, change, detection, unread_ci, items))
 
 
-def _doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Item, ...]) -> Iterator[Doubt]:
+def _doubts(
+    visit: Visit, change: Change, detection: Detection, unread_ci: list[str], items: tuple[Item, ...]
+) -> Iterator[Doubt]:
+    who = who_may_waive(visit.default_branch.policy)
+
     def waive(doubt: DoubtId) -> str:
         return visit.quote_command("waive", doubt, "REASON")
 
@@ -30,17 +44,22 @@ def _doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Ite
         yield Doubt(
             DoubtId.UNLISTED_FILES,
             f"The diff is incomplete: GitHub listed {listed} files. More may be affected; no label is removed.",
-            f"Split the pull request, or have a writer review the rest and comment {waive(DoubtId.UNLISTED_FILES)}.",
+            f"Split the pull request, or have {who} review the rest and comment {waive(DoubtId.UNLISTED_FILES)}.",
         )
     if detection.unread:
         yield Doubt(
             DoubtId.UNREAD_FILES,
             f"{markdown.plural(len(detection.unread), 'file')} went unread, so more may be affected: "
             f"{_unread_files(detection)}.",
-            f"A writer can review that, `require` any backend it affects, and comment {waive(DoubtId.UNREAD_FILES)}.",
+            f"Have {who} review that, `require` any backend it affects, and comment {waive(DoubtId.UNREAD_FILES)}.",
+        )
+    if unread_ci:
+        yield Doubt(
+            DoubtId.UNREAD_WORKFLOWS,
+            f"Part of CI went unread, and may test a backend that has passed: {markdown.series(unread_ci, limit=3)}.",
+            f"Have {who} check those jobs and comment {waive(DoubtId.UNREAD_WORKFLOWS)}.",
         )
     if problems := visit.default_branch.policy.problems:
-        who = "an admin" if visit.default_branch.policy.config_is_broken else "a writer"
         shown = markdown.series([describe_problem(problem) for problem in problems], limit=_PROBLEMS_SHOWN)
         yield Doubt(
             DoubtId.INVALID_CONFIG,
@@ -53,7 +72,7 @@ def _doubts(visit: Visit, change: Change, detection: Detection, items: tuple[Ite
         yield Doubt(
             DoubtId.FAILED_READ,
             "An error kept me from reading everything.",
-            f"I will look again. If this stays, a writer can comment {waive(DoubtId.FAILED_READ)}.",
+            f"I will look again. If this stays, {who} can comment {waive(DoubtId.FAILED_READ)}.",
         )
 
 

@@ -1,9 +1,10 @@
 """What each job that ran does, and which jobs were to be expected. Every feature gets both from here."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from bot.features.ci.rules.forecast import (
     CI_START_SECONDS,
@@ -27,6 +28,8 @@ from bot.workflows.reader import CiReader
 
 # Run id -> the inputs that the bot dispatched it with.
 SentInputs = Mapping[int, Mapping[str, str]]
+T = TypeVar("T")
+JobQuestion = Callable[[CiReader, Job, Event | None], T]
 
 
 async def pull_events(visit: Visit) -> PullEvents:
@@ -121,20 +124,25 @@ def _runner_matters(job: Job) -> bool:
 
 
 async def _read(visit: Visit, jobs: list[Job], sent: SentInputs) -> list[KnownJob]:
+    return await ask_about_jobs(visit, jobs, sent, know_job)
+
+
+async def ask_about_jobs(visit: Visit, jobs: list[Job], sent: SentInputs, question: JobQuestion[T]) -> list[T]:
+    """Asks about each job, with the files and the event of its run. The answers are in the order given."""
     events = await pull_events(visit)
     by_view: dict[FileView, dict[int, tuple[Job, Event | None]]] = defaultdict(dict)
     for place, job in enumerate(jobs):
         run = job.run
         inputs = tuple(sorted(sent[run.id].items())) if run and run.id in sent else None
         by_view[await _view_of(visit, run)][place] = (job, events.of_run(run, inputs) if run else None)
-    known: dict[int, KnownJob] = {}
+    answers: dict[int, T] = {}
     for view, asked in by_view.items():
-        known |= await ask_workflows(visit, view, partial(_know_all, asked))
-    return [known[place] for place in range(len(jobs))]
+        answers |= await ask_workflows(visit, view, partial(_ask_all, asked, question))
+    return [answers[place] for place in range(len(jobs))]
 
 
-def _know_all(asked: Mapping[int, tuple[Job, Event | None]], reader: CiReader) -> dict[int, KnownJob]:
-    return {place: know_job(reader, job, event) for place, (job, event) in asked.items()}
+def _ask_all(asked: Mapping[int, tuple[Job, Event | None]], question: JobQuestion[T], reader: CiReader) -> dict[int, T]:
+    return {place: question(reader, job, event) for place, (job, event) in asked.items()}
 
 
 async def _view_of(visit: Visit, run: Run | None) -> FileView:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from bot.features.pull.trailing import next_look
 from bot.features.pull.visit import Visit, cache_of
 from bot.github.runs import read_jobs
 from bot.memo import Memo
-from bot.model.ci import UNFINISHED, Job, Run
+from bot.model.ci import UNFINISHED, Job, Outcome, Run
 
 # Jobs and steps, of all repositories together.
 CACHED_ENTRIES = 60_000
@@ -20,7 +21,13 @@ async def jobs_of_run(visit: Visit, run: Run) -> list[Job]:
     key = (visit.repository.id, run.id, run.attempt, run.updated_at)
     if run.outcome in UNFINISHED:
         return await visit.once(("jobs", key), lambda: read_jobs(visit.client, visit.repository, run))
-    return await cache_of(visit.services, FinishedJobs).get(key, lambda: read_jobs(visit.client, visit.repository, run))
+    finished = cache_of(visit.services, FinishedJobs)
+    jobs = await finished.get(key, lambda: read_jobs(visit.client, visit.repository, run))
+    if any(job.outcome is Outcome.PENDING for job in jobs) and (again := next_look(run.updated_at, visit.now)):
+        # The list trails the run's end, and no event says when it has caught up.
+        finished.forget(key)
+        visit.wake(again)
+    return jobs
 
 
 async def with_steps(visit: Visit, job: Job) -> Job | None:

@@ -20,7 +20,9 @@ from bot.features.landing.rules.gate import Candidate
 from bot.features.landing.rules.merge_rules import ApprovalRule, Teams, own_rules, pytorch_rules
 from bot.features.landing.rules.records import Comparison, Pin, Reverted
 from bot.features.landing.task import LandingTask
+from bot.features.pull.repair import merge_rules_for_repair
 from bot.features.pull.rules.reviews import standing_reviews
+from bot.features.pull.rules.waivers import who_may_waive
 from bot.features.pull.visit import Visit
 from bot.git.confined import LimitExceeded
 from bot.git.replay import same_change, span_of
@@ -41,7 +43,7 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
     evaluation = await evaluate(visit, fresh_ci=True)
     visit.raise_any_failure()
     reverted_at = await _reverted_at(visit)
-    rules = await _rules(visit)
+    rules = await _rules(visit, evaluation.change.paths)
     labels = visit.config.merge.blocking_issue_labels
     base = await _true_base(task, visit, stack)
     return Candidate(
@@ -49,6 +51,7 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
         change=evaluation.change,
         items=evaluation.items,
         doubts=evaluation.doubts,
+        waiver=who_may_waive(visit.default_branch.policy),
         ci=await _ci_gate(task, visit, pin, evaluation.ci, reverted_at),
         rules=rules,
         teams=await _teams(visit, rules, evaluation.change.paths),
@@ -134,18 +137,21 @@ async def _reverted_at(visit: Visit) -> float | None:
     return max((found.at for found in signs if found), default=None)
 
 
-async def _rules(visit: Visit) -> tuple[ApprovalRule, ...]:
+async def _rules(visit: Visit, edited: tuple[str, ...]) -> tuple[ApprovalRule, ...]:
     branch = visit.default_branch
     rules = own_rules(visit.config, branch.catalogue.backends_of_path)
     if not visit.config.merge.merge_rules:
         return rules
     data = await visit.source.file(branch.sha, MERGE_RULES_PATH)
-    if data is None:
-        raise Blocked(f"`{MERGE_RULES_PATH}` is missing.", "Add it, or take `merge_rules` out of the config.")
-    try:
-        return (*rules, *pytorch_rules(parse_merge_rules(data)))
-    except ConfigError as error:
-        raise _invalid(error.problems[0]) from None
+    refusal = Blocked(f"`{MERGE_RULES_PATH}` is missing.", "Add it, or take `merge_rules` out of the config.")
+    if data is not None:
+        try:
+            return (*rules, *pytorch_rules(parse_merge_rules(data)))
+        except ConfigError as error:
+            refusal = _invalid(error.problems[0])
+    if last_valid := await merge_rules_for_repair(visit.client, branch, visit.pull, edited):
+        return (*rules, *pytorch_rules(last_valid))
+    raise refusal
 
 
 async def _teams(visit: Visit, rules: tuple[ApprovalRule, ...], paths: tuple[str, ...]) -> Teams:

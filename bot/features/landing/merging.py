@@ -21,6 +21,7 @@ from bot.features.pull.replies import say_once
 from bot.github.errors import Forbidden
 from bot.github.landing import read_authors
 from bot.model.stack import Stack
+from bot.offload.lanes import Overrun
 from bot.offload.parsing import parse_markdown
 
 # A webhook normally wakes a waiting merge. This poll covers a lost webhook.
@@ -170,12 +171,16 @@ async def _still_fresh(task: LandingTask, members: Members) -> bool:
 
 async def _message(task: LandingTask, candidate: Candidate, ghstack: Stack | None) -> Message:
     visit, number = task.visit, candidate.pull.number
+    try:
+        description = await parse_markdown(visit.services.offload, clean_description, candidate.pull.body)
+    except Overrun as overrun:
+        raise Blocked(f"Reading the description of #{number} {overrun}.", "Shorten it, and ask again.") from None
     return compose(
         candidate,
         await read_authors(visit.client, visit.repository, number),
         {backend.id: backend.name for backend in visit.default_branch.catalogue.backends.values()},
         asker=task.request.asker.login,
-        description=await parse_markdown(visit.services.offload, clean_description, candidate.pull.body),
+        description=description,
         reason=task.request.options.reason,
         dependencies=[lower.number for lower in ghstack.up_to(number)[:-1]] if ghstack else (),
     )

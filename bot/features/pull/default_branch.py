@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from cachetools import TLRUCache
 
@@ -15,9 +16,10 @@ from bot.detect.profile import Profile, learn_profile
 from bot.errors import UserError
 from bot.github.client import Client
 from bot.github.contents import ApiSource, read_file
-from bot.github.errors import Forbidden
+from bot.github.errors import Forbidden, NotFound
 from bot.github.refs import read_ref
 from bot.memo import Memo
+from bot.model.source import Tree
 from bot.model.work import Repository
 from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow, is_workflow_path, parse_workflow
 
@@ -72,9 +74,20 @@ class DefaultBranch:
         parsed = [await self._parsed(name, data) for name, data in texts.items() if data and holding in data.lower()]
         return [workflow for workflow in parsed if workflow]
 
+    async def unread_workflows(self, *, named: Callable[[str], object] = bool, holding: bytes = b"") -> list[str]:
+        """The file names that `workflows` leaves out because it cannot read them."""
+        return [
+            name
+            for name, data in (await self._workflow_texts(named)).items()
+            if data is None or (holding in data.lower() and not await self._parsed(name, data))
+        ]
+
+    async def lists_all_workflows(self) -> bool:
+        return not (await self._workflow_tree()).truncated
+
     async def why_labels_are_unknown(self) -> str | None:
         """Says, in Markdown, what went unread among the workflows that may test a label. None if nothing did."""
-        if (await self.source.tree(self.sha)).truncated:
+        if not await self.lists_all_workflows():
             return "GitHub does not list all of this repository's files"
         for position, (name, data) in enumerate((await self._workflow_texts(bool)).items()):
             if position >= MAX_WORKFLOWS:
@@ -83,9 +96,13 @@ class DefaultBranch:
                 return f"{markdown.code(name)} is too large or cannot be parsed"
         return None
 
+    async def _workflow_tree(self) -> Tree:
+        tree = await self.source.tree(self.sha)
+        return await self.source.folder(self.sha, ".github") if tree.truncated else tree
+
     async def _workflow_texts(self, named: Callable[[str], object]) -> dict[str, bytes | None]:
         """The text is None for a file that is too large, or past the limit on their number."""
-        tree = await self.source.tree(self.sha)
+        tree = await self._workflow_tree()
         blobs = {
             name: entry.blob
             for path, entry in tree.files.items()
@@ -104,6 +121,17 @@ def _parse_or_none(data: bytes, filename: str) -> Workflow | None:
         return parse_workflow(data, filename)
     except UserError:
         return None
+
+
+async def _read_policy_file(source: ApiSource, commit: str, path: str) -> bytes | None:
+    """GitHub can answer 404 for a file of a new commit. A config that seemed absent would open the gate."""
+    if (data := await source.file(commit, path)) is not None:
+        return data
+    entry = (await source.tree(commit)).files.get(path)
+    if entry is None or not entry.mode.startswith("100"):
+        return None
+    source.forget_file(commit, path)
+    raise NotFound(404, f"GitHub lists {path}, but does not serve it yet")
 
 
 async def read_default_branch(
@@ -126,7 +154,7 @@ async def read_default_branch(
         return borrowed[path]
 
     async def load() -> tuple[Policy, bool]:
-        return await load_policy(lambda path: source.file(sha, path), read_organisation_file), bool(borrowed)
+        return await load_policy(partial(_read_policy_file, source, sha), read_organisation_file), bool(borrowed)
 
     policy, depends_on_organisation = await cache.policies.get((repository.id, sha), load)
     if depends_on_organisation:

@@ -1,7 +1,11 @@
 """Green CI that proves less than it seems to, and odd CI that still counts."""
 
+from dataclasses import replace
+
 import pytest
 
+from bot.github.runs import read_jobs
+from bot.model.ci import Outcome
 from tests.support.actions import BUILD_STEP, GPU, TEST_STEP, cuda_build, cuda_tests, job, passes_its_tests, workflow
 from tests.support.code import KERNEL
 from tests.support.verdicts import (
@@ -204,3 +208,18 @@ async def test_a_green_log_past_its_size_proves_nothing(repo, monkeypatch):
     pr = await repo.open_pr(KERNEL)
     await pr.run_ci({"gpu": GREEN}, logs={"gpu": "=== 3 passed in 0.1s ===\n".rjust(100)})
     assert (cuda(pr).state, "could not read to its end" in cuda(pr).text) == ("open", True)
+
+
+async def test_a_list_of_jobs_that_trails_the_runs_end_is_read_again(world, repo, monkeypatch):
+    async def trailing(*arguments):
+        steps = ((TEST_STEP["name"], Outcome.PENDING),)
+        return [replace(one, outcome=Outcome.PENDING, steps=steps) for one in await read_jobs(*arguments)]
+
+    await repo.commit(workflow("ci.yml", {"gpu": cuda_tests()}))
+    pr = await repo.open_pr(KERNEL)
+    with monkeypatch.context() as patch:
+        patch.setattr("bot.features.ci.run_jobs.read_jobs", trailing)
+        await pr.run_ci({"gpu": GREEN})
+    assert cuda(pr).state == "open"
+    await world.advance(10)
+    assert passes_its_tests(pr)

@@ -11,7 +11,14 @@ VALID = "gate: required\nlabeler: true\nmerge: {enabled: true}\n"
 BROKEN = VALID + "checklst: []\n"
 
 
-@pytest.mark.parametrize("text", ["gaet: required\n", "labels: true\n  gate: required\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gaet: required\n",
+        "labels: true\n  gate: required\n",
+        "checklist:\n- id: a\n  when: {paths: src/**}\n  text: >\n    The owner agrees.\n    gate: required\n",
+    ],
+)
 async def test_a_mistyped_gate_still_holds(repo, text):
     await repo.configure(text)
     pr = await repo.open_pr(DOCUMENT)
@@ -112,3 +119,48 @@ async def test_a_writer_waives_a_broken_labeler_file_and_merges(repo):
     await pr.comment("@backendbot waive invalid-config it needs no label", by=repo.maintainer)
     await pr.comment(MERGE)
     assert_merged(pr)
+
+
+async def test_a_config_that_github_does_not_serve_yet_is_not_taken_to_be_absent(world, repo):
+    world.allow("errors")
+    world.faults.fail("GET */contents/.github/backendbot.yml", 404, times=None)
+    await repo.configure("gate: required")
+    pr = await repo.open_pr(KERNEL)
+    assert pr.check is None
+    world.faults.clear()
+    await world.advance(900)
+    assert pr.check.conclusion == "action_required"
+
+
+RULES = ".github/merge_rules.yaml"
+WITH_RULES = "merge: {enabled: true, merge_rules: true}"
+
+
+def approved_by(login):
+    return f"- {{name: all, patterns: ['**'], approved_by: [{login}]}}"
+
+
+@pytest.mark.parametrize(
+    ("breakage", "fix", "merges"),
+    [
+        ("{{{", {RULES: approved_by("nobody")}, True),
+        (None, {RULES: approved_by("nobody")}, True),
+        ("{{{", {CONFIG: "merge: {enabled: true}"}, True),
+        ("{{{", {RULES: "[[["}, False),
+        ("{{{", DOCUMENT, False),
+    ],
+)
+async def test_only_the_repair_of_broken_merge_rules_merges(repo, breakage, fix, merges):
+    await repo.commit({CONFIG: WITH_RULES, RULES: approved_by(repo.reviewer.login)})
+    await repo.commit({RULES: breakage})
+    pr = await ready_pr(repo, fix)
+    await pr.comment(MERGE)
+    assert_merged(pr) if merges else assert_refused(pr, "is invalid")
+
+
+async def test_the_repair_of_merge_rules_needs_the_approver_of_the_last_valid_ones(repo):
+    await repo.commit({CONFIG: WITH_RULES, RULES: approved_by("owner")})
+    await repo.commit({RULES: "{{{"})
+    pr = await ready_pr(repo, {RULES: approved_by(repo.reviewer.login)})
+    await pr.comment(MERGE)
+    assert_refused(pr, "owner")

@@ -197,3 +197,35 @@ async def test_markdown_past_its_time_proves_nothing_and_runs_nothing(no_time, r
     await pr.comment(f"@backendbot require cuda\n\n{costly}", by=repo.maintainer)
     assert "none of its commands ran" in pr.reply()
     assert "cuda-tests" not in pr.items
+
+
+async def test_a_description_past_its_time_ends_a_merge_with_the_cause(no_time, repo):
+    await enable(repo)
+    pr = await ready_pr(repo, body="![" * 10_000)
+    await pr.comment(f'{MERGE} -f "the release is today"', by=repo.admin)
+    assert_refused(pr, "Reading the description", "Shorten it")
+
+
+async def test_a_doubt_names_those_who_may_waive_it(repo):
+    await repo.configure("commands: {waivers: [lead, '@acme/release']}")
+    pr = await repo.open_pr(LONG_LINE)
+    assert "Have `lead` or `acme/release` review" in pr.sticky
+
+
+@pytest.mark.parametrize(
+    ("refused", "cla", "merges"),
+    [
+        ("actions/runs", None, True),
+        ("actions/runs", "failure", False),
+        ("status", None, False),
+        ("status", "success", True),
+    ],
+)
+async def test_force_passes_unread_ci_unless_that_may_hide_a_cla_check(repo, world, refused, cla, merges):
+    await enable(repo)
+    pr = await ready_pr(repo)
+    if cla:
+        await pr.report_check("CLA", cla)
+    world.faults.fail(f"GET */{refused}", 403, times=None)
+    await pr.comment(f'{MERGE} -f "the release is today"', by=repo.admin)
+    assert_merged(pr) if merges else assert_refused(pr)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.features.ci.rules.totals import TotalsReader
+from bot.features.ci.rules.totals import MAX_FAILED_STEPS, TotalsReader
 
 LOGS = {
     "\x1b[32m==== \x1b[1m12 passed\x1b[0m, \x1b[33m3 skipped\x1b[0m, 1 warning\x1b[32m in 61.20s (0:01:01)": (12, 0, 3),
@@ -54,3 +54,9 @@ def test_totals_add_up_however_the_log_is_cut(logs, size, noise):
     data = b"\n".join([noise, *(log.encode() for log in logs)])
     expected = tuple(map(sum, zip(*(LOGS[log] for log in logs), strict=True)))
     assert read(data[start : start + size] for start in range(0, len(data), size)) == expected
+
+
+def test_failed_steps_past_the_limit_leave_a_nameless_entry():
+    reader = TotalsReader()
+    reader.feed(b"##[group]Run upload\n##[error]Process completed with exit code 1.\n" * (MAX_FAILED_STEPS + 1))
+    assert reader.failed_steps == ["upload"] * MAX_FAILED_STEPS + [""]

@@ -11,7 +11,7 @@ from bot.model.ci import UNFINISHED, CiState, Failure, FailureClass, Job, Outcom
 
 _BAD = (Outcome.FAILED, Outcome.CANCELLED)
 _CLA = re.compile(r"(?<![A-Z])CLA(?![A-Za-z])|(?<![A-Za-z])[Cc]la(?![A-Za-z])|CLAA?ssistant")
-_UNREAD = Blocker("CI could not be read in full.", "Ask again in a few minutes.")
+_UNREAD = Blocker("CI could not be read in full.", "Ask again in a few minutes. If this stays, merge it by hand.")
 _LAGGING = Blocker("GitHub to list the runs of this commit")
 
 
@@ -76,7 +76,7 @@ class CiGate:
         return jobs + [run.name for run in _failed_without_jobs(self.ci) if run_token(run) in self.ignored]
 
     def blockers(self) -> list[Blocker]:
-        if not self.ci.complete:
+        if self._lacks_what_it_needs:
             return [_LAGGING if self.ci.lagging else _UNREAD]
         mandatory = [blocker for pattern in self.config.checks for blocker in self._mandatory(MandatoryCheck(pattern))]
         if self.force:
@@ -86,7 +86,7 @@ class CiGate:
 
     def reported_cla_blockers(self) -> list[Blocker]:
         """Blocks on the CLA checks seen so far. A rebase asks first, since its new commit will have no check yet."""
-        if not self.ci.complete:
+        if self._lacks_what_it_needs:
             return [_LAGGING if self.ci.lagging else _UNREAD]
         jobs = [job for job in self.ci.jobs if self._is_cla(job)]
         if failed := [job for job in jobs if job.outcome in (*_BAD, Outcome.AWAITING_APPROVAL)]:
@@ -103,6 +103,14 @@ class CiGate:
 
     def failure(self, job: Job) -> Failure:
         return self.ci.failures.get(job.key, Failure())
+
+    @property
+    def _lacks_what_it_needs(self) -> bool:
+        """`-f` needs only the CLA check. That has to be seen to pass, or to be absent from a full list of checks."""
+        if self.ci.complete or self.ci.lagging or not self.force:
+            return not self.ci.complete
+        signed = any(job.outcome is Outcome.PASSED and self._is_cla(job) for job in self.ci.jobs)
+        return not (signed or self.ci.has_all_jobs)
 
     @property
     def _rerun(self) -> str:

@@ -35,6 +35,8 @@ class Candidate:
     # True when the base was force-pushed, and the diff that GitHub still shows is not what would land.
     stale_diff: bool = False
     doubts: tuple[Doubt, ...] = ()
+    # Markdown: who may waive.
+    waiver: str = "a writer"
 
 
 def decide(candidate: Candidate) -> list[Blocker]:
@@ -111,7 +113,7 @@ def _open_item(item: Item, candidate: Candidate) -> Blocker:
         return Blocker(f"the checklist item {name} ({action})")
     waive = md.code(f"@{handle} waive {item.id} REASON")
     state_text = "has failed" if state is ItemState.FAILED else f"is {state}"
-    step = f"{action or 'see the checklist for what would prove it'}, or have a writer comment {waive}."
+    step = f"{action or 'see the checklist for what would prove it'}, or have {candidate.waiver} comment {waive}."
     return Blocker(f"The checklist item {name} {state_text}: {item.text.rstrip('.')}.", step[0].upper() + step[1:])
 
 

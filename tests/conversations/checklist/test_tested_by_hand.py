@@ -98,3 +98,13 @@ async def test_the_notes_stay_text(repo):
     line = pr.item("rocm-tests").text
     assert "MI300" in line
     assert not any(live in line for live in ("@acme", "#12", "@backendbot merge"))
+
+
+async def test_past_the_limit_on_reports_only_someone_who_may_confirm_adds_one(repo, monkeypatch):
+    monkeypatch.setattr("bot.features.commands.verbs.tested.MAX_REPORTS", 1)
+    pr = await repo.open_pr(HIP_KERNEL)
+    await pr.comment(TESTED, by=repo.author)
+    await pr.comment(TESTED, by=repo.outsider)
+    assert "reports of tests by hand already" in pr.reply()
+    await pr.comment(TESTED, by=repo.maintainer)
+    assert pr.item("rocm-tests").state == "passed"

@@ -229,3 +229,14 @@ async def test_force_passes_unread_ci_unless_that_may_hide_a_cla_check(repo, wor
     world.faults.fail(f"GET */{refused}", 403, times=None)
     await pr.comment(f'{MERGE} -f "the release is today"', by=repo.admin)
     assert_merged(pr) if merges else assert_refused(pr)
+
+
+@pytest.mark.parametrize("limit", ["MAX_RUNS", "MAX_JOBS"])
+async def test_a_list_of_ci_that_reaches_its_limit_proves_nothing(repo, monkeypatch, limit):
+    monkeypatch.setattr(f"bot.github.runs.{limit}", 1)
+    await enable(repo, "gate: required")
+    pr = await ready_pr(repo, KERNEL)
+    await pr.run_ci({"cuda tests": "success"}, "gpu.yml")
+    await pr.comment(MERGE)
+    assert_refused(pr, "could not be read in full")
+    assert pr.check.conclusion == "action_required"

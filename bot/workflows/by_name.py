@@ -23,6 +23,8 @@ _SWITCHED_OFF = re.compile(
     re.IGNORECASE,
 )
 _VENDOR = re.compile(r"\b(?:nvidia|amd)\b", re.IGNORECASE)
+_CPU = re.compile(r"(?<![a-z])cpu(?![a-z]|[-_ ]offload)", re.IGNORECASE)
+_GPU = re.compile(r"(?<![a-z])(?<!no[-_ ])(?<!non[-_ ])(?<!without )gpus?(?![a-z])", re.IGNORECASE)
 
 _TESTS = re.compile(r"(?:py|c|g|unit|smoke)?tests?|testing|smoke|e2e|bench(?:marks?)?")
 _BUILDS = re.compile(r"builds?|compile|compilation|wheels?|packages?|packaging|binary")
@@ -57,6 +59,8 @@ class NameReading:
     # Its name says that it does that, or serves other jobs.
     is_chore: bool = False
     is_for_cpu: bool = False
+    # It, or its workflow, is named for a GPU of no particular make.
+    is_for_gpu: bool = False
     # Its name says only which backend it is for, as "linux-cuda" does.
     is_bare: bool = False
     # The activity that only its workflow's name gives.
@@ -85,7 +89,8 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
     named = tuple(backend for backend in backends_named(own, catalogue) if backend not in off)
     named = named or tuple(backend for backend in backends_named(name, catalogue) if backend == "arm")
     only_a_host = catalogue.processors.issuperset(named)
-    for_cpu = only_a_host and bool(off or re.search(r"(?<![a-z])cpu(?![a-z])", own, re.IGNORECASE))
+    says_gpu = bool(_GPU.search(own))
+    for_cpu = only_a_host and bool(off or (_CPU.search(own) and not says_gpu))
     inherited = backends_named(without_switched_off(workflow, catalogue)[0], catalogue)
     # A workflow that names several backends, or the CPU too, says nothing of any one job.
     inherits = len(inherited) == 1 and not for_cpu and "cpu" not in _words(workflow)
@@ -103,6 +108,7 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
         is_analysis,
         is_chore,
         for_cpu,
+        not for_cpu and (says_gpu or bool(_GPU.search(workflow) and not _CPU.search(workflow))),
         is_bare,
         _activity(around),
     )

@@ -15,6 +15,8 @@ from bot.workflows.readings import ForecastJob, JobLevel
 OCCASIONS = ("label", "tag", "dispatch", "schedule", "push", "merge_queue", "outside")
 MAX_OUTSIDE_FILES = 10
 _MAX_OUTSIDE_BYTES = 50_000
+# copy-pr-bot pushes each trusted pull request to a branch, so that self-hosted runners never see a fork's event.
+_COPY_BOT_CONFIG = ".github/copy-pr-bot.yaml"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,14 @@ class BackendCoverage:
 def ordinary_pull(default_branch: str, sha: str | None = None, changed: tuple[str, ...] | None = None) -> Event:
     """An unlabelled pull request from the same repository into the default branch."""
     return Event(
-        "pull_request", default_branch, sha=sha, number=1, base=default_branch, head_branch="topic", changed=changed
+        "pull_request",
+        default_branch,
+        sha=sha,
+        number=1,
+        base=default_branch,
+        head_branch="topic",
+        text="A change",
+        changed=changed,
     )
 
 
@@ -46,6 +55,9 @@ def pull_request_jobs(reader: CiReader, pull: Event) -> Iterator[ForecastJob]:
     if not pull.fork:
         push = replace(pull, name="push", action=None, ref=f"refs/heads/{pull.head_branch or 'topic'}")
         yield from running_jobs(reader, push)
+        if _COPY_BOT_CONFIG in reader.planner.files.paths:
+            others = [name for name in reader.workflows_on("push") if reader.planner.starts(name, push) is False]
+            yield from running_jobs(reader, replace(push, ref=f"refs/heads/pull-request/{pull.number}"), others)
 
 
 def coverage(reader: CiReader, pull: Event) -> Mapping[str, BackendCoverage]:
@@ -91,7 +103,7 @@ def _all_jobs(reader: CiReader, pull: Event) -> Iterator[tuple[str, ForecastJob]
 
 
 def running_jobs(reader: CiReader, event: Event, workflows: list[str] | None = None) -> Iterator[ForecastJob]:
-    for workflow in workflows or reader.workflows_on(event.name):
+    for workflow in reader.workflows_on(event.name) if workflows is None else workflows:
         if reader.planner.starts(workflow, event) is not False:
             for job in reader.planner.plan(workflow, event).jobs:
                 if job.runs is not False and (reading := reader.read_planned(job, event)).backends:

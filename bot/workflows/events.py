@@ -23,6 +23,8 @@ class Event:
     # The pull request's base branch.
     base: str | None = None
     head_branch: str | None = None
+    # The pull request's title and description, and the commit's message, where one text can stand for all three.
+    text: str | None = None
     labels: tuple[str, ...] | None = ()
     # For the action "labeled".
     added_label: str | None = None

@@ -30,6 +30,15 @@ from tests.support.job_readings import BUILD_CUDA, HOSTED, LINUX_JOB, NVIDIA, de
         "TRITON_INTERPRET=1 pytest",
         "NVIDIA_VISIBLE_DEVICES=void pytest",
         "./toolkit.run --silent",
+        "tox -e package",
+        "nox -s build_wheel",
+        "ctest -E 'gpu|cuda'",
+        "pytest -m 'not (slow or gpu)'",
+        "pytest --no-gpu",
+        "bazel test --test_tag_filters=-gpu,-slow //...",
+        "./b/unit_tests --gtest_filter=-*GPU*",
+        "./deviceQuery",
+        "./b/app version",
         {"uses": "someone/pytest-results-action@v1"},
         {"name": "Upload the logs", "run": "./missing.sh"},
     ],
@@ -55,13 +64,21 @@ def test_a_step_that_only_looks_like_a_test_of_the_device(step):
         "pytest --ignore tests/gpu/test_slow.py",
         "pytest --junitxml ci/report.xml",
         "pytest ci/gpu_tests",
+        "python -W ignore -m pytest",
+        "python -m coverage run -m pytest",
+        "python -c 'import app; app.test()'",
+        "docker compose -f ci.yml --profile gpu run --build app pytest",
+        "ctest -E multi_gpu",
+        "bazel test --test_tag_filters=gpu,-slow //...",
+        "CUDA_VISIBLE_DEVICES=$GPU_ID pytest",
+        "HIP_VISIBLE_DEVICES= pytest",
     ],
 )
 def test_a_step_that_does_test_the_device(step):
     assert devices(read(job(NVIDIA, step))) == "cuda:tested"
 
 
-@pytest.mark.parametrize("step", [".venv/bin/whatever", "modal run ci/build_image.py"])
+@pytest.mark.parametrize("step", [".venv/bin/whatever", "./tools/free_memory", "modal run ci/build_image.py"])
 def test_an_installed_tool_or_a_remote_errand_is_no_test(step):
     assert devices(read(job(NVIDIA, BUILD_CUDA, step))) == "cuda:built"
 
@@ -71,7 +88,9 @@ def test_an_install_for_the_processor_leaves_the_device_unused(install):
     assert devices(read(job(NVIDIA, install, "pytest"))) == ""
 
 
-@pytest.mark.parametrize("labels", [["self-hosted", "non-gpu"], ["self-hosted", "linux", "metal"]])
+@pytest.mark.parametrize(
+    "labels", [["self-hosted", "non-gpu"], "0-gpu-runner", "nvidia-builder", ["self-hosted", "linux", "metal"]]
+)
 def test_labels_that_name_no_device(labels):
     assert devices(read(job(labels, "pytest"))) == ""
 
@@ -85,6 +104,15 @@ def test_other_tests_cannot_stand_in_for_a_device_step_that_may_be_skipped():
 def test_the_real_runner_replaces_an_unknown_one_even_when_its_labels_say_nothing():
     definition = job("${{ vars.RUNNER }}", BUILD_CUDA, "ctest")
     assert devices(read(definition, "cuda test", runner=("big-box",))) == "cuda:built"
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [("sbatch --wait t.sbatch", "cuda:tested"), ("sbatch t.sbatch; sacct", "cuda:tested"), ("sbatch t.sbatch", "")],
+)
+def test_a_batch_job_counts_only_if_the_step_waits_for_it(script, expected):
+    files = {"t.sbatch": "#!/bin/bash\n#SBATCH --gres=gpu:1\npytest"}
+    assert devices(read(job("self-hosted", script), "gpu tests", files=files)) == expected
 
 
 def test_an_unknown_runner_is_not_named():
@@ -105,7 +133,10 @@ def test_a_python_package_is_compiled_for_the_architectures_that_it_is_given():
         ("set +e; ctest; echo done", True),
         ("if ! ctest; then echo failed; fi", True),
         ("[ -d b ] || exit 1; ctest || cat log", True),
+        ("ctest -L a || ctest -L b", True),
         ("ctest", False),
+        ("ctest || ctest --rerun-failed", False),
+        ("pytest a || pytest a", False),
         ("ctest || CODE=$?; exit $CODE", False),
         ("ctest || (cat log; exit 1)", False),
         ("set -euo pipefail; ctest | tee log", False),

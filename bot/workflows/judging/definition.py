@@ -124,9 +124,11 @@ class DefinitionReader:
 
 
 def _labels(job: PlannedJob) -> tuple[str, ...]:
-    if job.calls:
-        return tuple(value for name, value in job.inputs.items() if value and RUNNER_INPUT.fullmatch(name))
-    return job.runner
+    if not job.calls:
+        return job.runner
+    given = tuple(value for name, value in job.inputs.items() if value and RUNNER_INPUT.fullmatch(name))
+    # An input named "os" holds either a runner's label or only a system, such as "linux".
+    return given or tuple(value for name, value in job.inputs.items() if name == "os" and re.search("[-.]", value))
 
 
 def _does_work(evidence: JobEvidence) -> bool | None:
@@ -136,7 +138,7 @@ def _does_work(evidence: JobEvidence) -> bool | None:
 
 
 def _why_nothing(weighing: Weighing) -> str:
-    if weighing.evidence.analyses or weighing.name.is_analysis:
+    if weighing.is_analysis:
         return "It checks or documents the code."
     return "It was not seen to build or test a backend." if weighing.evidence.work else "It builds and tests nothing."
 

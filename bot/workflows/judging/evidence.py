@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from bot.workflows.judging.purposes import Purpose, may_only_build_tests, purpose_of
@@ -13,8 +14,11 @@ from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob, PlannedStep
 from bot.workflows.shell.command import JobCommands, ShellCommand
 
 RUNNER_INPUT = re.compile(
-    r"(?:\w{1,20}[-_])?(?:runner|runs[-_]on|instance|machine)(?:[-_](?:type|labels?|name))?", re.I
+    r"(?:\w{1,20}[-_])?(?:runners?|runs[-_]on|instance|machine|node(?=.type))(?:[-_](?:type|labels?|name|group|scale.set))?",
+    re.I,
 )
+# A script for one moment of another repository's workflow, which does the main work itself.
+_HOOK_INPUT = re.compile(r"(?:pre|post|before|after|env|smoke|setup)[\w-]{0,30}[-_](?:script|commands?|cmd)", re.I)
 _PROSE_INPUT = re.compile(r"script|command|^run$|^ref$|repository|secret|token|^path$|key|exclude", re.I)
 
 
@@ -56,6 +60,10 @@ class JobEvidence:
     software: set[str] = field(default_factory=set)
     # Keys of signs.toml's [remote].
     remote: set[str] = field(default_factory=set)
+    # It queues a batch job, and ends without waiting for it.
+    only_queues: bool = False
+    # Its tests are told which GPU to use, or are picked for one.
+    asks_for_gpu: bool = False
     emulated: bool = False
     analyses: bool = False
     downloads: bool = False
@@ -102,6 +110,8 @@ class EvidenceCollector:
         self._image(job.container_image)
         self._container(job.container_options)
         self._scan(job.calls)
+        if TEXT["with_cuda"].search(f"{job.calls} {job.container_image}"):
+            self._toolkit("cuda")
         self._given([*flat_values(job.matrix), *job.inputs.items()], sure=bool(job.calls))
         for step in self._commands.steps:
             if step.uses:
@@ -111,13 +121,14 @@ class EvidenceCollector:
         found.cpu_only |= self._takes_cpu_wheels and not self._takes_other_wheels
         telling = found.does(Purpose.TESTS) or found.work
         found.cpu_only |= bool(telling) and all(work.without_device for work in telling)
-        if (job.calls and not self._commands.steps) or not job.body.complete:
-            found.work.append(JobWork(Purpose.OPAQUE, PlannedStep(""), "steps that cannot be read"))
+        hooks = sum(1 for name, value in job.inputs.items() if value and _HOOK_INPUT.fullmatch(name))
+        if (job.calls and len(self._commands.steps) <= hooks) or not job.body.complete:
+            found.work.append(JobWork(Purpose.OPAQUE, PlannedStep(""), job.calls.partition("@")[0] or "unread steps"))
         return found
 
     def _given(self, settings: Iterable[tuple[str, str]], *, sure: bool) -> None:
         for name, value in settings:
-            if "image" in name.lower() and self._job.calls:
+            if "image" in name.lower() and (self._job.calls or name.startswith("CIBW_")):
                 self._image(value)
             elif not RUNNER_INPUT.fullmatch(name) and not _PROSE_INPUT.search(name):
                 self._note(clues := self._switches.in_setting(name, value), sure=sure)
@@ -170,6 +181,8 @@ class EvidenceCollector:
         self._toolkit(action.partition("/")[2])
         for name, value in step.inputs.items():
             self._scan(value if value.lower() != "true" else name)
+        if "docker" in action:
+            self._container(step.inputs.get("options", ""))
         verb = step.inputs.get("command", "") if "cargo" in action else ""
         if TEXT["reporting_actions"].search(action):
             return
@@ -195,6 +208,8 @@ class EvidenceCollector:
             self._launcher(command)
         elif PROGRAMS["probes"].fullmatch(command.program) and command.surely and not command.tolerated:
             found.devices.update(clue.backend for clue in self._switches.in_text(command.program))
+        elif command.words[1:2] == ("-c",) and command.surely and not command.tolerated:
+            found.devices |= {""} if TEXT["inline_probe"].search(command.words[-1]) else set()
         if command.program in ("uv", "pip") and command.surely:
             self._takes_cpu_wheels |= bool(TEXT["cpu_only"].search(" ".join(command.words)))
         if purpose is Purpose.INSTALLS:
@@ -210,6 +225,8 @@ class EvidenceCollector:
     def _launcher(self, command: ShellCommand) -> None:
         text = " ".join(command.words)
         self._scan(text)
+        if command.program == "sbatch" and not {"--wait", "-W"}.intersection(command.words):
+            self._found.only_queues = not any(TEXT["awaiting"].search(one.program) for one in self._commands.commands)
         if re.search("docker|podman|apptainer|singularity", command.program):
             self._container(text)
             if found := re.search(r"--platform[= ]linux/(\w+)", text):
@@ -219,7 +236,8 @@ class EvidenceCollector:
     def _install(self, command: ShellCommand) -> None:
         text = " ".join(command.words)
         self._scan(text)
-        if "pip" in (command.program, *command.words[1:3]) and "--no-index" not in command.words:
+        is_local = "--no-index" in command.words or re.search(r" (?:-f|--find-links)[= ](?!http)", text)
+        if "pip" in (command.program, *command.words[1:3]) and not is_local:
             self._found.pip_words.update(command.words[2:])
         if not command.surely:
             return
@@ -241,6 +259,11 @@ class EvidenceCollector:
                 self._scan(f"{name}={value}" if value not in ("", "0") else "")
             self._scanned.update(variables.items())
         self._note(inherited, sure=command.surely)
+        if purpose is Purpose.COMPILES and PROGRAMS["device_compilers"].fullmatch(command.program):
+            self._toolkit(command.program)
+        if purpose is Purpose.TESTS:
+            picked = variables.get("CUDA_VISIBLE_DEVICES", "")[:1].isdecimal()
+            self._found.asks_for_gpu |= picked or ("-m", "gpu") in pairwise(command.words)
         if purpose is not Purpose.CONFIGURES:
             clues = (*own, *inherited)
             on = {clue.backend for clue in clues if clue.kind == "on"}

@@ -12,6 +12,8 @@ from bot.workflows.planned import UNKNOWN_TEXT
 # device: it has a GPU or another accelerator. plain: it is known to have none. mac: it has Metal.
 # own: it is the project's own machine, and may have one. other: its labels say nothing. unknown: they are not known.
 MachineKind = Literal["device", "plain", "mac", "own", "other", "unknown"]
+# As in 8xH100 and L20x8.
+_COUNT = re.compile(r"(?:(?<![a-z0-9])|(?<=gpu))\d{1,2}x(?=[a-z]{1,3}\d|gpu)|(?<=\d)x\d{1,2}(?![a-z0-9])", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +28,7 @@ class Machine:
 
 @lru_cache(1024)
 def read_machine(labels: tuple[str, ...], catalogue: Catalogue) -> Machine:
-    text = " ".join(labels)[:500]
+    text = _COUNT.sub(" ", " ".join(labels)[:500])
     shown = ", ".join(labels).replace(UNKNOWN_TEXT, "…")[:80]
     processor = "arm" if RUNNERS["arm"].search(text) else "x86"
     named = frozenset(catalogue.named_in(text)) - catalogue.processors
@@ -43,7 +45,7 @@ def read_machine(labels: tuple[str, ...], catalogue: Catalogue) -> Machine:
         is_intel = RUNNERS["intel_mac"].search(text)
         kind: MachineKind = "plain" if is_intel and "self-hosted" not in text else "mac"
         return Machine(kind, processor="x86" if is_intel else "arm", label=shown)
-    if RUNNERS["gpu"].search(text) or (sure and not re.search(r"\bcpu\b", text, re.I)):
+    if RUNNERS["gpu"].search(text) or (sure and not re.search(r"\b(?:cpu|builder)\b", text, re.I)):
         return Machine("device", frozenset(sure or named), processor, shown)
     if not text or UNKNOWN_TEXT in text:
         return Machine(

@@ -9,7 +9,7 @@ from itertools import pairwise
 from bot.detect.lexicon import parts_of
 from bot.workflows.judging.tables import OPTIONS, PROGRAMS, REMOTE, TEXT, WORDS
 from bot.workflows.planned import UNKNOWN_TEXT
-from bot.workflows.shell.command import CommandKind, program_name
+from bot.workflows.shell.command import CommandKind, program_name, python_operand
 
 
 class Purpose(Enum):
@@ -30,7 +30,7 @@ class Purpose(Enum):
 
 
 _VALUED_PIP_OPTIONS = ("-r", "-c", "-f", "-i", "-t", "--requirement", "--find-links", "--target", "--constraint")
-_LOCAL_PACKAGE = re.compile(r"\.{1,2}(?:/[\w./-]*)?(?:\[.*)?|[\w-]+/[\w./-]*(?:\[.*)?")
+_LOCAL_PACKAGE = re.compile(r"\.{1,2}(?:/[\w./-]*)?(?:\[.*)?|[\w-]+/[\w./-]*(?:\[.*)?|[^@]+@ ?\.[\w./-]*")
 _SOURCE = re.compile(r"(?:\.(?:c|cc|cpp|cxx|cu|hip|mm?|f90|o|metal|comp)|\uffff)$", re.I)
 _SYSTEM_FOLDERS = ("/usr/", "/opt/", "/bin/", "/etc/", "/sbin/", "C:", "c:")
 _TASK_RUNNERS = ("npm", "yarn", "pnpm", "bun", "just", "task", "hatch")
@@ -65,7 +65,8 @@ def purpose_of(words: tuple[str, ...], kind: CommandKind) -> Purpose:
 
 
 def _only_lists(program: str, words: Sequence[str]) -> bool:
-    return (program == "ctest" and "-N" in words) or (_is_make(program) and "-n" in words)
+    option = {"ctest": "-N", "tox": "-l", "nox": "-l"}.get(program, "-n" if _is_make(program) else None)
+    return option in words or (words[1:] in (("version",), ("help",)))
 
 
 def _tests_only_tooling(words: Sequence[str]) -> bool:
@@ -102,9 +103,9 @@ def _program(program: str, words: Sequence[str]) -> Purpose:
         return Purpose.OPAQUE if is_errand else Purpose.TESTS
     if program in ("tox", "nox"):
         sessions = [name for word in operands if word not in ("run", "r") for name in word.split(",")]
-        is_errand = bool(sessions) and all(says("chores", name) or name in ("build", "pre-commit") for name in sessions)
+        is_errand = bool(sessions) and all(map(_is_errand, sessions))
         return Purpose.NOTHING if is_errand else Purpose.TESTS
-    if program in ("pixi", "pdm", "poe") and (program == "poe" or operands[:1] == ["run"]):
+    if program in ("pixi", "pdm", "poe") and (program == "poe" or operands[:1] in (["run"], ["r"])):
         return _driver("task", operands[-1:])
     if program == "cmake":
         return _cmake(words)
@@ -122,16 +123,23 @@ def _program(program: str, words: Sequence[str]) -> Purpose:
     return _other_program(program, words)
 
 
+def _is_errand(session: str) -> bool:
+    is_build = (says("builds", session) or session.startswith(("package", "packaging"))) and not says("tests", session)
+    return is_build or says("chores", session) or session == "pre-commit"
+
+
 def _other_program(program: str, words: Sequence[str]) -> Purpose:
     if program in ("configure", "autogen.sh", "bootstrap", "ccmake"):
         return Purpose.CONFIGURES
-    if program == "julia":
-        return Purpose.TESTS if re.search(r"Pkg\.test|runtests", " ".join(words)) else Purpose.SCRIPT
+    if program in ("julia", "rscript"):
+        return Purpose.TESTS if TEXT["inline_tests"].search(" ".join(words)) else Purpose.SCRIPT
     if (says("chores", program) and not program.startswith("test")) or program.endswith((".run", ".appimage")):
         return Purpose.NOTHING
     is_built = "/" in words[0] and not words[0].startswith(_SYSTEM_FOLDERS) and not says("builds", program)
     if (is_built and not TEXT["installed"].search(words[0])) or words[1:2] == ("launch",):
-        return Purpose.TESTS if says("tests", program) else Purpose.RUNS
+        if says("tests", program):
+            return Purpose.TESTS
+        return Purpose.OPAQUE if TEXT["tooling"].search(words[0]) else Purpose.RUNS
     return Purpose.OPAQUE
 
 
@@ -164,7 +172,8 @@ def _driver(program: str, operands: Sequence[str]) -> Purpose:
         if verbs[:1] == ["run"] and program in ("cargo", "bazel", "go", "swift", "dotnet"):
             return Purpose.RUNS
         if program in _TASK_RUNNERS and not says("builds", " ".join(verbs)):
-            return Purpose.NOTHING if says("chores", " ".join(verbs)) or verbs in ([], ["ci"]) else Purpose.OPAQUE
+            installs = not verbs or (program, *verbs) == ("npm", "ci")
+            return Purpose.NOTHING if says("chores", " ".join(verbs)) or installs else Purpose.OPAQUE
     is_chore = verbs and all(says("chores", verb) and verb != "install" for verb in verbs[: None if is_make else 1])
     return Purpose.NOTHING if is_chore else Purpose.COMPILES
 
@@ -186,9 +195,9 @@ def _installer(program: str, words: Sequence[str]) -> Purpose:
 
 
 def _python(words: Sequence[str]) -> Purpose:
-    at = next((at for at, word in enumerate(words) if at and (word[:1] != "-" or word in ("-m", "-c", "-"))), None)
+    at = python_operand(words)
     if at is None or words[at] in ("-c", "-"):
-        return Purpose.NOTHING
+        return Purpose.TESTS if TEXT["inline_tests"].search(" ".join(words)) else Purpose.NOTHING
     if words[at] != "-m":
         return _python_script(words[at], words[at + 1 :])
     module, *rest = words[at + 1 :] or [""]
@@ -206,7 +215,8 @@ def _python_script(path: str, arguments: Sequence[str]) -> Purpose:
     if name == "setup.py":
         builds = any(word.startswith(("build", "bdist", "install", "develop")) for word in arguments)
         return Purpose.TESTS if "test" in arguments else Purpose.PACKAGES if builds else Purpose.NOTHING
-    if name.startswith("test") or "--test" in arguments:
+    is_tool = TEXT["tooling"].search(path) and says("chores", name)
+    if (name.startswith("test") and not is_tool) or "--test" in arguments:
         return Purpose.TESTS
     if says("chores", name):
         return Purpose.CONFIGURES

@@ -15,9 +15,9 @@ from bot.workflows.planned import UNKNOWN_TEXT
 _LONGEST_VALUE = 2000
 _SETTING = re.compile(r"(?:-D|--?|/p:)?([A-Za-z_][\w./:-]{0,100}?)(?::[A-Z]{4,8})?=(.*)", re.S)
 _LEFT_OUT = re.compile(r"\bnot\s+\(?[\w ]{1,60}?(?=\band\b|\)|$)|(?<![\w-])[-!~]\w+")
-_LEAVES_OUT_GPUS = re.compile(r"\bnot\s+\(?(?:(?:requires?|needs?|uses?)_)?(?:gpu|cuda)\b", re.I)
+_LEAVES_OUT_GPUS = re.compile(r"\bnot\s+(?:\((?:\w+ or ){0,9})?(?:(?:requires?|needs?|uses?)_)?(?:gpu|cuda)\b", re.I)
 _ONLY_CPU = re.compile(r"(?:^|[-_/])cpu(?:[-_]?only|[-_]tests?)?(?:/|\.py$|$)", re.I)
-_ALL_GPU_TESTS = re.compile(r"(?:^|/)(?:gpu|cuda)[/*]*$", re.I)
+_ALL_GPU_TESTS = re.compile(r"(?:^|[/|,:(])[.*^_]*(?:requires[-_])?(?:gpu|cuda)[/*.$_]*(?:[|,:)]|$)", re.I)
 
 
 class BackendClue(NamedTuple):
@@ -46,7 +46,11 @@ class SwitchReader:
         """Whether a test command picks only the processor's tests, or leaves out all of the GPU's."""
         picked = []
         for before, word in pairwise(words):
-            if not _is_left_out(before, word):
+            option, _, value = word.partition("=")
+            if OPTIONS["filtering"].fullmatch(option):
+                if _ALL_GPU_TESTS.search(",".join(_left_out_by(option, value))):
+                    return True
+            elif not _is_left_out(before, word):
                 picked += [word.rpartition("=")[2]] if word[:1] != "-" or "=" in word else []
             elif _ALL_GPU_TESTS.search(word.rpartition("=")[2]):
                 return True
@@ -82,13 +86,16 @@ class SwitchReader:
                 yield from [_CPU] if _LEAVES_OUT_GPUS.search(word) else self.in_text(_LEFT_OUT.sub(" ", word))
             elif found := _SETTING.fullmatch(word):
                 yield from self.in_setting(found[1], found[2])
-                yield from self._features(found[1]) if word[:2] == "-D" and SETTINGS["on"].fullmatch(found[2]) else ()
+                yield from self._features(found[1], found[2]) if word[:2] == "-D" else ()
             elif word.startswith("--") or word in ("-tags", "-F") or word[:1] in "+~":
                 yield from self._flag(word, after)
             else:
                 yield from self.in_text(word)
 
-    def _features(self, name: str) -> list[BackendClue]:
+    def _features(self, name: str, value: str) -> list[BackendClue]:
+        if not SETTINGS["on"].fullmatch(value):
+            archs = (clue for clue in self.in_setting(name, value) if clue.kind == "arch")
+            return [BackendClue("feature", clue.backend) for clue in archs]
         parts = _telling(name)
         named = () if any(map(SETTINGS["negating"].fullmatch, parts)) else map(self._catalogue.resolve, parts[1:-1])
         return [BackendClue("feature", backend) for backend in named if backend]
@@ -97,7 +104,7 @@ class SwitchReader:
         name = "features" if word == "-F" else word.lstrip("-+~")
         if word[:1] == "~":
             return self.in_setting(name, "off") if name.isalpha() else ()
-        if name in ("cpu", "cpu-only", "cpu_only"):
+        if re.fullmatch("cpu(?:[-_]only)?|(?:no|skip|without|disable)[-_]?gpus?(?:[-_]tests)?", name):
             return (_CPU,)
         is_boolean = SETTINGS["on"].fullmatch(after) or SETTINGS["off"].fullmatch(after)
         takes_value = after[:1] not in ("", "-") and (is_boolean or not self._switched(_telling(name)))
@@ -113,7 +120,9 @@ class SwitchReader:
     def _read_setting(self, name: str, value: str) -> tuple[BackendClue, ...]:
         value = value.strip().strip("'\"")[:_LONGEST_VALUE]
         if name.endswith("_VISIBLE_DEVICES") and value in ("", "-1", "void", "none"):
-            return (_CPU,)
+            # HIP obeys CUDA's variable too, but each other vendor's hides only its own devices.
+            hidden = set(self._catalogue.named_in(name)) - self._catalogue.lenders
+            return tuple(BackendClue("off", backend, f"{name}=") for backend in hidden) or (_CPU,)
         if TEXT["simulators"].search(name) and SETTINGS["on"].fullmatch(value):
             return (_CPU,)
         if re.search(r"(?:^|[\s;=])(?:-D\w|--\w)|^[\w.]+=", value):
@@ -156,10 +165,15 @@ class SwitchReader:
             return [_CPU]
         if TEXT["cpu_only"].search(value):
             return [_CPU]
-        if not SETTINGS["selecting"].fullmatch(key):
+        if not SETTINGS["selecting"].fullmatch(key) and parts[-2:] != ["programming", "model"]:
             return self.in_text(_LEFT_OUT.sub(" ", value))
         # A compiler is named by its file, whichever toolkit's folder holds it.
         clues = self.in_text(value.rpartition("/")[2] if key in ("compiler", "cxx", "cc") else value)
+        # SYCL_TARGET=NVIDIA names the hardware for that backend.
+        if key in ("target", "targets") and self._catalogue.portable.intersection(
+            self._catalogue.named_in(parts[-2:][0])
+        ):
+            return []
         if backend := self._catalogue.resolve(value) if key not in ("compiler", "cxx", "cc") else None:
             return [BackendClue("on", backend, written)]
         # A list of architectures names the hardware, which several backends can target.
@@ -173,7 +187,14 @@ class SwitchReader:
 
 
 def _is_left_out(before: str, word: str) -> bool:
-    return before in ("-E", "-LE") or any(map(OPTIONS["excluding"].fullmatch, (before, word.partition("=")[0])))
+    return any(map(OPTIONS["excluding"].fullmatch, (before, word.partition("=")[0])))
+
+
+def _left_out_by(option: str, value: str) -> list[str]:
+    """GoogleTest has one minus before all such patterns, and Bazel one before each."""
+    if option == "--gtest_filter":
+        return value.partition("-")[2].split(":")
+    return [tag[1:] for tag in value.split(",") if tag.startswith("-")]
 
 
 def _telling(name: str) -> list[str]:

@@ -9,7 +9,7 @@ from bot.detect.catalogue import Catalogue
 from bot.workflows.by_name import NameReading
 from bot.workflows.judging.evidence import JobEvidence
 from bot.workflows.judging.machines import Machine
-from bot.workflows.judging.purposes import Purpose
+from bot.workflows.judging.purposes import Purpose, says
 
 # A GPU runner whose make nothing shows is nearly always NVIDIA's.
 _USUAL_GPU = "cuda"
@@ -30,7 +30,7 @@ class JobTargets:
         """The runner, with what its container, its probes and remote services add."""
         runner, found = self.runner, self.evidence
         vendors = frozenset(found.devices & self.catalogue.backends.keys())
-        if "gpus" in found.remote:
+        if "gpus" in found.remote and not found.only_queues:
             return replace(runner, kind="device", vendors=vendors, label="a remote GPU")
         if found.devices and runner.kind not in ("plain", "mac"):
             label = runner.label if runner.kind != "unknown" else "a runner with a GPU"
@@ -40,8 +40,28 @@ class JobTargets:
         return runner
 
     @cached_property
+    def is_analysis(self) -> bool:
+        """ "Format tests" on a GPU are tests of a number format."""
+        tests = self.machine.kind == "device" and says("tests", self.name.text) and self.evidence.does(Purpose.TESTS)
+        return self.evidence.analyses or (self.name.is_analysis and not tests)
+
+    @cached_property
     def is_chore(self) -> bool:
-        return self.evidence.analyses or self.name.is_analysis or not self.evidence.work
+        return self.is_analysis or not self.evidence.work
+
+    @cached_property
+    def may_have_device(self) -> bool:
+        """Whether a runner whose labels name no device may still have one."""
+        machine, found = self.machine, self.evidence
+        # A pool with a name of its own may be a builder, but then the job would build something.
+        is_test_pool = machine.kind == "other" and bool(machine.label) and not found.does(Purpose.COMPILES)
+        return (machine.kind in ("own", "unknown") or is_test_pool) and not found.only_queues
+
+    @cached_property
+    def expects_gpu(self) -> bool:
+        """Its runner may have a GPU, and its name or its tests ask for one."""
+        asks = self.name.is_for_gpu or self.evidence.asks_for_gpu
+        return asks and self.may_have_device and bool(self.evidence.does(Purpose.TESTS))
 
     @cached_property
     def named(self) -> frozenset[str]:
@@ -68,6 +88,7 @@ class JobTargets:
             chosen = self.named & hinted & (found.software | found.maybe_on.keys())
         else:
             chosen = self._on_device(hinted) if machine.kind == "device" else self._without_device(hinted)
+            chosen = chosen or (self._on_device(hinted) if self.expects_gpu else set())
         # On AMD's hardware, or in a HIP build, "cuda" is the name that HIP borrows.
         if machine.kind == "device" and chosen & self.catalogue.borrowed_by(machine.vendors) - machine.vendors:
             return frozenset(chosen - self.catalogue.borrowed_by(machine.vendors) | machine.vendors)
@@ -79,9 +100,10 @@ class JobTargets:
             return interfaces
         if self.machine.vendors:
             return vendors & self.named or vendors
-        hinted = hinted - self.catalogue.borrowed_by(hinted)
-        usual = {_USUAL_GPU} & self.catalogue.backends.keys() - self._off
-        return self.named or self.handed or (hinted if len(hinted) == 1 else usual if not hinted else usual & hinted)
+        hinted = (hinted & (GPU_MAKES | self.catalogue.portable)) - self.catalogue.borrowed_by(hinted)
+        is_another_make = hinted & GPU_MAKES and _USUAL_GPU not in hinted
+        usual = set() if is_another_make else {_USUAL_GPU} & self.catalogue.backends.keys() - self._off
+        return self.named or self.handed or (hinted if len(hinted) == 1 else usual)
 
     def _without_device(self, hinted: Set[str]) -> Set[str]:
         found = self.evidence
@@ -91,7 +113,9 @@ class JobTargets:
         tested = {backend for work in found.does(Purpose.TESTS, Purpose.RUNS) for backend in work.named}
         if chosen := hinted & found.software & (tested | found.maybe_on.keys()):
             return chosen
-        compiles = found.does(Purpose.COMPILES) or (found.archs and found.does(Purpose.PACKAGES))
+        compiles = found.does(Purpose.COMPILES) or (
+            (found.archs or self.name.activity == "build") and found.does(Purpose.PACKAGES)
+        )
         if compiles and (toolkits := found.toolkits & hinted - self.catalogue.portable):
             return toolkits - self.catalogue.borrowed_by(toolkits)
         if self.machine.kind in ("own", "unknown") and len(likely := hinted - self.catalogue.borrowed_by(hinted)) == 1:

@@ -36,7 +36,7 @@ class Weighing(JobTargets):
         return claims | {backend: claim for backend in processors if (claim := self._processor_claim(backend))}
 
     def suspects(self) -> frozenset[str]:
-        if self.evidence.analyses or self.name.is_analysis:
+        if self.is_analysis:
             return frozenset()
         named = frozenset(self.name.suspects) - self._off - HOSTS
         own = named if self.name.names_it_itself else frozenset()
@@ -59,13 +59,8 @@ class Weighing(JobTargets):
 
     def _is_named_as_test(self, work: JobWork) -> bool:
         step = work.step.name
-        by_step = (
-            says("tests", step)
-            and not says("chores", step)
-            and not says("builds", step)
-            and "check" not in step.lower()
-        )
-        return by_step or (self.name.activity == "test" and not step)
+        by_file = work.purpose is Purpose.OPAQUE and _names_a_test(work.what.rpartition("/")[2])
+        return _names_a_test(step) or by_file or (self.name.activity == "test" and not step)
 
     @cached_property
     def _unread_tests(self) -> list[JobWork]:
@@ -118,8 +113,8 @@ class Weighing(JobTargets):
             return BackendClaim(JobLevel.TESTED, tests, f"It runs {_main(tests).what} on {device}")
         if device and unread and (kind == "device" or "self-hosted" in device):
             return BackendClaim(JobLevel.TESTED, unread, f"It is named as a test and runs on {device}", by_name=True)
-        if self._is_surely_named_as_test and (work := {"unknown": tests or unread, "own": tests}.get(kind)):
-            why = "It is named as a test, and its runner may have a device"
+        if work := self._tests_on_unknown_hardware(backend, tests, unread):
+            why = "It is meant to test a device, and its runner may have one"
             return BackendClaim(JobLevel.TESTED, work, why, by_name=True)
         switch = self.evidence.on.get(backend) or self.evidence.maybe_on.get(backend)
         if builds := self._builds(backend, switched=bool(switch)):
@@ -130,6 +125,16 @@ class Weighing(JobTargets):
                 JobLevel.BUILT, unread, "Its steps cannot be read, so it counts as a build", by_name=True
             )
         return None
+
+    def _tests_on_unknown_hardware(self, backend: str, tests: list[JobWork], unread: list[JobWork]) -> list[JobWork]:
+        """The tests that count although the runner's labels name no device."""
+        kind = self.machine.kind
+        if not self.may_have_device:
+            return []
+        if self._is_surely_named_as_test and kind != "other":
+            return tests or (unread if kind == "unknown" else [])
+        is_meant = self.expects_gpu or (backend in self.named and self.name.names_it_itself)
+        return [work for work in tests if work.purpose is Purpose.TESTS and is_meant and self.name.activity != "build"]
 
     def _builds(self, backend: str, *, switched: bool) -> list[JobWork]:
         found = self.evidence
@@ -174,6 +179,10 @@ class Weighing(JobTargets):
         if builds and not self.name.is_chore and (found.does(Purpose.COMPILES) or self.name.activity):
             return BackendClaim(JobLevel.BUILT, builds, "It builds, but runs no tests on that processor")
         return None
+
+
+def _names_a_test(name: str) -> bool:
+    return says("tests", name) and not says("chores", name) and not says("builds", name) and "check" not in name.lower()
 
 
 def _main(tests: list[JobWork]) -> JobWork:

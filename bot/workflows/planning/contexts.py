@@ -106,7 +106,7 @@ def _github(event: Event, inputs: Mapping[str, Any], name: str) -> OpenObject:
     elif event.name == "workflow_dispatch":
         payload.update(ref=ref, inputs={key: to_text(value) for key, value in inputs.items()})
     elif event.name == "push":
-        payload.update(ref=ref, deleted=False)
+        payload.update(ref=ref, deleted=False, head_commit=OpenObject(message=or_unknown(event.text)))
     elif event.name == "workflow_run":
         payload["workflow_run"] = OpenObject(
             event=or_unknown(event.started_by), head_branch=or_unknown(event.head_branch)
@@ -136,6 +136,8 @@ def _pull_request_payload(event: Event, home: OpenObject) -> dict[str, Any]:
     pull = OpenObject(
         number=or_unknown(event.number),
         draft=or_unknown(event.draft),
+        title=or_unknown(event.text),
+        body=or_unknown(event.text),
         state="closed" if closed else "open",
         merged=UNKNOWN if closed else False,
         labels=UNKNOWN if event.labels is None else [OpenObject(name=label) for label in event.labels],

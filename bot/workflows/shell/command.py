@@ -1,6 +1,6 @@
 """What the shell reading gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -48,6 +48,14 @@ class JobCommands:
     # The repository's files that were followed.
     files: frozenset[str] = frozenset()
     problems: tuple[Problem, ...] = ()
+
+
+def python_operand(words: Sequence[str]) -> int | None:
+    """Where a Python command has its script, or the -m, -c or - that takes the script's place."""
+    for at, word in enumerate(words[1:], 1):
+        if (word[:1] != "-" or word in ("-m", "-c", "-")) and words[at - 1] not in ("-W", "-X"):
+            return at
+    return None
 
 
 @lru_cache(4096)

@@ -25,7 +25,7 @@ def windows_as_bash(text: str, *, cmd: bool) -> str:
     lines = []
     depth = 0
     for line in _without_passages(_logical_lines(text, continued)):
-        line = line.removeprefix("@") if cmd else line
+        line = line.removeprefix("@") if cmd else line.replace('`"', "")
         bare = _QUOTED.sub("", line).partition("#")[0]
         is_block = _BLOCK_WORD.match(line.lstrip(closer + " "))
         command = _windows_command(_block_body(line, cmd=cmd) if is_block else line, cmd=cmd)

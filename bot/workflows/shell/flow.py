@@ -30,6 +30,7 @@ MAX_STATEMENTS = 20_000
 _MAX_OPEN_STATEMENTS = 90
 _VARIABLES_PER_STATEMENT = 200
 _HARMLESS = tuple((Plain(word),) for word in ("true", ":", "echo"))
+_FAILED_ONLY = tuple((Plain(word),) for word in ("--last-failed", "--lf", "--rerun-failed"))
 
 Truth = bool | None
 
@@ -196,7 +197,8 @@ class ScriptWalker(ABC):
         return self._tolerating(lambda: self._chain(chain), ignored)
 
     def _chain(self, chain: AndOr) -> Truth:
-        status = self._tolerating(lambda: self.statement(chain.first), masked=chain.rest[0][0] == "||")
+        masked = chain.rest[0][0] == "||" and not _tries_again(chain)
+        status = self._tolerating(lambda: self.statement(chain.first), masked=masked)
         # After `make && make test` a passing job has run both, but not after `[ -f x ] && make`.
         asked = _is_test(chain.first) or any(sign == "||" for sign, _ in chain.rest[:-1])
         for sign, statement in chain.rest:
@@ -269,6 +271,16 @@ def _is_test(statement: Statement) -> bool:
     return isinstance(statement, Pipeline) or (
         isinstance(statement, Simple) and any(word in asking for word in statement.words[:1])
     )
+
+
+def _tries_again(chain: AndOr) -> bool:
+    """In `pytest || pytest --last-failed` the last try decides."""
+    first, last = chain.first, chain.rest[-1][1]
+    if not isinstance(first, Simple) or not isinstance(last, Simple):
+        return False
+    tried, retried = (one.words[one.assignments :] for one in (first, last))
+    asks_for_failures = tried[:1] == retried[:1] and any(word in _FAILED_ONLY for word in retried)
+    return asks_for_failures or tried == retried
 
 
 def _is_question(statement: IfElse) -> bool:

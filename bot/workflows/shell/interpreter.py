@@ -11,7 +11,7 @@ from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
 from bot.workflows.shell.builtins import BUILTINS, within
 from bot.workflows.shell.calls import CallReader
 from bot.workflows.shell.cmake_presets import preset_commands
-from bot.workflows.shell.command import program_name
+from bot.workflows.shell.command import program_name, python_operand
 from bot.workflows.shell.dialects import dockerfile_as_bash, windows_as_bash
 from bot.workflows.shell.flow import MAX_STATEMENTS, TooMuchScript, Truth
 from bot.workflows.shell.launchers import read_launch
@@ -115,7 +115,7 @@ class Interpreter(CallReader):
     def _shell(self, words: Sequence[str]) -> None:
         windows = program_name(words[0]) in ("powershell", "pwsh")
         if program_name(words[0]) == "sbatch":
-            self._note(words, "launcher")
+            self._note((words[0], *self._batch_options(words), *words[1:]), "launcher")
         for at, word in enumerate(words[1:], 1):
             if word.lower() in ("-command", "--wrap") or (
                 word[:1] == "-" and word[1:].islower() and len(word) < 7 and "c" in word
@@ -132,6 +132,12 @@ class Interpreter(CallReader):
                 return
         text = self.expander.text(self.stdin) or self.piped or UNKNOWN_TEXT
         self.subshell(lambda: self._inline(words, text), self.state.child(()))
+
+    def _batch_options(self, words: Sequence[str]) -> list[str]:
+        """The options in a Slurm script's #SBATCH lines."""
+        paths = (self._scripts.find(word, self.state.folder, self.file) for word in words[1:] if word[:1] != "-")
+        text = self._scripts.read(path) if (path := next(filter(None, paths), None)) else ""
+        return " ".join(re.findall(r"(?m)^#SBATCH (.{0,200})", text or "")[:50]).split()
 
     def _open_file(self, words: Sequence[str], path: str) -> str | None:
         """The file's text. Where it cannot be had, the command is noted as unread."""
@@ -189,7 +195,7 @@ class Interpreter(CallReader):
                 self.state.arguments, self.state.private["BASH_SOURCE"] = outer
 
     def _python(self, words: Sequence[str]) -> None:
-        script = next((word for word in words[1:] if word[:1] != "-" or word in ("-m", "-c", "-")), "")
+        script = words[at] if (at := python_operand(words)) else ""
         name = posixpath.basename(script)
         # A test or a setup.py is known by its name, and reading it would only cost a request.
         is_driver = name.endswith(".py") and name != "setup.py" and not name.startswith("test_")

@@ -18,7 +18,7 @@ from bot.workflows.shell.state import ShellState
 
 # The inputs in which actions and other repositories' workflows take something to run.
 _SCRIPT_INPUT = re.compile(r"(?:[\w-]{0,40}[-_])?(?:script|commands?|cmd)|run", re.I)
-
+_BUILD_HOOK = re.compile(r"CIBW_BEFORE_(?:ALL|BUILD)(?:_LINUX)?")
 
 MAX_JOB_STATEMENTS = 100_000
 
@@ -69,8 +69,11 @@ def _steps(job: PlannedJob) -> Iterator[PlannedStep]:
             file = step.inputs.get("file") or f"{step.inputs.get('context', '.')}/Dockerfile"
             yield replace(step, run=" ".join([f"docker build -f '{file}'", *options]), shell="bash")
         elif action and action != "actions/github-script":
-            scripts = (value for name, value in step.inputs.items() if _SCRIPT_INPUT.fullmatch(name))
-            yield replace(step, run="\n".join(scripts), shell=step.inputs.get("shell", "bash"))
+            given = [value for name, value in step.inputs.items() if _SCRIPT_INPUT.fullmatch(name)]
+            given += [
+                value for name, value in step.env.items() if "cibuildwheel" in action and _BUILD_HOOK.fullmatch(name)
+            ]
+            yield replace(step, run="\n".join(given), shell=step.inputs.get("shell", "bash"))
         else:
             yield step
 

@@ -9,6 +9,7 @@ from bot.workflows.shell.syntax import ASSIGNMENT
 
 _CONTAINER_SWITCHES = (
     "--rm --init --privileged --tty --interactive --detach --read-only --nv --rocm --cleanenv --no-deps"
+    " --sig-proxy --no-healthcheck --build --quiet --remove-orphans --service-ports --contain --containall"
 )
 # The launcher -> its options that take a value.
 _LAUNCHERS = {
@@ -50,7 +51,10 @@ class Launch:
 
 
 def read_launch(words: Sequence[str]) -> Launch | None:
-    if (program := program_name(words[0])) not in _PROGRAMS:
+    program = program_name(words[0])
+    if program == "python" and len(words) > 3 and words[1] == "-m" and f"{words[2]} {words[3]}" in _LAUNCHERS:
+        return read_launch(words[2:])
+    if program not in _PROGRAMS:
         return None
     if program in _CONTAINERS:
         return _container(words)
@@ -78,8 +82,8 @@ def read_launch(words: Sequence[str]) -> Launch | None:
 
 
 def _container(words: Sequence[str]) -> Launch | None:
-    verb = next((at for at, word in enumerate(words[:6]) if word in ("run", "exec")), None)
-    if verb is None:
+    verb = next((at for at, word in enumerate(words[:8]) if word in ("run", "exec", "create")), None)
+    if verb is None or words[verb - 1] in ("volume", "network", "buildx", "manifest", "context"):
         return None
     variables = {}
     entry: tuple[str, ...] = ()

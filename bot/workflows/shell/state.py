@@ -13,7 +13,8 @@ ShellValue = str | tuple[str, ...]
 # The runner, an image or an action may have set these. Any other variable that the job does not set is empty.
 _SET_ELSEWHERE = re.compile(
     r"(?:GITHUB|RUNNER|CONDA|BASH|SLURM|OPT)\w*|\w*(?:HOME|PATH|ROOT|DIR|PREFIX|TOKEN|WORKSPACE)|\w*_(?:VERSION|KEY)"
-    r"|USER|E?UID|OSTYPE|HOSTNAME|SHELL|RANDOM|SECONDS|PIPESTATUS|VIRTUAL_ENV|OLDPWD|REPLY|[?!$-]|"
+    r"|USER|E?UID|OSTYPE|HOSTNAME|SHELL|RANDOM|SECONDS|PIPESTATUS|VIRTUAL_ENV|OLDPWD|REPLY|[?!$-]"
+    r"|GPUS|\w*(?:GPU|DEVICE)_(?:IDS?|INDEX)|\w+_VISIBLE_DEVICES|"
 )
 
 

@@ -114,6 +114,7 @@ def _read(name: str, workflow: str, catalogue: Catalogue) -> NameReading:
     )
 
 
+@lru_cache(maxsize=4096)
 def without_switched_off(text: str, catalogue: Catalogue) -> tuple[str, frozenset[str]]:
     """The text without phrases such as "no-cuda" and "USE_CUDA=0", and the backends that those name."""
     off: set[str] = set()
@@ -126,13 +127,14 @@ def without_switched_off(text: str, catalogue: Catalogue) -> tuple[str, frozense
     return _SWITCHED_OFF.sub(remove, text), frozenset(off)
 
 
+@lru_cache(maxsize=4096)
 def backends_named(name: str, catalogue: Catalogue) -> tuple[str, ...]:
     """In "cuda-x86" the processor is only the host, and in "nvidia-vulkan" the vendor only the device."""
-    for text in (_VENDOR.sub(" ", name), name):
+    for text in dict.fromkeys((_VENDOR.sub(" ", name), name)):
         # A word with other meanings, such as a number format's, counts only when it is the backend's own name.
-        signs = {sign.backend for sign in catalogue.lexicon.in_text(text) if not sign.hint}
+        signs = catalogue.lexicon.in_text(text)
         aliases = set(map(catalogue.resolve, re.findall(r"x86_64|[^\W_]+", text)))
-        named = tuple(backend for backend in catalogue.named_in(text) if backend in signs | aliases)
+        named = catalogue.in_order(sign.backend for sign in signs if not sign.hint or sign.backend in aliases)
         if catalogue.portable.intersection(named):
             words = _words(name.replace("(", " "))
             named = tuple(backend for backend in named if backend in catalogue.portable or backend in words)

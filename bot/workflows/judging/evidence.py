@@ -102,7 +102,7 @@ class EvidenceCollector:
         self._takes_cpu_wheels = self._takes_other_wheels = False
         self._commands = commands
         # Commands share their environments, so each is read once.
-        self._environments: dict[int, list[BackendClue]] = {}
+        self._environments: dict[int, tuple[BackendClue, ...]] = {}
 
     def collect(self) -> JobEvidence:
         job, found = self._job, self._found
@@ -199,28 +199,32 @@ class EvidenceCollector:
 
     def _command(self, command: ShellCommand) -> None:
         purpose = purpose_of(command.words, command.kind)
-        found = self._found
+        found, program = self._found, command.program
         if purpose is Purpose.PACKAGES and command.folder.startswith("/"):
             purpose = Purpose.INSTALLS
-        if command.kind == "function" and "pip" in command.program and "install" in command.program:
+        if command.kind == "function" and "pip" in program and "install" in program:
             found.pip_words.update(command.words[1:])
         if command.kind == "launcher":
             self._launcher(command)
-        elif PROGRAMS["probes"].fullmatch(command.program) and command.surely and not command.tolerated:
-            found.devices.update(clue.backend for clue in self._switches.in_text(command.program))
-        elif command.words[1:2] == ("-c",) and command.surely and not command.tolerated:
-            found.devices |= {""} if TEXT["inline_probe"].search(command.words[-1]) else set()
-        if command.program in ("uv", "pip") and command.surely:
+        elif purpose is Purpose.NOTHING and command.surely and not command.tolerated:
+            self._probe(command)
+        if program in ("uv", "pip") and command.surely:
             self._takes_cpu_wheels |= bool(TEXT["cpu_only"].search(" ".join(command.words)))
         if purpose is Purpose.INSTALLS:
             self._install(command)
         elif purpose is not Purpose.NOTHING:
             self._work(command, purpose)
-        elif command.program in ("wget", "curl", "git", "gh", "docker"):
+        elif program in ("wget", "curl", "git", "gh", "docker"):
             self._scan(text := " ".join(command.words))
             found.fetches_pull |= text.startswith("gh pr checkout") or (text.startswith("git ") and "pull/" in text)
             if command.words[:2] == ("docker", "pull"):
                 self._image(command.words[-1])
+
+    def _probe(self, command: ShellCommand) -> None:
+        if PROGRAMS["probes"].fullmatch(command.program):
+            self._found.devices.update(clue.backend for clue in self._switches.in_text(command.program))
+        elif "-c" in command.words and TEXT["inline_probe"].search(command.words[-1]):
+            self._found.devices.add("")
 
     def _launcher(self, command: ShellCommand) -> None:
         text = " ".join(command.words)

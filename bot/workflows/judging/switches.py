@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise, starmap
 from typing import Literal, NamedTuple
 
 from bot.detect.catalogue import Catalogue
@@ -39,8 +39,8 @@ class SwitchReader:
         self.in_words = lru_cache(4096)(self._read_words)
         self.in_text = lru_cache(8192)(self._read_text)
 
-    def in_settings(self, settings: Mapping[str, str]) -> list[BackendClue]:
-        return [clue for name, value in settings.items() for clue in self.in_setting(name, value)]
+    def in_settings(self, settings: Mapping[str, str]) -> tuple[BackendClue, ...]:
+        return tuple(dict.fromkeys(chain.from_iterable(starmap(self.in_setting, settings.items()))))
 
     def selects_no_device(self, words: Sequence[str]) -> bool:
         """Whether a test command picks only the processor's tests, or leaves out all of the GPU's."""

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from bot.config.problems import Problem
 from bot.workflows.planned import PlannedStep
@@ -16,7 +18,7 @@ from bot.workflows.planned import PlannedStep
 CommandKind = Literal["program", "script", "function", "unread", "launcher"]
 
 
-class ShellCommand(NamedTuple):
+class ShellCommand(Struct, frozen=True):
     # After expansion, without assignments and redirections. An unknown part is UNKNOWN_TEXT.
     words: tuple[str, ...]
     kind: CommandKind

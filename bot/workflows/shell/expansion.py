@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.workflows.planned import UNKNOWN_TEXT
 from bot.workflows.shell.conditions import glob_matches
@@ -16,15 +17,14 @@ _BLANKS_AS_NUL = str.maketrans(" \t\n", "\0\0\0")
 _SLICE = re.compile(r"(\d{1,4})(?::(\d{1,4}))?")
 
 
-@dataclass(slots=True)
-class Expander:
+class Expander(Struct):
     state: ShellState
     # Reads the commands of a $(...), and gives what they print.
     output_of: Callable[[Block], str]
 
     def text(self, word: ShellWord) -> str:
         """As in an assignment, where a value is not split."""
-        text = "".join(part.text if isinstance(part, Plain) else _joined(self._value(part)) for part in word)
+        text = "".join([part.text if isinstance(part, Plain) else _joined(self._value(part)) for part in word])
         return text if len(text) <= MAX_VALUE_CHARS else UNKNOWN_TEXT
 
     def fields(self, words: tuple[ShellWord, ...]) -> list[str]:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from msgspec import structs
+
 from bot.config.problems import Problem
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedStep
 from bot.workflows.shell.builtins import BUILTINS, within
@@ -209,7 +211,7 @@ class Interpreter(CallReader):
         self._note(words, "unread" if started is None else "script")
         for line, inner in started or ():
             self._note(inner, "program", surely=False)
-            self.commands[-1] = self.commands[-1]._replace(file=path, line=line)
+            self.commands[-1] = structs.replace(self.commands[-1], file=path, line=line)
 
     def _make(self, words: Sequence[str]) -> None:
         call = read_make_call(words)

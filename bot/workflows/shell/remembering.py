@@ -4,9 +4,9 @@ Matrix legs mostly call the same scripts in the same way, and reading each afres
 """
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
 
 from cachetools import LRUCache
+from msgspec import Struct, structs
 
 from bot.config.problems import Problem
 from bot.workflows.planned import PlannedStep
@@ -22,8 +22,7 @@ _MAX_READINGS_OF_A_CALL = 6
 _Values = Mapping[str, tuple[str | None, ShellValue | None]]
 
 
-@dataclass(frozen=True, slots=True)
-class CallReading:
+class CallReading(Struct, frozen=True):
     before: _Values
     after: ShellState
     commands: tuple[ShellCommand, ...]
@@ -116,7 +115,7 @@ class RememberingReader(StatementReader):
     def _unmask(self, start: int, end: int) -> None:
         """A later exit may be how the script reports a failure that it put aside."""
         self.commands[start:end] = [
-            one._replace(masked=False) if one.masked else one for one in self.commands[start:end]
+            structs.replace(one, masked=False) if one.masked else one for one in self.commands[start:end]
         ]
 
     def _replay(self, reading: CallReading) -> Truth:
@@ -134,8 +133,7 @@ class RememberingReader(StatementReader):
         if reading.may_exit_failing:
             self.note_failing_exit()
         self.commands += [
-            ShellCommand(words, kind, rebased(variables), surely, tolerated, self.step, file, line, folder, masked)
-            for words, kind, variables, surely, tolerated, _, file, line, folder, masked in reading.commands
+            structs.replace(one, variables=rebased(one.variables), step=self.step) for one in reading.commands
         ]
         state.exported = rebased(after.exported)
         state.private = {name: value for name, value in state.private.items() if name not in used}

@@ -27,6 +27,7 @@ MAX_NESTING = 30
 _Part = Plain | Parameter | Substitution | ArrayLiteral
 _BLANKS = re.compile(r"(?:[ \t\r]++|\\\n)*+(?:#[^\n]*+)?")
 _BARE = re.compile(r"""[^\s'"`$\\;&|<>()]+""")
+_WHOLE_WORD = re.compile(r"""[^\s'"`$\\;&|<>()]*+(?=[\s;&|)]|\Z)""")
 _IN_QUOTES = re.compile(r'[^"`$\\]+')
 _IN_BRACES = re.compile(r"""[^}'"`$\\]+""")
 _IN_HEREDOC = re.compile(r"[^`$\\]+")
@@ -85,13 +86,18 @@ class WordScanner(ABC):
 
     def word(self) -> ShellWord:
         """Empty when no word starts here."""
+        # Most words are plain text, and one match reads those.
+        if found := _WHOLE_WORD.match(self.text, self.at):
+            self.at = found.end()
+            return (Plain(found[0]),) if found[0] else ()
         parts: list[_Part] = []
         while True:
             if text := self.take(_BARE):
                 parts.append(Plain(text))
                 if text[-1] in "=@?*+!" and self.text.startswith("(", self.at):
                     parts.append(self._array() if text[-1] == "=" else self.parenthesised())
-            elif self.skip("<(") or self.skip(">("):
+            elif self.text.startswith(("<(", ">("), self.at):
+                self.at += 2
                 parts.append(self._substitution(quoted=True))
             elif special := self._special(quoted=False):
                 parts += special

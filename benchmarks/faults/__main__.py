@@ -55,6 +55,7 @@ def main() -> int:
         report = uvloop.run(run_trial(plan, directory, postgres, Progress().show))
     print(f"{report.events.total()} events in {report.rounds} rounds: {counts(report.events)}")
     print(f"Faults: {counts(report.faults)}\nEffects: {counts(report.effects)}")
+    print(f"Stories: {counts(report.stories)}")
     print(f"Excused {report.excused.total()} of {report.commands} commands: {counts(report.excused)}")
     print("\n\n".join(report.problems) or "No difference.")
     return 1 if report.problems else 0

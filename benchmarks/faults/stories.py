@@ -27,7 +27,7 @@ class Stories:
         self._random = random.Random(f"{seed} {flow}")
         self._flow, self._repo = flow, repo
         self._serials = itertools.count(1)
-        self._is_first = True
+        self.told = 0
         self._story = self._begin()
 
     def next_round(self, *, may_begin: bool) -> list[Event]:
@@ -35,7 +35,6 @@ class Stories:
             return burst
         if not may_begin:
             return []
-        self._is_first = False
         self._story = self._begin()
         return next(self._story)
 
@@ -53,10 +52,11 @@ class Stories:
             "rebase": self._rebase,
             "pick-and-revert": self._pick_and_revert,
         }
-        return tellers[self._flow]()
+        yield from tellers[self._flow]()
+        self.told += 1
 
     def _detour(self, odds: float = 0.5) -> bool:
-        return not self._is_first and self._random.random() < odds
+        return self.told > 0 and self._random.random() < odds
 
     def _expect(self, pull: PullHandle, holds: object, what: str) -> None:
         said = "\n".join(comment.body for comment in pull.comments)
@@ -156,6 +156,7 @@ class Stories:
         self._expect(pull, is_queued(pull), "queued")
         yield [on_pull("merge group", number, "", PullHandle.merge_group)]
         yield [on_pull("queue merges it", number, "", finish_in_queue)]
+        self._expect(pull, any(reply.body.startswith("**Merged**") for reply in pull.comments), "said to be merged")
 
     def _rebase(self) -> Story:
         number = self._next_number

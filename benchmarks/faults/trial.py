@@ -58,6 +58,8 @@ class Report:
     excused: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     effects: Counter[str] = field(default_factory=Counter)
+    # By flow, the stories that reached their end in both worlds.
+    stories: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
 
 
@@ -79,13 +81,14 @@ class Trial:
         while len(report.problems) < MOST_PROBLEMS and (events := self._next_events()):
             await self._round(events)
             self._compare({event.number for event in events if event.repo == PROJECT}, events)
-        events = self._script.last_round()
-        await self._round(events)
+        if events := self._script.last_round():
+            await self._round(events)
         self._compare({pull.number for pull in self._calm[PROJECT].repo.pulls}, events)
         if report.excused.total() > MOST_EXCUSED * max(report.commands, FEWEST_FOR_A_SHARE):
             report.problems.append(f"{report.excused.total()} of {report.commands} commands were refused")
         report.problems += _unexpected_errors(self._world.log) + self._world.errors
         report.problems += [repr(error) for error in self._world.api.exceptions]
+        report.stories.update({flow: stories.told for flow, stories in self._stories.items()})
         for view in self._stormy.values():
             report.effects += _effects_in(view.repo)
         return report

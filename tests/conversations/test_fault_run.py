@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.faults import events
 from benchmarks.faults.calm import calm_views, play_calmly
+from benchmarks.faults.flows import FLOWS
 from benchmarks.faults.oracle import differences
 from benchmarks.faults.project import PROJECT
 from benchmarks.faults.trial import SHORT, run_trial
@@ -21,6 +22,7 @@ async def test_faults_change_nothing_but_what_is_refused_aloud(tmp_path):
     with throwaway_postgres() if ON_POSTGRES else contextlib.nullcontext() as postgres:
         report = await run_trial(SHORT, tmp_path, postgres)
     assert not report.problems, "\n\n".join(report.problems)
+    assert report.stories == dict.fromkeys(FLOWS, 1)
     assert {"merges", "dispatches", "tag pushes", "enqueues", "rebases", "reverts", "cherry-picks"} <= {*report.effects}
     assert report.faults["trailing reads"]
     assert any(count for fault, count in report.faults.items() if fault.startswith("kill"))

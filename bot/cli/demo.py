@@ -15,6 +15,7 @@ from bot.sandbox import World
 from bot.sandbox.story import FILES, Step, play
 
 _MARKERS = re.compile(r" ?<!--.*?-->|</?details>|</summary>")
+_FOLDED = re.compile(r"(?<=</summary>).*?</details>", re.DOTALL)
 _COLORS = {"success": "green", "action_required": "yellow", "failure": "red"}
 
 
@@ -43,7 +44,7 @@ def _view(step: Step, *, first: bool) -> Group:
     state = (pull.check.conclusion or pull.check.status) if pull.check else "none"
     # The evidence is folded away on GitHub, and the same at every step.
     comment = pull.sticky or ""
-    comment = comment if first else re.sub(r"(?s)<details>.*?</details>", "", comment)
+    comment = comment if first else _FOLDED.sub("", comment)
     return Group(
         Text.assemble("Labels: ", (", ".join(sorted(pull.labels)) or "none", "cyan")),
         Text.assemble("Check:  ", (state, _COLORS.get(state, "blue"))),
@@ -53,5 +54,5 @@ def _view(step: Step, *, first: bool) -> Group:
 
 
 def _panel(title: str, body: str) -> Panel:
-    text = _MARKERS.sub("", body).replace("<summary>", "▸ ")
+    text = _MARKERS.sub("", body).replace("<summary>", "▸ ").replace("<code>", "`").replace("</code>", "`")
     return Panel(Markdown(text, hyperlinks=True), title=title, title_align="left", border_style="dim")

@@ -5,8 +5,10 @@ from tests.scenarios import pulls
 async def test_therock_4001_names_the_one_architecture_that_was_added(repo):
     pr = await pulls.therock_4001(repo)
     assert pr.labels == {"backend: rocm"}
-    assert "**ROCm (gfx900): 2 of 2 checks still open**" in pr.sticky
-    assert "verify the PyTorch build for gfx900: comment `@backendbot verify release`" in pr.item("release").text
+    assert "**0 of 1 backend proved, 1 other item open**" in pr.sticky
+    assert "**ROCm** (gfx900)" in pr.item("rocm-tests").text
+    assert "verify the PyTorch build for gfx900: a maintainer can start it" in pr.item("release").text
+    assert "`@backendbot verify release`" in pr.item("release").text
     assert "gfx906" not in pr.sticky
 
 
@@ -25,7 +27,7 @@ async def test_therock_4001_plays_from_label_to_merge(world):
         ("running", "running", "in_progress"),
         ("passed", "passed", "success"),
     ]
-    assert "(built; not shown to run on hardware)" in pr.item("rocm-tests").text
+    assert "built; not shown to run on hardware" in pr.item("rocm-tests").text
     assert "Merged" in pr.replies()[-1]
     assert pr.merged
 

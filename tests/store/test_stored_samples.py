@@ -149,6 +149,24 @@ async def test_the_comments_of_version_1_are_read_back(world, repo):
     assert "asked the owners already" in pr.reply()
 
 
+async def test_a_comment_of_version_1_is_rewritten_in_place_with_its_ticks(world, repo):
+    sample = json.loads((SAMPLES / "v1-ticked-comment.json").read_text(encoding="utf-8"))
+    await repo.commit(sample["files"])
+    world.webhooks.hold()
+    pr = await repo.open_pr(sample["change"])
+    sticky = await pr.comment(sample["sticky"], by=world.github.apps.own.bot)
+    for row in sample["records"]:
+        place = (repo.state.id, f"pull/{pr.number}", row["kind"], row["key"])
+        await world.bot.services.store.put_record(*place, json.dumps(row["value"]))
+    await pr.run_ci({"cuda test": "success"})
+    await world.release()
+    assert [comment.id for comment in pr.comments] == [sticky.id]
+    assert "**1 of 1 backend proved, 1 other item open**" in pr.sticky
+    assert (pr.item("gpu").ticked, pr.item("bench").ticked) == (True, False)
+    await pr.tick("bench")
+    assert pr.check.conclusion == "success"
+
+
 @pytest.mark.settings(sweep_seconds=300)
 async def test_a_sweep_keeps_the_failed_webhooks_of_version_1(world, repo):
     stored = (SAMPLES / "v1-redelivery.json").read_text(encoding="utf-8")

@@ -72,7 +72,7 @@ async def _hold_ci_labels(visit: Visit, plan: LabelPlan) -> tuple[LabelPlan, lis
     held = [name for name in plan.add if (pull.from_fork or pull.draft) and await starts_ci(visit, name)]
     if not held:
         return plan, []
-    until = "a writer names this fork's commit" if pull.from_fork else "this is ready for review"
+    until = "a maintainer names this fork's commit" if pull.from_fork else "this is ready for review"
     how = f": {visit.quote_command('label', join_words(tuple(held[:5])), pull.head_sha)}" if pull.from_fork else ""
     known = all([await is_known_to_start_ci(visit, name) for name in held])
     effect = "would start CI" if known else f"may start CI ({await why_any_label_may_start_ci(visit)})"

@@ -28,7 +28,7 @@ async def verify(pr, words="", by=None):
 async def test_the_first_comment_waits_for_the_jobs_that_the_triggers_predict(world, repo):
     await repo.commit(workflow("gpu.yml", {"gpu": cuda_tests()}))
     pr = await repo.open_pr(KERNEL)
-    assert "waiting for `gpu.yml` to start" in text(pr)
+    assert "**CUDA**: waiting for `gpu.yml` <!--" in text(pr)
     await world.advance(301)
     assert pr.item("cuda-tests").state == "open"
     assert "`gpu.yml` did not start" in text(pr)

@@ -18,8 +18,7 @@ async def test_built_is_told_from_tested(repo):
     pr = await repo.open_pr(HIP_KERNEL)
     await pr.run_ci({"build (linux.test-runner.8x)": "success"}, name="ROCm")
     assert pr.item("rocm-tests").state == "passed"
-    assert "ROCm builds: " in pr.item("rocm-tests").text
-    assert "(built; not shown to run on hardware)" in pr.item("rocm-tests").text
+    assert "**ROCm** built; not shown to run on hardware: " in pr.item("rocm-tests").text
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ async def test_or_a_writer_must_confirm_it(repo):
     await with_release_item(repo, workflow=RELEASE_OF_A_COMMIT)
     pr = await repo.open_pr(skipping("gfx900"))
     await pr.comment((await finished(repo, pr.branch)).url)
-    assert f"a writer confirms with `@backendbot check release {pr.head}`" in pr.item("release").text
+    assert f"A maintainer confirms with `@backendbot check release {pr.head}`" in pr.item("release").text
     repo.user("author", role="read")
     await pr.comment("@backendbot check release")
     assert "Only a writer can confirm" in pr.reply()
@@ -81,4 +81,4 @@ async def test_a_title_that_the_author_chose_vouches_for_nothing(repo):
     pr = await repo.open_pr(skipping("gfx900"), by=repo.contributor)
     run = await pr.run_ci({"a": "success"}, workflow="release.yml", event="pull_request_target", title=pr.head)
     await pr.comment(run.url)
-    assert "a writer confirms" in pr.item("release").text
+    assert "A maintainer confirms" in pr.item("release").text

@@ -216,7 +216,7 @@ async def test_an_outsider_cannot_pass_on_a_build_by_deleting_the_tests(repo):
     await repo.commit({".github/workflows/gpu.yml": f"name: CUDA tests\n{CALLER}"})
     pr = await repo.open_pr(KERNEL | {".github/workflows/gpu.yml": None}, by=repo.contributor)
     await pr.run_ci({"cuda build": "success"})
-    assert "a writer confirms" in pr.item("cuda-tests").text
+    assert "A maintainer confirms" in pr.item("cuda-tests").text
 
 
 async def test_a_forks_follow_on_must_be_told_by_its_title(repo):

@@ -11,7 +11,7 @@ def stickies(pr):
 async def test_one_comment_is_edited_in_place(repo):
     pr = await repo.open_pr(KERNEL)
     first = pr.sticky_comment.id
-    assert f"**CUDA: 1 of 1 check still open** at `{pr.head[:7]}`" in pr.sticky
+    assert f"**0 of 1 backend proved** at `{pr.head[:7]}` · advisory, does not block merging" in pr.sticky
     await pr.push(HIP_KERNEL)
     assert [comment.id for comment in stickies(pr)] == [first]
     assert set(pr.items) == {"cuda-tests", "rocm-tests"}

@@ -47,7 +47,7 @@ async def test_a_repository_adds_a_backend_of_its_own(repo):
     await repo.configure("backends: {dsp: {name: Signal DSP, paths: 'dsp/**'}}")
     pr = await repo.open_pr({"dsp/fir.c": "int fir;\n"})
     assert pr.labels == {"backend: dsp"}
-    assert "Signal DSP builds" in pr.item("dsp-tests").text
+    assert "**Signal DSP**" in pr.item("dsp-tests").text
 
 
 async def test_a_pull_request_cannot_bring_its_own_policy(repo):
@@ -89,7 +89,7 @@ async def test_the_comment_can_be_turned_off(repo):
     await repo.configure("comment: false")
     pr = await repo.open_pr(KERNEL)
     assert (pr.labels, pr.sticky) == ({"backend: cuda"}, None)
-    assert "CUDA builds" in pr.check.summary
+    assert "**CUDA**" in pr.check.summary
 
 
 async def test_a_dry_run_writes_only_a_neutral_check(world, repo):

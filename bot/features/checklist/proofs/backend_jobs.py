@@ -17,6 +17,7 @@ from bot.features.checklist.rules.items import ItemState, Status
 from bot.features.checklist.rules.records import RouteTaken
 from bot.features.checklist.rules.route_text import offer, refusal
 from bot.features.checklist.rules.start_request import CannotStart, NothingToStart, StartRequest
+from bot.features.checklist.rules.wording import with_step
 from bot.features.checklist.rules.workflow_edits import edited_automation
 from bot.features.ci.evidence import gather_evidence
 from bot.features.ci.rules.forecast import CI_START_SECONDS
@@ -61,7 +62,7 @@ class BackendJobsProof(RunProof):
         route = await self._best_route(None, status) if status.not_run and self.visit.pull.open else None
         if route is None or route.refusal:
             return await super().with_next_step(status)
-        note = f"{status.note}; {offer(route, self.backend, self.judged)}"
+        note = with_step(status.note, offer(route, self.backend, self.judged))
         return replace(status, note=note, startable=not self.visit.pull.from_fork)
 
     async def check_startable(self, request: StartRequest) -> None:

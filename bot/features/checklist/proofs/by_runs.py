@@ -12,10 +12,11 @@ from bot.features.checklist.confirmations import (
 from bot.features.checklist.proofs.interface import Proof
 from bot.features.checklist.rules.hand_tests import hand_test_to_show, with_hand_test
 from bot.features.checklist.rules.items import ItemState, ProofBasis, Status
-from bot.features.checklist.rules.jobs import UNREADABLE, job_links
+from bot.features.checklist.rules.jobs import UNREADABLE
 from bot.features.checklist.rules.records import HandTest
 from bot.features.checklist.rules.shown import held_to_evidence
 from bot.features.checklist.rules.start_request import CannotStart, StartRequest
+from bot.features.checklist.rules.wording import job_links, with_step
 from bot.features.checklist.rules.workflow_edits import EDITED_WORKFLOW, awaiting_confirmation
 from bot.features.ci.evidence import gather_evidence
 from bot.features.ci.readings import know_jobs
@@ -39,12 +40,14 @@ class RunProof(Proof):
         """Every line that blocks names a command that clears it."""
         if self.judged.offers_a_command(status.note):
             return status
-        steps = [f"a writer can {self.judged.waive_line(self.item)}"]
+        steps = []
         if status.state is ItemState.FAILED:
-            steps.insert(0, "push a fix")
+            steps.append("push a fix")
         elif (backend := self.item.tested_backend) and status.not_run and self.visit.config.commands.tested:
-            steps.insert(0, f"report a test by hand with {self.judged.quote_command('tested', backend, 'HARDWARE')}")
-        return replace(status, note=f"{status.note}; {', or '.join(steps)}")
+            steps.append(f"anyone can report a test with {self.judged.quote_command('tested', backend, 'HARDWARE')}")
+        if self.item.required or not steps:
+            steps.append(self.judged.waive_step(self.item))
+        return replace(status, note=with_step(status.note, ", or ".join(steps)))
 
     async def judge(self) -> Status:
         if self.item.kind.basis is ProofBasis.CI and not self.jobs.ci.complete:
@@ -83,8 +86,8 @@ class RunProof(Proof):
 
     def require_forks_allowed(self) -> None:
         if self.visit.pull.from_fork and not (self.item.config and self.item.config.allow_forks):
-            waive = self.judged.waive_line(self.item)
-            raise CannotStart(f"it does not run a fork's code (`allow_forks` is off). A writer can {waive}.")
+            waive = self.judged.waive_step(self.item)
+            raise CannotStart(with_step("it does not run a fork's code (`allow_forks` is off)", f"{waive}."))
 
     async def require_code_was_read(self, request: StartRequest, *, runs_untrusted_edit: bool) -> None:
         """A run gets secrets, so the writer must name the commit when someone without write access controls it."""

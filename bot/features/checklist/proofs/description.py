@@ -22,4 +22,4 @@ class DescriptionProof(Proof):
             return await parse_markdown(self.visit.services.offload, judge_description, *texts)
         except Overrun as overrun:
             waive = self.visit.quote_command("waive", self.item.id, "REASON")
-            return Status(note=f"reading it {overrun}; shorten it, or a writer can {waive}")
+            return Status(note=f"reading it {overrun}; shorten it, or a maintainer can {waive}")

@@ -22,6 +22,7 @@ from bot.features.checklist.rules.judging import all_of
 from bot.features.checklist.rules.records import Dispatch
 from bot.features.checklist.rules.runs import RunChain, judge_run_chain
 from bot.features.checklist.rules.start_request import CannotStart, StartRequest
+from bot.features.checklist.rules.wording import with_step
 from bot.features.checklist.rules.workflow_edits import RAN_ON_BASE, awaiting_confirmation
 from bot.features.checklist.run_chains import read_run_chain, read_watched_run
 from bot.features.pull.visit import Visit
@@ -58,7 +59,7 @@ class WorkflowProof(RunProof):
     async def on_this_commit(self) -> Status:
         judged = self.judged
         obstacle = await self.obstacle()
-        blocked = Status(note=f"{obstacle}; a writer can {judged.waive_line(self.item)}")
+        blocked = Status(note=with_step(obstacle, judged.waive_step(self.item)))
         if self.plan.problem:
             return blocked
         linked = await self._linked_runs()
@@ -97,7 +98,7 @@ class WorkflowProof(RunProof):
     async def check_startable(self, request: StartRequest) -> None:
         self.require_forks_allowed()
         if obstacle := await self.obstacle():
-            raise CannotStart(f"{obstacle}. A writer can {self.judged.waive_line(self.item)}.")
+            raise CannotStart(with_step(obstacle, f"{self.judged.waive_step(self.item)}."))
 
     async def start(self, request: StartRequest) -> None:
         visit, entry = self.visit, self.entry

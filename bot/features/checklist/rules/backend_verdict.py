@@ -5,10 +5,11 @@ from functools import cached_property
 
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, Status
-from bot.features.checklist.rules.jobs import JobJudge, job_links, run_in_the_way, still_running
+from bot.features.checklist.rules.jobs import JobJudge, run_in_the_way, still_running
 from bot.features.checklist.rules.judging import all_of
 from bot.features.checklist.rules.not_run import unstarted, why_not_run
 from bot.features.checklist.rules.shown import EvidenceByJob, GreenJob, green_jobs, objection, passing, showing
+from bot.features.checklist.rules.wording import job_links
 from bot.features.ci.rules.forecast import ExpectedJob
 from bot.features.ci.rules.known_jobs import KnownJob, jobs_needed_by
 from bot.model.ci import Outcome, Run

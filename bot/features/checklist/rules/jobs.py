@@ -7,6 +7,7 @@ from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, ProofKind, Status
 from bot.features.checklist.rules.job_pool import OWN_CODE_EVENTS, JobPool
 from bot.features.checklist.rules.judging import JudgedCommit, all_of
+from bot.features.checklist.rules.wording import job_links, with_step
 from bot.features.ci.rules.identity import job_matches
 from bot.model.ci import CiState, Failure, FailureClass, Job, Outcome, Run
 
@@ -67,7 +68,8 @@ class JobJudge:
         if any(run.outcome is Outcome.PENDING for run in runs) and not _with(jobs, Outcome.FAILED):
             return Status(ItemState.RUNNING, f"{link} is running", url=runs[0].url)
         if any(run.outcome in (Outcome.CANCELLED, Outcome.AWAITING_APPROVAL) for run in runs):
-            return Status(note=f"{link} did not finish; comment {self.judged.quote_command('rerun')}", url=runs[0].url)
+            step = f"a maintainer can comment {self.judged.quote_command('rerun')}"
+            return Status(note=with_step(f"{link} did not finish", step), url=runs[0].url)
         return self.all_pass(item, jobs) if jobs else Status(note=f"every job of {link} was skipped", url=runs[0].url)
 
     def all_pass(self, item: Item, jobs: list[Job]) -> Status:
@@ -76,12 +78,12 @@ class JobJudge:
         if new := [job for job in failed if job not in excused]:
             return Status(ItemState.FAILED, f"{job_links(new)} failed", url=new[0].url, has_failure=True)
         if excused and not (item.config and item.config.allow_excused):
-            note = f"{self._excuses(excused)}, which is not proof; a writer can {self.judged.waive_line(item)}"
+            note = with_step(f"{self._excuses(excused)}, which is not proof", self.judged.waive_step(item))
             return Status(note=note, url=excused[0].url, has_failure=True)
         if unfinished := _unfinished(jobs):
             if unfinished.state is ItemState.OPEN and any(job.run for job in _with(jobs, Outcome.CANCELLED)):
                 steps = f"comment {self.judged.quote_command('rerun', 'failed')}, or {self.judged.waive_line(item)}"
-                return replace(unfinished, note=f"{unfinished.note}; a writer can {steps}")
+                return replace(unfinished, note=with_step(unfinished.note, f"a maintainer can {steps}"))
             return unfinished
         passed = _with(jobs, Outcome.PASSED)
         note = "; ".join(filter(None, [job_links(passed), self._excuses(excused)]))
@@ -151,7 +153,3 @@ def _unfinished(jobs: list[Job]) -> Status | None:
         if found := _with(jobs, outcome):
             return Status(state, f"{words} {job_links(found)}", url=found[0].url)
     return None
-
-
-def job_links(jobs: list[Job]) -> str:
-    return markdown.series([markdown.link(job.name, job.url, limit=80) for job in jobs[:3]] + [""] * len(jobs[3:]), 3)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bot import markdown
 from bot.detect.catalogue import Catalogue
 from bot.features.checklist.rules.items import Item, ItemState, Status
+from bot.features.checklist.rules.wording import with_step
 from bot.features.pull.rules.command_text import quote_command
 from bot.model.pull import PullRequest
 
@@ -32,16 +33,18 @@ class JudgedCommit:
     def waive_line(self, item: Item) -> str:
         return self.quote_command("waive", item.id, "REASON")
 
+    def waive_step(self, item: Item) -> str:
+        return f"a maintainer can waive it with {self.waive_line(item)}"
+
     def how_to_start(self, item: Item) -> Status:
         """The status of an item that `verify` can start."""
         if not self.pull.from_fork:
-            return Status(note=f"comment {self.quote_command('verify', item.id)}", startable=True)
+            line = self.quote_command("verify", item.id)
+            return Status(note=f"a maintainer can start it with {line}", startable=True)
         if item.config and item.config.allow_forks:
             line = self.quote_command("verify", item.id, self.pull.head_sha)
-            return Status(note=f"to run this fork's code, a writer comments {line}")
-        return Status(
-            note=f"it does not run a fork's code (`allow_forks` is off); a writer can {self.waive_line(item)}"
-        )
+            return Status(note=f"to run this fork's code, a maintainer comments {line}")
+        return Status(note=with_step("it does not run a fork's code (`allow_forks` is off)", self.waive_step(item)))
 
 
 _WORST_FIRST = (ItemState.FAILED, ItemState.STALE, ItemState.OPEN, ItemState.RUNNING, ItemState.PASSED)

@@ -9,6 +9,7 @@ from bot.workflows.planned import UNKNOWN_TEXT, Obstacle
 
 # The cause that is easiest to remove comes first.
 _ORDER = ("draft", "label", "fork", "paths", "branch", "needs", "condition", "event")
+_ROOM_FOR_TWO_REASONS = 120
 
 
 def unstarted(jobs: list[ExpectedJob], pool: JobPool) -> list[ExpectedJob]:
@@ -35,7 +36,8 @@ def why_not_run(expected: list[ExpectedJob], pool: JobPool) -> Status | None:
     held = [(job, job.obstacle) for job in expected if job.obstacle]
     held.sort(key=lambda pair: _ORDER.index(pair[1].kind))
     reasons = list(dict.fromkeys(_reason(job, obstacle) for job, obstacle in held))
-    return Status(note=f"not run: {'; '.join(reasons[:2])}", not_run=True) if reasons else None
+    shown = reasons[:2] if len("".join(reasons[:2])) <= _ROOM_FOR_TWO_REASONS else reasons[:1]
+    return Status(note=f"not run: {'; '.join(shown)}", not_run=True) if reasons else None
 
 
 def _not_started(jobs: list[ExpectedJob], pool: JobPool) -> Status:
@@ -43,13 +45,16 @@ def _not_started(jobs: list[ExpectedJob], pool: JobPool) -> Status:
     if judged.pull.mergeable is False and all(job.event == "pull_request" for job in jobs):
         return Status(note=f"GitHub does not start {names} while this conflicts with its base")
     if judged.now < judged.pushed_at + CI_START_SECONDS:
-        return Status(ItemState.RUNNING, f"waiting for {names} to start")
+        # The comment is not edited when they start, so this must stay true while they run.
+        return Status(ItemState.RUNNING, f"waiting for {names}")
     return Status(note=f"not run: {names} did not start for this commit", not_run=True)
 
 
 def _reason(job: ExpectedJob, obstacle: Obstacle) -> str:
     name, details = markdown.code(job.workflow), obstacle.details
     wanted = tuple(detail for detail in details if not detail.startswith("!"))
+    # Most filters list the workflow's own file first, which is not what a reader wants to know.
+    wanted = tuple(sorted(wanted, key=lambda pattern: pattern.startswith(".")))
     ignored = _codes(tuple(detail.removeprefix("!") for detail in details), "and")
     match obstacle.kind:
         case "paths":

@@ -15,7 +15,7 @@ def offer(route: Route, backend: str, judged: JudgedCommit) -> str:
     pull = judged.pull
     command = judged.quote_command("verify", backend, pull.head_sha if pull.from_fork else "")
     size = markdown.plural(route.jobs, "job") if route.jobs else "its number of jobs is decided as it runs"
-    return f"a writer can comment {command} to {_action(route, judged)} ({size})"
+    return f"a maintainer can comment {command} to {_action(route, judged)} ({size})"
 
 
 def refusal(route: Route, item: Item, judged: JudgedCommit) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, Status
-from bot.features.checklist.rules.jobs import job_links
+from bot.features.checklist.rules.wording import job_count, job_links
 from bot.features.ci.rules.evidence import RunEvidence, Shown, what_it_showed
 from bot.features.ci.rules.known_jobs import KnownJob
 from bot.model.ci import Job
@@ -61,7 +61,9 @@ def passing(green: list[GreenJob], commit: str) -> Status:
     tests, builds = showing(green, JobLevel.TESTED), showing(green, JobLevel.BUILT)
     jobs = [one.known.job for one in (*tests, *builds)]
     by_name = all(one.known.reading.source == "name" for one in tests or builds)
-    notes = [job_links(jobs) + (f" ({BY_NAME})" if by_name else "")]
+    counts = [job_count(jobs[: len(tests)], "test job"), job_count(jobs[len(tests) :], "build")]
+    # Where a name is the only evidence, the reader should see it.
+    notes = [f"{job_links(jobs)} ({BY_NAME})" if by_name else ", ".join(filter(None, counts))]
     notes += [one.remark for one in (*tests, *builds) if one.shown.note][:2]
     return Status(
         ItemState.PASSED,

@@ -24,7 +24,7 @@ def fingerprint(item: Item, change: Change, pull: PullRequest) -> str:
 
 
 def judge_tick(item: Item, tick: Tick | None, current: str, judged: JudgedCommit) -> Status:
-    how = f"tick the box, or comment {judged.quote_command('check', item.id)}"
+    how = f"the author or a maintainer ticks it with {judged.quote_command('check', item.id)}"
     if tick is None or not tick.ticked:
         return Status(note=how)
     ticked = f"ticked by {markdown.text(tick.who)} on {markdown.commit(tick.commit)}"

@@ -7,6 +7,7 @@ from bot.config.globs import name_matches
 from bot.detect.catalogue import Catalogue
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.judging import JudgedCommit
+from bot.features.checklist.rules.wording import with_step
 from bot.workflows.workflow import Workflow, is_workflow_path
 
 EDITED_WORKFLOW = "edited-workflow"
@@ -50,5 +51,5 @@ def could_supply_proof(workflow: Workflow, item: Item, catalogue: Catalogue) -> 
 
 def awaiting_confirmation(status: Status, item: Item, doubt: str, why: str, judged: JudgedCommit) -> Status:
     confirm = judged.quote_command("check", item.id, judged.pull.head_sha)
-    note = f"{status.note} passed, but {why}; a writer confirms with {confirm}"
+    note = with_step(f"{status.note} passed, but {why}", f"a maintainer confirms with {confirm}")
     return replace(status, state=ItemState.OPEN, note=note, unconfirmed=(doubt,))

@@ -70,7 +70,7 @@ async def check(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     items = [find_item(visit, evaluation, word) for word in command.args]
     for item in items:
         if item.status.unconfirmed and not command.is_writer:
-            raise Refusal(f"Only a writer can confirm the proof of {markdown.code(item.id)}.")
+            raise Refusal(f"Only a maintainer can confirm the proof of {markdown.code(item.id)}.")
         if not item.status.unconfirmed and not item.done:
             _require_manual(visit, item)
     for item in items:
@@ -96,7 +96,7 @@ def _require_manual(visit: Visit, item: Item) -> None:
         start = f"comment {visit.quote_command('verify', item.id)}, or " if item.status.startable else ""
         raise Refusal(
             f"{markdown.code(item.id)} ticks itself on proof, and not by hand: "
-            f"{start}a writer can {visit.quote_command('waive', item.id, 'REASON')}."
+            f"{start}a maintainer can comment {visit.quote_command('waive', item.id, 'REASON')}."
         )
 
 

@@ -107,11 +107,11 @@ async def _ask_owners(visit: Visit, command: Command, items: list[Item]) -> None
     line = command.line_with_commit
     if visit.pull.draft or visit.looks_like_bad_rebase:
         raise Refusal(
-            f"That needs write access. Ask again once this is ready for review, or a writer can comment {line}."
+            f"That needs write access. Ask again once this is ready for review, or a maintainer can comment {line}."
         )
     asked = visit.ledger.get(AskedOwners)
     if (asked.command != command.key) if asked else was_said(visit, _ASKED_OWNERS):
-        raise Refusal(f"I have asked the owners already. A writer can comment {line}.")
+        raise Refusal(f"I have asked the owners already. A maintainer can comment {line}.")
     await visit.ledger.put(AskedOwners(command=command.key))
     configured = visit.config.backends
     owners = dict.fromkeys(

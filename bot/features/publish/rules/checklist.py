@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 
 from bot import markdown
-from bot.features.checklist.rules.items import Item, ItemState
-from bot.features.publish.rules.result import Result
+from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
 
 _ICONS = {
     ItemState.OPEN: "⬜",
@@ -17,31 +16,9 @@ _ICONS = {
 }
 _BOX_LINE = re.compile(r"\s*[-*+] \[([ xX])\] .*<!-- item:([a-z0-9._-]+) \w+ \w+ -->\s*")
 _TESTED = " builds and passes its tests"
-
-
-def headline(result: Result) -> str:
-    """Returns a line such as "ROCm (gfx900): 1 of 2 checks still open". It is plain text with escaped names."""
-    detection = result.detection
-    names = [_with_archs(result, backend) for backend in (*detection.direct, *detection.mentioned)]
-    required = [item for item in result.items if item.required]
-    waiting = sum(not item.done for item in required)
-    suggestions = sum(not item.done for item in result.items if not item.required)
-    parts = []
-    if waiting:
-        parts.append(f"{waiting} of {markdown.plural(len(required), 'check')} still open")
-    elif required:
-        parts.append(f"{len(required)} of {markdown.plural(len(required), 'check')} done")
-    if suggestions:
-        parts.append(markdown.plural(suggestions, "suggestion"))
-    progress = ", ".join(parts) or ("nothing open" if names or result.items else "")
-    nothing = "Not fully read" if result.doubts else "No backend affected"
-    return ": ".join(filter(None, [", ".join(names), progress])) or nothing
-
-
-def _with_archs(result: Result, backend: str) -> str:
-    archs = [markdown.text(arch) for arch, owner in result.detection.archs.items() if owner == backend]
-    name = markdown.text(result.backends[backend].name if backend in result.backends else backend)
-    return f"{name} ({markdown.series(archs, limit=3)})" if archs else name
+_RUNS = (ProofBasis.CI, ProofBasis.DISPATCH)
+# Such as "not run:", which reads on from the backend's name.
+_OWN_HEADING = re.compile(r"[a-z ,;]+: ")
 
 
 def item_lines(items: Iterable[Item], *, boxes: bool, budget: int) -> str:
@@ -55,21 +32,37 @@ def item_lines(items: Iterable[Item], *, boxes: bool, budget: int) -> str:
 
 
 def _item_line(item: Item, *, boxes: bool, note: bool, text: bool) -> str:
+    state = item.status.state
+    has_box = boxes and item.is_ticked_by_hand and state is not ItemState.WAIVED
+    mark = ("[x]" if item.done else "[ ]") if has_box else _ICONS[state]
+    words = describe(item, note=note) if text else markdown.code(item.id)
+    return f"- {mark} {words} <!-- item:{item.id} {state} {'required' if item.required else 'optional'} -->"
+
+
+def describe(item: Item, *, note: bool = True) -> str:
+    """What the item is, how it stands, and what to do next."""
+    shown, optional = _what_was_shown(item), "" if item.required else " _(optional)_"
+    said = item.status.note if note else ""
+    if not (item.tested_backend and item.text.endswith(_TESTED)):
+        words = f"{item.text.removesuffix('.')}{optional}: {said}" if said else item.text + optional
+        return f"{words} ({shown})" if shown else words
+    archs = markdown.series([markdown.text(arch) for arch in item.archs], limit=3)
+    subject = f"**{item.text.removesuffix(_TESTED)}**{f' ({archs})' if archs else ''}{optional}"
+    if not shown and _OWN_HEADING.match(said):
+        return f"{subject} {said}"
+    return ": ".join(filter(None, [f"{subject} {shown}".rstrip(), said]))
+
+
+def _what_was_shown(item: Item) -> str:
+    """Only a run of the backend's tests in CI lets a ticked line say that it passes them."""
     status = item.status
-    has_box = boxes and item.is_ticked_by_hand and status.state is not ItemState.WAIVED
-    mark = ("[x]" if item.done else "[ ]") if has_box else _ICONS[status.state]
-    words = item.text if text else markdown.code(item.id)
-    passed = status.state is ItemState.PASSED
-    # Only a run of the backend's tests in CI lets a ticked line say that it passes them.
-    if passed and status.by_hand:
-        words = f"{words.removesuffix(_TESTED)} tested by hand"
-    elif passed and status.built_only and words.endswith(_TESTED):
-        words = f"{words.removesuffix(_TESTED)} builds"
-    words += "" if item.required else " _(optional)_"
-    if note and status.note:
-        words = f"{words.removesuffix('.')}: {status.note}"
-    words += " (built; not shown to run on hardware)" if passed and status.built_only else ""
-    return f"- {mark} {words} <!-- item:{item.id} {status.state} {'required' if item.required else 'optional'} -->"
+    if status.state is not ItemState.PASSED:
+        return ""
+    if status.by_hand:
+        return "tested by hand"
+    if status.built_only:
+        return "built; not shown to run on hardware"
+    return "passes its tests" if item.tested_backend and item.kind.basis in _RUNS else ""
 
 
 def read_boxes(lines: Iterable[str]) -> dict[str, bool]:

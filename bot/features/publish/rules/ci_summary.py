@@ -40,7 +40,10 @@ def _render(summary: Summary, checks_url: str, links: Mapping[str, str], room: i
     whole = len(fitting) == len(folded)
     if hidden > len(fitting):
         fitting.append(f"- {markdown.link(f'{hidden - len(fitting)} more in the checks', checks_url)}")
-    if hidden:
+    if summary.groups and not summary.failures:
+        # With no failure, the first line says enough.
+        lines[1:] = [_DETAILS.format(title="the jobs", lines="\n".join([*lines[1:], *fitting]))]
+    elif hidden:
         title = markdown.plural(hidden, "more job" if in_the_open else "job")
         lines.append(_DETAILS.format(title=title, lines="\n".join(fitting)))
     return "\n".join([*lines, *ending]), whole

@@ -9,10 +9,6 @@ from bot.model.detection import Evidence
 _LEVELS = {"direct": "", "mentioned": " (mentioned)", "indirect": " (shared code)"}
 
 
-def backend_names(result: Result) -> list[str]:
-    return [_name(result, backend) for backend in _raised(result)]
-
-
 def evidence_lines(result: Result, *, most: int, budget: int) -> str:
     """At most `most` findings a backend, and fewer where the whole would pass the budget."""
     for count in (most, 1):
@@ -27,13 +23,9 @@ def _raised(result: Result) -> tuple[str, ...]:
     return (*result.detection.direct, *result.detection.mentioned, *result.detection.indirect)
 
 
-def _name(result: Result, backend: str) -> str:
-    return markdown.text(result.backends[backend].name if backend in result.backends else backend.upper())
-
-
 def _backend_lines(result: Result, backend: str, most: int) -> list[str]:
     found = [evidence for evidence in result.detection.evidence if evidence.backend == backend]
-    lines = [f"- **{_name(result, backend)}**{_LEVELS[result.detection.level(backend) or 'direct']}"]
+    lines = [f"- **{result.name(backend)}**{_LEVELS[result.detection.level(backend) or 'direct']}"]
     lines += [f"  - {_finding(result, evidence)}" for evidence in found[:most]]
     return [*lines, "  - and more"] if len(found) > most else lines
 
@@ -56,7 +48,7 @@ def _sibling_lines(result: Result, most: int) -> list[str]:
         if sibling.also_changed
     }
     return [
-        f"- {markdown.code(sibling.changed_path)} changed, and so did its {_name(result, sibling.backend)} "
+        f"- {markdown.code(sibling.changed_path)} changed, and so did its {result.name(sibling.backend)} "
         f"counterpart {markdown.code(sibling.path)}"
         for sibling in list(pairs.values())[:most]
     ]

@@ -9,4 +9,4 @@ def who_may_waive(policy: Policy) -> str:
     if policy.config_is_broken:
         return "an admin"
     names = [markdown.code(person.removeprefix("@")) for person in policy.config.commands.waivers]
-    return markdown.series(names, limit=3, last="or") if names else "a writer"
+    return markdown.series(names, limit=3, last="or") if names else "a maintainer"

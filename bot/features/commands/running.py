@@ -4,9 +4,10 @@ from bot import markdown
 from bot.features.commands.answers import answer_for
 from bot.features.commands.budget import over_budget
 from bot.features.commands.inbox import WaitingInput, is_obeyed, waiting_requests, was_withdrawn
+from bot.features.commands.misunderstood import advise
 from bot.features.commands.rules.command import Asking, Command, parse_command
 from bot.features.commands.rules.records import Answer, Receipt
-from bot.features.commands.rules.refusal import Refusal
+from bot.features.commands.rules.refusal import NotUnderstood, Refusal
 from bot.features.commands.verbs import HANDLERS
 from bot.features.evaluation import Evaluation, evaluate
 from bot.features.pull.rules.heads import HeadHistory
@@ -84,6 +85,8 @@ async def _run_line(
         _admit(visit, command, request)
         reply = await HANDLERS[command.verb.name](visit, evaluation, command)
         return Receipt(succeeded=True, reply=reply or "", limited=command.verb.rate_limited)
+    except NotUnderstood as refusal:
+        reply = advise(visit, evaluation, line, asking, refusal)
     except Refusal as refusal:
         reply = str(refusal)
     except (Forbidden, NotFound, Unprocessable) as error:

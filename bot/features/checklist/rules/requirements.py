@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
+
+from msgspec import structs
 
 from bot import markdown
 from bot.features.checklist.rules.items import Item, ProofKind
@@ -23,8 +26,14 @@ class Requirement(Record, frozen=True, kw_only=True):
     # Markdown. It stands in as a manual item when nothing else raises the id.
     text: str
     backend: str | None = None
+    archs: tuple[str, ...] = ()
     who: str
     at: float
+
+    def joined_with(self, other: Self) -> Self:
+        """The later of the two, with the architectures of both."""
+        later = self if self.at > other.at else other
+        return structs.replace(later, archs=tuple(dict.fromkeys((*other.archs, *self.archs))))
 
 
 def id_for_text(text: str, taken: Iterable[str]) -> str:
@@ -41,7 +50,8 @@ def with_required_backends(detection: Detection, requirements: Iterable[Requirem
     for requirement in requirements:
         if requirement.backend:
             evidence = Evidence(requirement.backend, "required", "required it", requirement.who)
-            detection = with_mention(detection, evidence)
+            archs = {**detection.archs, **dict.fromkeys(requirement.archs, requirement.backend)}
+            detection = replace(with_mention(detection, evidence), archs=archs)
     return detection
 
 

@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass
 
 from bot import markdown
-from bot.features.commands.rules.refusal import Refusal
-from bot.features.commands.rules.table import BY_NAME, VERBS, Verb
+from bot.features.commands.rules.refusal import Refusal, UnknownVerb
+from bot.features.commands.rules.table import BY_NAME, Verb
 from bot.features.commands.rules.words import split_words
 from bot.features.pull.rules.command_text import Quoted, join_words, quote_command
 from bot.features.pull.rules.heads import HeadHistory, HeadStanding
 from bot.model.pull import Account, Role
-from bot.spelling import nearest
 
 _COMMIT = re.compile(r"[0-9a-f]{7,40}", re.I)
 
@@ -82,7 +81,7 @@ class Command:
 
 def parse_command(key: str, line: str, asking: Asking, handle: str, heads: HeadHistory) -> Command:
     name, rest = [*line.split(maxsplit=1), "", ""][:2]
-    verb = _find_verb(name or "help", handle)
+    verb = _find_verb(name or "help")
     try:
         args, commit = _take_commit(verb, split_words(rest), heads)
     except Refusal as refusal:
@@ -90,12 +89,10 @@ def parse_command(key: str, line: str, asking: Asking, handle: str, heads: HeadH
     return Command(key, verb, args, commit, asking, handle, heads.pull.head_sha)
 
 
-def _find_verb(name: str, handle: str) -> Verb:
+def _find_verb(name: str) -> Verb:
     if verb := BY_NAME.get(name.lower().rstrip(".!,:")):
         return verb
-    guess = nearest(name, (verb.name for verb in VERBS))
-    advice = f"Did you mean {quote_command(handle, guess)}?" if guess else f"See {quote_command(handle, 'help')}."
-    raise Refusal(f"{markdown.code(name, 40)} is not a command. {advice}")
+    raise UnknownVerb(f"{markdown.code(name, 40)} is not a command.")
 
 
 def _take_commit(verb: Verb, words: tuple[str, ...], heads: HeadHistory) -> tuple[tuple[str, ...], str | None]:

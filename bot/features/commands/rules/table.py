@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from bot.config.model import Config
 from bot.model.pull import Role
 
 
@@ -57,7 +58,11 @@ VERBS = (
         pinned=True,
     ),
     Verb(
-        "require", 'BACKEND, ITEM or "TEXT"', "adds a required item that outlasts pushes", Who.WRITE, least_arguments=1
+        "require",
+        'BACKEND, ARCH, ITEM or "TEXT"',
+        "adds a required item that outlasts pushes",
+        Who.WRITE,
+        least_arguments=1,
     ),
     Verb(
         "check",
@@ -138,3 +143,11 @@ VERBS = (
 )
 
 BY_NAME = {name: verb for verb in VERBS for name in (verb.name, *verb.aliases)}
+
+
+def enabled_verbs(config: Config) -> list[Verb]:
+    return [
+        verb
+        for verb in VERBS
+        if (config.merge.enabled or not verb.landing) and (config.commands.tested or verb.name != "tested")
+    ]

@@ -3,7 +3,7 @@
 from bot import markdown
 from bot.features.commands.rules.command import Command
 from bot.features.commands.rules.help import command_table
-from bot.features.commands.rules.table import VERBS
+from bot.features.commands.rules.table import enabled_verbs
 from bot.features.evaluation import Evaluation
 from bot.features.publish.result import result_of
 from bot.features.publish.rules.evidence import evidence_lines
@@ -24,7 +24,7 @@ async def explain(visit: Visit, evaluation: Evaluation, command: Command) -> str
 
 
 async def show_help(visit: Visit, evaluation: Evaluation, command: Command) -> str:
-    verbs = [verb for verb in VERBS if visit.config.merge.enabled or not verb.landing]
+    verbs = enabled_verbs(visit.config)
     ids = markdown.series([markdown.code(item.id) for item in evaluation.items], limit=30)
     items = f"\n\nThe items here are {ids}." if ids else ""
     return f"Begin a line with {visit.quote_command()} and one of these:\n\n{command_table(verbs)}{items}"

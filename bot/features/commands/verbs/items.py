@@ -11,7 +11,7 @@ from bot.features.checklist.rules.records import Tick, Waiver
 from bot.features.checklist.rules.requirements import MAX_TEXT, Requirement, id_for_text
 from bot.features.checklist.rules.ticks_and_waivers import fingerprint
 from bot.features.commands.rules.command import Command
-from bot.features.commands.rules.refusal import Refusal
+from bot.features.commands.rules.refusal import NotUnderstood, Refusal
 from bot.features.commands.verbs.lookup import find_item, why_not_waive
 from bot.features.commands.verbs.tested import confirm_report
 from bot.features.evaluation import Evaluation
@@ -25,14 +25,13 @@ MAX_REQUIREMENTS = 30
 async def require(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     if len(visit.ledger.all(Requirement)) + len(command.args) > MAX_REQUIREMENTS:
         raise Refusal(f"A pull request can have at most {MAX_REQUIREMENTS} requirements.")
-    words = [word for word in command.args if isinstance(word, Quoted) or word.lower() not in ("and", "too", ",")]
+    words = [word for word in command.args if isinstance(word, Quoted) or word.lower() not in ("and", "on", "too", ",")]
     requirements = [_requirement(visit, evaluation, command, word) for word in words]
     if not requirements:
         raise Refusal(command.usage)
     for requirement in requirements:
         earlier = visit.ledger.get(Requirement, requirement.item)
-        if earlier is None or earlier.at < requirement.at:
-            await visit.ledger.put(requirement, requirement.item)
+        await visit.ledger.put(requirement.joined_with(earlier) if earlier else requirement, requirement.item)
 
 
 def _requirement(visit: Visit, evaluation: Evaluation, command: Command, word: str) -> Requirement:
@@ -50,6 +49,10 @@ def _requirement(visit: Visit, evaluation: Evaluation, command: Command, word: s
         earlier = visit.ledger.get(Requirement, name)
         text = earlier.text if earlier else item.text if item else markdown.text(name)
         return Requirement(item=name, text=text, who=who, at=at)
+    if not isinstance(word, Quoted) and name.isidentifier():
+        for arch, owner in catalogue.archs_in(name).items():
+            text = markdown.text(owner)
+            return Requirement(item=tests_item_id(owner), text=text, backend=owner, archs=(arch,), who=who, at=at)
     if not isinstance(word, Quoted) or not word.strip():
         guess = nearest(name, (*catalogue.backends, *configured, *(each.id for each in evaluation.items)))
         quoted = visit.quote_command("require", '"' + " ".join(command.args) + '"')
@@ -58,7 +61,7 @@ def _requirement(visit: Visit, evaluation: Evaluation, command: Command, word: s
             if guess and len(command.args) == 1
             else f"For an item of your own, use quotes: {quoted}"
         )
-        raise Refusal(f"{markdown.code(word, 60)} is neither a backend nor an item. {advice}")
+        raise NotUnderstood(f"{markdown.code(word, 60)} is neither a backend nor an item. {advice}")
     text = markdown.text(word, MAX_TEXT)
     existing = visit.ledger.all(Requirement)
     taken = (*existing, *configured, *catalogue.backends, *builtin_item_ids(catalogue.backends), "description", "label")

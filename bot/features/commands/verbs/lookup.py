@@ -4,7 +4,7 @@ from bot import markdown
 from bot.features.checklist.rules.builtin import tests_item_id
 from bot.features.checklist.rules.items import Item
 from bot.features.commands.rules.command import Command
-from bot.features.commands.rules.refusal import Refusal
+from bot.features.commands.rules.refusal import NotUnderstood, Refusal
 from bot.features.evaluation import Evaluation
 from bot.features.pull.visit import Visit
 from bot.github.access import is_among
@@ -22,7 +22,7 @@ def find_item(visit: Visit, evaluation: Evaluation, word: str) -> Item:
     if guess := nearest(word, ids):
         raise Refusal(f"There is no item {markdown.code(word, 60)}. Did you mean {markdown.code(guess)}?")
     listed = markdown.series([markdown.code(each) for each in ids], limit=15)
-    raise Refusal(
+    raise NotUnderstood(
         f"There is no item {markdown.code(word, 60)}. "
         + (f"The items are {listed}." if ids else "The checklist is empty.")
     )

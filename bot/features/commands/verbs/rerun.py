@@ -3,7 +3,7 @@
 from bot.features.checklist.rules.records import Rerun
 from bot.features.ci.gather import gather_ci
 from bot.features.commands.rules.command import Command
-from bot.features.commands.rules.refusal import Refusal
+from bot.features.commands.rules.refusal import NotUnderstood, Refusal
 from bot.features.evaluation import Evaluation
 from bot.features.pull.visit import Visit
 from bot.github import actions
@@ -16,7 +16,7 @@ _UNSUCCESSFUL = (Outcome.FAILED, Outcome.CANCELLED)
 
 async def rerun(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     if [word.lower() for word in command.args] not in ([], ["failed"]):
-        raise Refusal(command.usage)
+        raise NotUnderstood(command.usage)
     failed_only = bool(command.args)
     intent = visit.ledger.get(Rerun, command.key)
     is_retry = intent is not None

@@ -14,6 +14,7 @@ from bot.cli.replayer import Replayer, replaying
 from bot.cli.reports.json_report import render_json
 from bot.cli.reports.summary import Tally
 from bot.cli.reports.terminal import render_row, render_tally
+from bot.cli.repository_name import repository_name
 from bot.cli.reviewer import Reviewer, at_most_one, local_policy, read_text
 from bot.detect.catalogue import load_catalogue
 from bot.errors import UserError
@@ -73,7 +74,7 @@ async def _prepare(
         policy = await local_policy(source, default, config)
         reviewer = await Reviewer.learn(policy, source, await _newest_parent(source, commits))
         return (
-            _name(source),
+            await repository_name(source),
             Replayer(source.git_dir, policy, reviewer.profile, default.name if default else ""),
             commits,
         )
@@ -108,11 +109,6 @@ def _progress(printing: bool) -> Progress:
     # On a terminal, rows are printed through the bar's console, so that the bar stays below them.
     shared_screen = printing and sys.stdout.isatty()
     return Progress(*columns, console=console, transient=console.is_terminal, redirect_stdout=shared_screen)
-
-
-def _name(source: GitSource) -> str:
-    folder = source.work_tree or source.git_dir
-    return folder.name.removesuffix(".git") or folder.parent.name
 
 
 def _write(path: Path, page: str) -> None:

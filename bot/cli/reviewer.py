@@ -81,6 +81,7 @@ class Reviewer:
             labels=tuple({label.lower(): label for label in (*assessment.labels, *implied)}.values()),
             items=assessment.items,
             by_path=frozenset(backend for path in change.paths for backend in self.catalogue.backends_of_path(path)),
+            paths=change.paths,
         )
 
 

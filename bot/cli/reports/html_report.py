@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from importlib.resources import files
 
@@ -17,6 +17,9 @@ from bot.model.detection import Backend
 
 _MAX_BARS = 60
 _SHOWN_EVIDENCE = 8
+_LONGEST_PATH = 4096
+# Outside PyTorch, people know this backend only as Metal.
+_FULL_NAMES = {"MPS": "Metal (MPS)"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ def render_html(name: str, reports: Sequence[Report], backends: Mapping[str, Bac
     return environment.from_string(_asset("replay.html")).render(
         name=name,
         reports=reports,
-        backends=backends,
+        backends={key: replace(one, name=_FULL_NAMES.get(one.name, one.name)) for key, one in backends.items()},
         tally=_tally(reports),
         timeline=_timeline(reports),
         first_day=min(days),
@@ -62,6 +65,7 @@ def render_html(name: str, reports: Sequence[Report], backends: Mapping[str, Bac
         caveats=caveats,
         sibling_note=sibling_note,
         shown_evidence=_SHOWN_EVIDENCE,
+        longest_path=_LONGEST_PATH,
         style=_asset("replay.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

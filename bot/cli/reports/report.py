@@ -20,6 +20,8 @@ class Report:
     items: tuple[Item, ...]
     # The backends that the changed paths name by themselves.
     by_path: frozenset[str]
+    # Every changed path, with both names of a rename.
+    paths: tuple[str, ...] = ()
 
     @property
     def affected(self) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 from bot import markdown
@@ -18,7 +19,7 @@ def report(day, *, text="Change", by_path=(), direct=("rocm",)):
     evidence = (Evidence("rocm", "token", "added in", text, text, 3),)
     detection = Detection(direct, evidence=evidence, siblings=(Sibling(text, text, "cuda", False, text),))
     item = Item("rocm-tests", markdown.code(text), ProofKind.JOBS, True)
-    return Report("a" * 40, text, day * DAY, 1, True, detection, (text,), (item,), frozenset(by_path))
+    return Report("a" * 40, text, day * DAY, 1, True, detection, (text,), (item,), frozenset(by_path), (text,))
 
 
 def page_of(*reports, name="widgets"):
@@ -42,7 +43,7 @@ class Page(HTMLParser):
 def test_commit_text_stays_text_and_the_page_loads_nothing():
     plain, marked = Page(page_of(report(1))), Page(page_of(report(1, text=MARKUP), name=MARKUP))
     assert marked.tags == plain.tags
-    assert marked.text.count(MARKUP) == 10
+    assert marked.text.count(MARKUP) == 11
     assert marked.attributes.isdisjoint({"src", "href", "onerror"})
 
 
@@ -63,3 +64,11 @@ def test_counts_are_split_by_period_and_by_what_paths_found():
 
 def test_a_history_without_backends_still_gives_a_page():
     assert "No backend is affected." in page_of(report(1, direct=()))
+
+
+def test_every_path_and_every_line_of_evidence_is_in_the_commits_row():
+    evidence = tuple(Evidence("mps", "token", "added in", f"sign{n}.", "a.mm", n) for n in range(12))
+    paths = ("a.mm", "src/" * 80 + "plain.c")
+    html = page_of(replace(report(1), detection=Detection(("mps",), evidence=evidence), paths=paths))
+    row = Page(html[html.index("<main") : html.index("</main>")]).text
+    assert all(words in row for words in (*paths, *(each.subject for each in evidence), "4 more", "Metal (MPS)"))

@@ -1,6 +1,6 @@
 """The config that `init` proposes: short, commented, and harmless on the day it is merged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bot.adopt.release_items import release_items
 from bot.adopt.survey import AdoptionSurvey, BackendSurvey
@@ -12,8 +12,15 @@ from bot.config.problems import either
 _MAX_WORKFLOWS_SHOWN = 3
 
 
-def propose(survey: AdoptionSurvey) -> str:
-    sections = [_opening(), _backends(survey), _ci(survey), _checklist(survey), _other_bots(survey)]
+def propose(survey: AdoptionSurvey, learned: Iterable[str] = ()) -> str:
+    sections = [
+        _opening(),
+        _backends(survey),
+        _learned(survey, learned),
+        _ci(survey),
+        _checklist(survey),
+        _other_bots(survey),
+    ]
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
 
 
@@ -39,6 +46,14 @@ def _backends(survey: AdoptionSurvey) -> Iterator[str]:
         share = f"{backend.commits} of the last {survey.commits} commits"
         yield remark(entry, f"{backend.name}: {share}" if survey.commits > 1 else backend.name)
         yield from settings
+
+
+def _learned(survey: AdoptionSurvey, learned: Iterable[str]) -> Iterator[str]:
+    if own := [backend for backend in learned if backend not in survey.catalogue.backends]:
+        yield from comment(
+            f"Also backends, by the repository's layout: {', '.join(own)}. They need no entry. Under backends, turn one"
+            ' off with "enabled: false", or give it "paths" to set its label or to name it in a rule.'
+        )
 
 
 def _label(backend: BackendSurvey, survey: AdoptionSurvey) -> Iterator[str]:

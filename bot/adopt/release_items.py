@@ -7,8 +7,7 @@ from bot.adopt import yaml_text
 from bot.adopt.survey import AdoptionSurvey
 from bot.adopt.yaml_text import comment, remark, value
 from bot.config.problems import either
-from bot.workflows.by_name import backends_named
-from bot.workflows.events import Event
+from bot.workflows.releases import backends_built
 from bot.workflows.workflow import WORKFLOWS_FOLDER, Workflow, likely_release_workflows
 from bot.workflows.workflow_inputs import WorkflowInput, snake_case, withholds
 
@@ -24,7 +23,7 @@ def release_items(survey: AdoptionSurvey) -> Iterator[str]:
     likely = likely_release_workflows(survey.setup.workflows.values())
     if not likely:
         return
-    builds = {workflow.filename: _backends_built(workflow, survey) for workflow in likely}
+    builds = {workflow.filename: backends_built(workflow, survey.reader) for workflow in likely}
     chosen: dict[str, list[str]] = {}
     for backend in survey.catalogue.in_order(set().union(*builds.values())):
         chosen.setdefault(next(name for name, built in builds.items() if backend in built), []).append(backend)
@@ -39,15 +38,6 @@ def release_items(survey: AdoptionSurvey) -> Iterator[str]:
         )
     if others := [name for name in builds if name not in chosen]:
         yield from comment(f"Other release workflows: {', '.join(others[:_MAX_OTHERS])}", 2)
-
-
-def _backends_built(workflow: Workflow, survey: AdoptionSurvey) -> set[str]:
-    """With its default inputs. Where its steps show none, its name may give one."""
-    event, reader = Event("workflow_dispatch"), survey.reader
-    jobs = (job for job in reader.planner.plan(workflow.filename, event).jobs if job.runs is not False)
-    built = {backend for job in jobs for backend in reader.read_planned(job, event).backends}
-    named = backends_named(f"{workflow.filename} {workflow.name}", reader.catalogue)
-    return built - reader.catalogue.processors or set(named) - reader.catalogue.processors
 
 
 def _item(item_id: str, backends: list[str], workflow: Workflow, survey: AdoptionSurvey) -> list[str]:

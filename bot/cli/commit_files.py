@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import Collection, Mapping
 
-from bot.git.source import GitSource
-from bot.model.source import Tree
+from bot.model.source import BlobSource, Tree
 
 
 class CommitFiles:
     """Read it from a thread, as with `asyncio.to_thread`, since the event loop does the reading."""
 
-    def __init__(self, source: GitSource, tree: Tree, edited: Mapping[str, bytes] | None = None) -> None:
+    def __init__(self, source: BlobSource, tree: Tree, edited: Mapping[str, bytes] | None = None) -> None:
         """`edited` holds files of the work tree, which take the place of the commit's."""
         self._edited = edited or {}
         self._paths = tree.files.keys() | self._edited.keys()
-        self._source = source
         self._tree = tree
+        self.read_through(source)
+
+    def read_through(self, source: BlobSource) -> None:
+        """Lets a reader outlive the source and the event loop that it began with."""
+        self._source = source
         self._loop = asyncio.get_running_loop()
 
     @property

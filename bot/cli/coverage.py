@@ -14,6 +14,7 @@ from bot.cli.commit_files import CommitFiles
 from bot.cli.reports.coverage_report import AskedJob, CoverageReport, coverage_json, coverage_text
 from bot.cli.reviewer import local_policy, read_policy, read_text
 from bot.detect.catalogue import load_catalogue
+from bot.detect.layout import learn_backends
 from bot.errors import UserError
 from bot.git.history import default_branch, read_commit
 from bot.git.source import GitSource
@@ -68,8 +69,9 @@ async def _read(
         policy = await (
             read_policy(partial(source.file, commit.id), config) if revision else local_policy(source, default, config)
         )
-        catalogue = load_catalogue(policy.config.custom_signs)
-        reader = CiReader(CommitFiles(source, await source.tree(commit.id)), catalogue, policy.config.ci.jobs)
+        tree = await source.tree(commit.id)
+        catalogue = await learn_backends(source, tree, load_catalogue(policy.config.custom_signs))
+        reader = CiReader(CommitFiles(source, tree), catalogue, policy.config.ci.jobs)
         pull = ordinary_pull((default and default.name) or "main", commit.id, changed)
         return await asyncio.to_thread(_report, reader, pull, asked)
 

@@ -16,9 +16,11 @@ from bot.adopt.survey import survey
 from bot.cli.commit_files import CommitFiles
 from bot.cli.github_folder import setup_of
 from bot.cli.reviewer import warn
+from bot.config.ids import BUILTIN_BACKENDS
 from bot.config.load import CONFIG_PATH
 from bot.detect.catalogue import Catalogue, load_catalogue
 from bot.detect.direct import detect_direct
+from bot.detect.layout import learn_backends
 from bot.detect.profile import learn_profile
 from bot.errors import UserError
 from bot.git.changes import read_change
@@ -51,16 +53,20 @@ async def _proposal(path: Path) -> tuple[str, Path | None]:
     async with await GitSource.open(path) as source:
         setup = await setup_of(source)
         supported: tuple[str, ...] = ()
+        learned: tuple[str, ...] = ()
         history: list[Detection] = []
         tree = Tree("", {})
         if head := await find_commit(source, "HEAD"):
             tree = await source.tree(head.id)
+            learned = (await learn_backends(source, tree, catalogue)).settings.learned
+            # A config can name only the backends that it or the catalogue defines.
+            catalogue = catalogue.with_learned(tuple(backend for backend in learned if backend in BUILTIN_BACKENDS))
             supported = (await learn_profile(source, tree, catalogue)).backends
             history = await _history(source, catalogue)
         default = await default_branch(source)
         reader = CiReader(CommitFiles(source, tree, setup.files), catalogue)
         pull = ordinary_pull((default and default.name) or "main")
-        proposal = await asyncio.to_thread(lambda: propose(survey(setup, reader, pull, supported, history)))
+        proposal = await asyncio.to_thread(lambda: propose(survey(setup, reader, pull, supported, history), learned))
     for problem in setup.unreadable_workflows.values():
         warn(f"passed over {problem}")
     return proposal, source.work_tree

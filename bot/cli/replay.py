@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,6 @@ from bot.cli.reports.summary import Tally
 from bot.cli.reports.terminal import render_row, render_tally
 from bot.cli.repository_name import repository_name
 from bot.cli.reviewer import Reviewer, at_most_one, local_policy, read_text
-from bot.detect.catalogue import load_catalogue
 from bot.errors import UserError
 from bot.git.history import Commit, default_branch, find_commit, last_commits
 from bot.git.source import GitSource
@@ -45,7 +45,7 @@ def command(
     if html and (html.is_dir() or not html.parent.is_dir()):
         raise UserError(f"cannot write {html}: {'it is a folder' if html.is_dir() else 'no such folder'}")
     name, replayer, history = asyncio.run(_prepare(path, last or DEFAULT_COMMITS, commits, config))
-    backends = load_catalogue(replayer.policy.config.custom_signs).backends
+    backends = replayer.reviewer.catalogue.backends
     console, tally, kept = Console(), Tally(), []
     with replaying(replayer, history) as reports, _progress(printing=not html) as progress:
         for report in progress.track(reports, total=len(history)):
@@ -75,7 +75,7 @@ async def _prepare(
         reviewer = await Reviewer.learn(policy, source, await _newest_parent(source, commits))
         return (
             await repository_name(source),
-            Replayer(source.git_dir, policy, reviewer.profile, default.name if default else ""),
+            Replayer(source.git_dir, replace(reviewer, source=None), default.name if default else ""),
             commits,
         )
 

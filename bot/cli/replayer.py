@@ -8,15 +8,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 from bot.cli.reports.report import Report
 from bot.cli.reviewer import ChangeToReview, Reviewer, warn
-from bot.config.policy import Policy
-from bot.detect.catalogue import load_catalogue
-from bot.detect.profile import Profile
 from bot.errors import UserError
 from bot.git.changes import read_change
 from bot.git.history import Commit
@@ -32,8 +29,8 @@ class Replayer:
     """All that a process needs to review a commit."""
 
     git_dir: Path
-    policy: Policy
-    profile: Profile | None
+    # It has no source, since each process opens its own.
+    reviewer: Reviewer
     base_ref: str
 
     def review(self, commits: Sequence[Commit]) -> list[Report]:
@@ -41,7 +38,7 @@ class Replayer:
 
     async def _review(self, commits: Sequence[Commit]) -> list[Report]:
         async with GitSource(self.git_dir) as source:
-            reviewer = Reviewer(self.policy, load_catalogue(self.policy.config.custom_signs), source, self.profile)
+            reviewer = replace(self.reviewer, source=source)
             return [
                 await reviewer.review(
                     ChangeToReview(await _change(source, one), one.id, one.committed_at, self.base_ref)

@@ -6,21 +6,26 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from bot.cli.commit_ci import CommitCi
 from bot.cli.reports.report import Report
 from bot.config.load import parse_config
 from bot.config.policy import Policy, load_policy
 from bot.decoding import decode_text
 from bot.detect.analyse import analyse
 from bot.detect.catalogue import Catalogue, load_catalogue
+from bot.detect.layout import learn_backends
 from bot.detect.profile import MAX_READS, Profile, learn_profile
 from bot.errors import UserError
 from bot.features.checklist.rules.assessment import assess
+from bot.features.checklist.rules.outlook import NO_OUTLOOK, CiOutlook, needs_outlook
 from bot.features.labels.rules.choices import LabelHistory, implied_labels
 from bot.git.history import Branch
 from bot.git.source import GitSource
 from bot.markdown import one_line
 from bot.model.change import Change
+from bot.model.detection import Detection
 from bot.model.source import MAX_FILE_BYTES, Source
+from bot.workflows.coverage import ordinary_pull
 
 CONFIG_PATH = ".github/backendbot.yml"
 FileReader = Callable[[str], Awaitable[bytes | None]]
@@ -45,6 +50,7 @@ class Reviewer:
     catalogue: Catalogue
     source: Source | None
     profile: Profile | None
+    ci: CommitCi | None = None
 
     @classmethod
     async def learn(
@@ -54,9 +60,13 @@ class Reviewer:
         catalogue = load_catalogue(policy.config.custom_signs)
         if source is None or commit is None:
             return cls(policy, catalogue, source, None)
-        return cls(
-            policy, catalogue, source, await learn_profile(source, await source.tree(commit), catalogue, max_reads)
-        )
+        tree = await source.tree(commit)
+        # With a small budget of reads, the build options and the workflows are left unread.
+        if max_reads < MAX_READS:
+            return cls(policy, catalogue, source, await learn_profile(source, tree, catalogue, max_reads))
+        catalogue = await learn_backends(source, tree, catalogue)
+        ci = CommitCi(commit, catalogue, policy.config.ci.jobs)
+        return cls(policy, catalogue, source, await learn_profile(source, tree, catalogue, max_reads), ci)
 
     async def review(self, asked: ChangeToReview) -> Report:
         change = asked.change
@@ -69,6 +79,7 @@ class Reviewer:
             base_ref=asked.base_ref,
             head_ref=asked.head_ref,
             draft=asked.draft,
+            outlook=await self._outlook(asked, detection),
         )
         implied = implied_labels(self.policy, assessment.labels, _UNTOUCHED) if self.policy.config.labels else ()
         return Report(
@@ -83,6 +94,12 @@ class Reviewer:
             by_path=frozenset(backend for path in change.paths for backend in self.catalogue.backends_of_path(path)),
             paths=change.paths,
         )
+
+    async def _outlook(self, asked: ChangeToReview, detection: Detection) -> CiOutlook:
+        if not (self.ci and self.source and needs_outlook(detection, self.catalogue.backends)):
+            return NO_OUTLOOK
+        pull = ordinary_pull(asked.base_ref or "main", changed=asked.change.paths)
+        return await self.ci.outlook(self.source, pull, detection)
 
 
 async def read_policy(read: FileReader, config: Path | None, fallback_read: FileReader | None = None) -> Policy:

@@ -16,7 +16,10 @@ class BackendEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     name: str
     color: str
-    kind: Literal["cpu", "device", "api"] = "device"
+    kind: Literal["cpu", "device", "api", "runtime"] = "device"
+    gpu: bool = False
+    needs_ci: bool = False
+    needs_layout: bool = False
     aliases: str = ""
     words: str = ""
     hints: str = ""

@@ -25,7 +25,7 @@ def cross_check(config: Config) -> Iterator[Fault]:
     backends = backend_ids(config)
     builtin = builtin_item_ids(backends)
     for name, backend in config.backends.items():
-        if name not in BUILTIN_BACKENDS and not (backend.paths or backend.words):
+        if name not in BUILTIN_BACKENDS and backend.enabled and not (backend.paths or backend.words):
             message = _unknown_backend(name, BUILTIN_BACKENDS)
             yield ("backends", name), f'{message} (a backend of your own needs "paths" or "words")'
         if backend.paths and all(pattern.startswith("!") for pattern in backend.paths):

@@ -7,12 +7,13 @@ from bot.config.globs import PathFilter
 from bot.detect.catalogue import Catalogue
 from bot.detect.direct import MAX_EVIDENCE_PER_BACKEND, detect_direct, find_direct, with_patches
 from bot.detect.documents import is_documentation
-from bot.detect.indirect import find_indirect
+from bot.detect.indirect import Reach, find_indirect
 from bot.detect.parity import find_siblings
 from bot.detect.profile import Profile
 from bot.detect.reading import Reading
+from bot.detect.shipping import is_about_shipping, is_packaging
 from bot.model.change import Change
-from bot.model.detection import Detection, Evidence
+from bot.model.detection import Detection
 from bot.model.source import BlobSource
 
 
@@ -38,7 +39,7 @@ async def analyse(
     raised = (*detection.direct, *detection.mentioned, *detection.indirect)
     shared = await find_indirect(kept.files, raised, profile, reading, catalogue)
     siblings = await find_siblings(kept.files, profile, reading, catalogue)
-    return replace(_with_indirect(detection, shared, catalogue), siblings=siblings)
+    return replace(_with_indirect(detection, shared, change.title, catalogue), siblings=siblings)
 
 
 async def analyse_paths(change: Change, catalogue: Catalogue, ignore_paths: Sequence[str], cause: str) -> Detection:
@@ -58,14 +59,21 @@ def _without(change: Change, ignore_paths: Sequence[str]) -> Change:
     return replace(change, files=tuple(file for file in change.files if not all(map(ignored.matches, file.paths))))
 
 
-def _with_indirect(detection: Detection, shared: list[Evidence], catalogue: Catalogue) -> Detection:
+def _with_indirect(detection: Detection, reaches: list[Reach], title: str, catalogue: Catalogue) -> Detection:
+    shared = [reach.evidence for reach in sorted(reaches, key=lambda reach: not reach.compiled)]
     indirect = catalogue.in_order(evidence.backend for evidence in shared)
     found = {backend: [evidence for evidence in shared if evidence.backend == backend] for backend in indirect}
     paths = {backend: tuple(evidence.path for evidence in own if evidence.path) for backend, own in found.items()}
     shown = (evidence for own in found.values() for evidence in own[:MAX_EVIDENCE_PER_BACKEND])
+    # A change to shared packaging that says it is about shipping changes how each of those backends ships.
+    packaging = {
+        backend: tuple(filter(is_packaging, own)) for backend, own in paths.items() if is_about_shipping(title)
+    }
     return replace(
         detection,
         indirect=catalogue.in_order((*detection.indirect, *indirect)),
+        compiled=catalogue.in_order((*detection.compiled, *(one.evidence.backend for one in reaches if one.compiled))),
         evidence=(*detection.evidence, *shown),
         paths={**detection.paths, **paths},
+        build_paths=detection.build_paths or {backend: own for backend, own in packaging.items() if own},
     )

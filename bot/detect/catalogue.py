@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,17 +13,31 @@ from bot.config.globs import PathFilter
 from bot.detect.lexicon import Lexicon, Sign, SignRule
 from bot.model.detection import Backend, CustomSigns
 
+_LONGEST_ACRONYM = 4
 _FAMILY = re.compile(r"gfx(?:[6-9]|1\d)\d?x?")
 _SOURCE = re.compile(r"\.(?:[ch](?:c|h|pp|xx)?|inc|inl|s|asm|py)(?:\.in)?$")
 
 
+class CatalogueSettings(NamedTuple):
+    """All that makes one repository's catalogue differ from the built-in one."""
+
+    custom: tuple[CustomSigns, ...] = ()
+    # The backends that the repository's layout shows.
+    learned: tuple[str, ...] = ()
+    # The project's own names, which are no sign of a backend.
+    ignored: tuple[str, ...] = ()
+
+
 class Catalogue:
-    def __init__(self, data: BackendsFile, custom: tuple[CustomSigns, ...], ignored: tuple[str, ...] = ()) -> None:
-        self._custom = custom
-        self._entries = _merge(data.backends, custom)
+    def __init__(self, data: BackendsFile, settings: CatalogueSettings) -> None:
+        self.settings = settings
+        custom, learned, ignored = settings
+        self._entries = _merge(data.backends, custom, learned)
         custom = tuple(signs for signs in custom if signs.enabled)
         entries = self._entries.items()
-        self.backends: Mapping[str, Backend] = {key: Backend(key, entry.name, entry.color) for key, entry in entries}
+        self.backends: Mapping[str, Backend] = {
+            key: Backend(key, entry.name, entry.color, entry.needs_ci) for key, entry in entries
+        }
         ignore = "|".join([*data.ignore.split(), *map(_custom_pattern, ignored)])
         self.lexicon = Lexicon(
             [*_custom_rules(custom), SignRule(ignore, None), *_word_rules(self._entries)],
@@ -37,6 +52,10 @@ class Catalogue:
         self.processors = frozenset(key for key, entry in entries if entry.kind == "cpu")
         # Interfaces such as Vulkan, whose code names the vendors that it runs on.
         self.portable = frozenset(key for key, entry in entries if entry.kind == "api")
+        self.gpus = frozenset(key for key, entry in entries if entry.gpu)
+        self.runtimes = frozenset(key for key, entry in entries if entry.kind == "runtime")
+        # Another backend's name in their code only says what they run on.
+        self.wrappers = self.portable | self.runtimes
         self.lenders = self.borrowed_by(self.backends)
         self._aliases = {alias: key for key, entry in entries for alias in entry.aliases.split()}
         self._aliases |= {name.lower(): key for key, entry in entries for name in (entry.name, key)}
@@ -50,9 +69,16 @@ class Catalogue:
         self._component = lru_cache(1 << 13)(self._read_component)
         self._path = lru_cache(1 << 12)(self._read_path)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A child process builds its own, and keeps it."""
+        return _load, (self.settings,)
+
+    def with_learned(self, backends: tuple[str, ...]) -> "Catalogue":
+        return _load(self.settings._replace(learned=backends))
+
     def ignoring(self, names: tuple[str, ...]) -> "Catalogue":
         """Returns a catalogue that does not treat these names as signs of any backend."""
-        return _ignoring(self._custom, names) if names else self
+        return _load(self.settings._replace(ignored=names)) if names else self
 
     def resolve(self, word: str) -> str | None:
         """The backend with this id or other name."""
@@ -83,7 +109,8 @@ class Catalogue:
     def backends_of_path(self, path: str, *, faint: bool = True) -> tuple[str, ...]:
         """Returns the backends that own a file. The innermost name in the path usually decides.
 
-        There are two exceptions: hip/Blas.cu belongs to ROCm, and vulkan/amd.cpp belongs to Vulkan.
+        The exceptions: hip/Blas.cu is ROCm's, cuda_hip/scale.cpp is both's, vulkan/amd.cpp is Vulkan's, and
+        openvino/npu.cpp is OpenVINO's.
         """
         return self._path(path, faint)
 
@@ -98,6 +125,9 @@ class Catalogue:
                 level = lowered.count("/", 0, found.end())
                 levels[level] = levels[level] or frozenset([self._places[found[0]]])
         levels.append(frozenset(self._suffixes[suffix] for suffix in suffixes if suffix in self._suffixes))
+        if runtimes := self.runtimes & next(filter(None, levels), frozenset()):
+            return self.in_order(runtimes)
+        levels = [level - self.runtimes for level in levels]
         named = frozenset().union(*levels)
         if faint and not named:
             return self.in_order(self._folders[name] for name in components if name in self._folders)
@@ -106,7 +136,9 @@ class Catalogue:
         # An API's file in a vendor's folder, such as nvidia/sycl_stream.cpp, belongs to both backends.
         outermost = next((level for level in levels[:-2] if level), frozenset())
         host = outermost - self.processors if innermost & self.portable and not outermost & self.portable else ()
-        return self.in_order(innermost.union(host))
+        partners = (level for level in levels[:-2] if level > innermost and level & self.borrowed_by(innermost))
+        only_shared = not any(level == innermost for level in levels)
+        return self.in_order(innermost.union(host, *(partners if only_shared else ())))
 
     def configured_for(self, path: str) -> tuple[str, ...]:
         """The backends to which the repository's config gives this file."""
@@ -125,25 +157,41 @@ class Catalogue:
         return frozenset(() if component in self._folders else self.named_in(component))
 
 
-@lru_cache(32)
 def load_catalogue(custom: tuple[CustomSigns, ...] = ()) -> Catalogue:
-    return Catalogue(read_backends_file(), custom)
+    return _load(CatalogueSettings(custom))
 
 
-@lru_cache(32)
-def _ignoring(custom: tuple[CustomSigns, ...], names: tuple[str, ...]) -> Catalogue:
-    return Catalogue(read_backends_file(), custom, names)
+@lru_cache(64)
+def _load(settings: CatalogueSettings) -> Catalogue:
+    return Catalogue(read_backends_file(), settings)
 
 
-def _merge(built_in: Mapping[str, BackendEntry], custom: tuple[CustomSigns, ...]) -> dict[str, BackendEntry]:
-    entries = dict(built_in)
+def _merge(
+    built_in: Mapping[str, BackendEntry], custom: tuple[CustomSigns, ...], learned: tuple[str, ...]
+) -> dict[str, BackendEntry]:
+    configured = {signs.id for signs in custom}
+    entries = {
+        key: entry
+        for key, entry in built_in.items()
+        if (not entry.needs_layout or key in learned or key in configured)
+        # A config may have defined the backend under another name before the catalogue had it.
+        and not (entry.needs_ci and configured.intersection(entry.aliases.split()) - {key})
+    }
+    for key in learned:
+        if key not in built_in and key not in configured:
+            name = key.upper() if len(key) <= _LONGEST_ACRONYM else key.capitalize()
+            entries[key] = BackendEntry(name, _color(key), "runtime", needs_ci=True, hints=_custom_pattern(key))
     for signs in custom:
-        color = f"{zlib.crc32(signs.id.encode()) & 0xFFFFFF:06x}"
-        entry = entries.get(signs.id) or BackendEntry(signs.id, color, words=_custom_pattern(signs.id))
-        entries[signs.id] = msgspec.structs.replace(entry, name=signs.name or entry.name)
+        entry = entries.get(signs.id) or BackendEntry(signs.id, _color(signs.id), words=_custom_pattern(signs.id))
+        needs_ci = entry.needs_ci and not (signs.paths or signs.words)
+        entries[signs.id] = msgspec.structs.replace(entry, name=signs.name or entry.name, needs_ci=needs_ci)
         if not signs.enabled:
             del entries[signs.id]
     return entries
+
+
+def _color(backend: str) -> str:
+    return f"{zlib.crc32(backend.encode()) & 0xFFFFFF:06x}"
 
 
 def _either(patterns: str) -> str:
@@ -156,7 +204,8 @@ def _word_rules(entries: Mapping[str, BackendEntry]) -> Iterator[SignRule]:
         yield from (
             SignRule(pattern, Sign(key, arch=arch), standalone=True) for pattern, arch in entry.products.items()
         )
-        yield SignRule(_either(entry.words), Sign(key))
+        if entry.words:
+            yield SignRule(_either(entry.words), Sign(key))
         if entry.hints:
             yield SignRule(_either(entry.hints), Sign(key, hint=True))
         if entry.likely:

@@ -22,6 +22,7 @@ _ORDERING = re.compile(
 _ABOVE_ZERO = re.compile(r">\s*0\s*$|^0\s*<(?!=)")
 _UNEQUAL = re.compile(r"!=|\bis\s+not\b|\bnot\s+in\b|\s-ne\s")
 _FALSE = re.compile(r"(?:[=!]=|\bis|\bnot|EQUAL)\s+[\"']?(?:0|None|[Ff]alse|FALSE|OFF|nullptr|NULL|[\"'])[\"']?\s*$")
+_ANY_GPU = re.compile(r"\b(?:[A-Za-z0-9]{1,30}_){0,3}(?:(?:USE|WITH|HAS|HAVE|ENABLE|BUILD)_GPUS?|GPU_ENABLED)\b")
 _OFF_WORDS = frozenset({"no", "not", "non", "disable", "disabled", "without", "skip"})
 # What may follow a backend's name in a switch for the whole backend: __HIP_PLATFORM_AMD__, CUDA_FOUND.
 _SWITCH_ENDING = re.compile(
@@ -40,6 +41,8 @@ class Scope(NamedTuple):
 
 
 ANYWHERE = Scope()
+# Code for this many backends is shared code, and none of them owns it.
+MANY_BACKENDS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +82,7 @@ def read_condition(text: str, catalogue: Catalogue) -> Condition:
 @lru_cache(1 << 12)
 def _read(text: str, catalogue: Catalogue, depth: int) -> Condition:
     text = text.strip()
-    if depth > MAX_CONDITION_DEPTH or not catalogue.lexicon.in_code(text):
+    if depth > MAX_CONDITION_DEPTH or not (catalogue.lexicon.in_code(text) or _ANY_GPU.search(text)):
         return UNRELATED
     if len(terms := list(_split(text, _OR))) > 1:
         negations = (_read(term, catalogue, depth + 1).negated() for term in terms)
@@ -135,7 +138,7 @@ def _read_test(text: str, catalogue: Catalogue) -> Condition:
     backends = frozenset(sign.backend for _, sign in signs)
     backends -= catalogue.borrowed_by(backends)
     if not backends:
-        return UNRELATED
+        return _read_gpu_test(text, catalogue)
     name = next(name for name, sign in reversed(signs) if sign.backend in backends)
     scope = Scope(backends, subject=name)
     if _ORDERING.search(text) and not _ABOVE_ZERO.search(text):
@@ -148,6 +151,19 @@ def _read_test(text: str, catalogue: Catalogue) -> Condition:
     before = parts[: whole[0]] if whole else parts[:-1]
     off = (bool(before) and before[-1] in _OFF_WORDS) or any(_is_joined_no(part, catalogue) for part in parts)
     return condition.negated() if off ^ bool(_UNEQUAL.search(text)) ^ bool(_FALSE.search(text)) else condition
+
+
+def _read_gpu_test(text: str, catalogue: Catalogue) -> Condition:
+    if not (switch := _ANY_GPU.search(text)):
+        return UNRELATED
+    scope = Scope(catalogue.gpus, subject=switch[0])
+    condition = Condition(scope, Scope(excluded=catalogue.gpus), scope)
+    return condition.negated() if bool(_UNEQUAL.search(text)) ^ bool(_FALSE.search(text)) else condition
+
+
+def switches_backend(name: str, catalogue: Catalogue) -> bool:
+    """Whether the name turns a whole backend on, as USE_HIP does and USE_CUDNN does not."""
+    return bool(read_condition(name, catalogue).when_false.excluded)
 
 
 def _is_bare(name: str, catalogue: Catalogue) -> bool:

@@ -9,12 +9,14 @@ from bot.detect.catalogue import Catalogue
 from bot.detect.demotion import demoted
 from bot.detect.documents import is_documentation
 from bot.detect.file_signs import FileScan, FileSign, Strength
-from bot.detect.filekinds import is_build, is_test, language_of
+from bot.detect.filekinds import is_test, language_of
 from bot.detect.mentions import mentions
 from bot.detect.ownership import is_derived
 from bot.detect.patches import with_patch
 from bot.detect.reading import Reading
 from bot.detect.scan import scan_file
+from bot.detect.shipping import shipping_paths
+from bot.detect.sweeps import may_be_swept, swept_edits
 from bot.detect.weigh import direct_backends
 from bot.model.change import Change, FileChange
 from bot.model.detection import Detection, Evidence
@@ -48,10 +50,12 @@ async def find_direct(change: Change, catalogue: Catalogue, reading: Reading) ->
     wanted = _worth_reading(files, catalogue)
     await reading.fetch_changed(file.blob for file in wanted)
     contents = {file.path: reading.content(file.blob) for file in wanted}
+    alike = (file for file in files if may_be_swept(file.path) and not is_derived(file, None, catalogue))
+    swept = swept_edits({one.path: reading.outlines.lines(one, contents.get(one.path)) for one in alike}, catalogue)
     scans, unread = [], {}
     # A mailed series of patches can hold the same edit twice, and a file can be scanned only once.
     for file in dict.fromkeys(files):
-        scan = scan_file(file, contents.get(file.path), catalogue, reading.outlines)
+        scan = scan_file(file, contents.get(file.path), catalogue, reading.outlines, swept)
         scans.append(scan)
         if _needs_patch(file, catalogue) or contents.get(file.path, b"") is None:
             unread[file.path] = reading.why_unread(file.blob, file.old_blob)
@@ -74,7 +78,7 @@ def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileCh
         # A submodule has no content, even one with a name such as llama.cpp.
         if _SUBMODULE.match(file.patch):
             return False
-        return catalogue.portable.isdisjoint(catalogue.backends_of_path(file.path)) and not is_derived(
+        return catalogue.wrappers.isdisjoint(catalogue.backends_of_path(file.path)) and not is_derived(
             file, None, catalogue
         )
 
@@ -99,11 +103,12 @@ def _summarise(change: Change, scans: list[FileScan], unread: dict[str, str], ca
     return Detection(
         direct=direct,
         indirect=indirect,
+        compiled=indirect,
         mentioned=tuple(mention.backend for mention in named if mention.backend not in direct),
         archs=dict(sorted(archs.items())),
         evidence=(*evidence, *named),
         paths={backend: _paths(sign.evidence for sign in own) for backend, own in signs.items()},
-        build_paths={backend: paths for backend in direct if (paths := _build_paths(signs[backend]))},
+        build_paths={backend: paths for backend in direct if (paths := shipping_paths(backend, scans))},
         version_guards=tuple(guard for scan in scans for guard in scan.version_guards if guard.backend in direct),
         exclusions=tuple(exclusion for scan in scans for exclusion in scan.exclusions if exclusion.backend in direct),
         unread=unread,
@@ -134,14 +139,3 @@ def _indirect_evidence(signs: list[FileSign], reason: str) -> list[Evidence]:
 
 def _paths(evidence: Iterable[Evidence]) -> tuple[str, ...]:
     return tuple(sorted({item.path for item in evidence if item.path}))
-
-
-def _build_paths(signs: list[FileSign]) -> tuple[str, ...]:
-    evidence = (sign.evidence for sign in signs if sign.strength >= Strength.NAMED)
-    return _paths(item for item in evidence if item.path and (is_build(item.path) or _lists_archs(item)))
-
-
-def _lists_archs(evidence: Evidence) -> bool:
-    """Whether the sign is an architecture added to or removed from a script or a setting, not a kernel or a test."""
-    path = evidence.path or ""
-    return evidence.kind == "arch" and language_of(path) != "c" and not is_test(path)

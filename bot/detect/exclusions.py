@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bot.detect.conditions import MANY_BACKENDS
 from bot.detect.directives import Conditional
 from bot.detect.outline import ChangedLine, Passage
 from bot.model.detection import Exclusion
@@ -39,5 +40,6 @@ def _left_out(conditional: Conditional, passage: Passage) -> Iterator[tuple[int,
     ]
     if not filled:
         return
-    for backend in frozenset.intersection(*(branch.scope.excluded for branch in filled)) - conditional.outer.excluded:
+    left_out = frozenset.intersection(*(branch.scope.excluded for branch in filled)) - conditional.outer.excluded
+    for backend in left_out if len(left_out) < MANY_BACKENDS else ():
         yield conditional.branches[0].first, backend

@@ -7,6 +7,8 @@ from enum import IntEnum
 from bot.detect.outline import ChangedLine
 from bot.model.detection import Evidence, Exclusion, VersionGuard
 
+LEFT_OUT = "it is newly left out in"
+
 
 class Strength(IntEnum):
     # This sign never makes a backend count as affected.
@@ -42,6 +44,10 @@ class FileScan:
         self.exclusions: list[Exclusion] = []
         # The lenders whose changed lines in this file are all compiled by a borrower too.
         self.shared: set[str] = set()
+        # The changed lines of code in each edit, numbered as in FileSign.
+        self.edits: list[set[int]] = []
+        # The changed lines of a build file that do not alter how anything ships.
+        self.not_shipping: set[int] = set()
         # What a limit kept from being read, if anything.
         self.unread: str | None = None
         self._signs: dict[tuple[Strength, str, str, str], FileSign] = {}
@@ -65,7 +71,7 @@ class FileScan:
         if (sign := self._signs.get(key)) is None:
             evidence = Evidence(backend, kind, reason, subject, path or self.path, line.number if line else None)
             sign = self._signs[key] = FileSign(evidence, strength)
-        sign.lines.add(0 if line is None else line.number if line.added else -line.number)
+        sign.lines.add(0 if line is None else line.signed_number)
 
     def lines_by_backend(self, *strengths: Strength) -> Counter[str]:
         lines: defaultdict[str, set[int]] = defaultdict(set)

@@ -70,7 +70,7 @@ def is_build(path: str) -> bool:
 
 
 def is_for_other_processor(path: str) -> bool:
-    """Whether the path names a processor that is not a built-in backend. Such ports reuse x86's and Arm's names."""
+    """Whether the path names a processor other than x86 and Arm. Such ports reuse their names."""
     return bool(_OTHER_PROCESSOR.search(path.lower()))
 
 

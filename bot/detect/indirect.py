@@ -3,13 +3,16 @@
 import asyncio
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.conditions import narrow
+from bot.detect.conditions import MANY_BACKENDS, narrow
 from bot.detect.filekinds import is_test
 from bot.detect.outline import ChangedLine
 from bot.detect.profile import Profile, kinds
 from bot.detect.profile.clues import Link, decode, links_in, may_have_links, named_by
+from bot.detect.profile.families import member_of
 from bot.detect.reading import Reading
 from bot.detect.sharing import is_translatable
 from bot.model.change import FileChange
@@ -21,19 +24,25 @@ MAX_EXTRA_READS = 10
 _VERSION_BUMP = re.compile(r"(?:set\s*\(\s*)?\w*version\w*\W{1,5}[\d.]+\W{0,3}", re.I)
 
 
+class Reach(NamedTuple):
+    evidence: Evidence
+    # The backend's own build compiles the changed line.
+    compiled: bool
+
+
 async def find_indirect(
     files: Sequence[FileChange], raised: Sequence[str], profile: Profile, reading: Reading, catalogue: Catalogue
-) -> list[Evidence]:
+) -> list[Reach]:
     """One piece of evidence for each changed file and each supported backend not in `raised` that it reaches."""
     finder = _IndirectFinder(frozenset(profile.backends) - set(raised), profile, reading, catalogue)
     files = [file for file in files if any(map(kinds.counts, file.paths)) and finder.candidates(file.path)]
     unsettled = (file for file in files if file.status != "added" and finder.may_show_more(file))
     await reading.fetch((file.blob for file in unsettled), MAX_EXTRA_READS)
-    evidence: list[Evidence] = []
+    reaches: list[Reach] = []
     for file in files:
-        evidence += finder.evidence(file)
+        reaches += finder.reaches(file)
         await asyncio.sleep(0)
-    return evidence
+    return reaches
 
 
 class _IndirectFinder:
@@ -56,16 +65,28 @@ class _IndirectFinder:
         known = {backend for backend, _ in self._known_links(file.path)}
         return may_have_links(file.path) and not self.candidates(file.path) <= known
 
-    def evidence(self, file: FileChange) -> Iterator[Evidence]:
+    def reaches(self, file: FileChange) -> Iterator[Reach]:
         links = self._links(file)
-        lines = self._reading.code_lines(file) if links else []
+        build, compiled = kinds.is_build_input(file.path), kinds.is_compiled(file.path)
+        lines = self._reading.code_lines(file) if links or compiled else []
+        guarded = self._guarded_lines(file.path, lines) if compiled else {}
+        for backend, guard in guarded.items():
+            yield Reach(
+                Evidence(backend, "shared", "guards the change in", guard.guard.subject, file.path, guard.number), True
+            )
         # A file that moves, or whose patch is unknown, may have changed for everyone.
         whole_file = not file.patch or file.status == "renamed"
-        build, compiled = kinds.is_build_input(file.path), kinds.is_compiled(file.path)
         for backend, link in links.items():
             line = next((line for line in lines if self._reaches(line, backend, build, compiled)), None)
-            if line or whole_file:
-                yield Evidence(backend, "shared", link.reason, link.subject, file.path, line.number if line else None)
+            if (line or whole_file) and backend not in guarded:
+                number = line.number if line else None
+                yield Reach(Evidence(backend, "shared", link.reason, link.subject, file.path, number), link.compiled)
+
+    def _guarded_lines(self, path: str, lines: list[ChangedLine]) -> dict[str, ChangedLine]:
+        """For each backend, the first line under a guard that it shares with others, such as FOO_USE_GPU."""
+        shared = (line for line in reversed(lines) if len(line.guard.only) >= MANY_BACKENDS)
+        candidates = sorted(self.candidates(path))
+        return {backend: line for line in shared for backend in candidates if backend in line.guard.only}
 
     def _links(self, file: FileChange) -> dict[str, Link]:
         links: dict[str, Link] = {}
@@ -86,17 +107,30 @@ class _IndirectFinder:
         if owners := self._catalogue.backends_of_path(path):
             if is_translatable(path):
                 for backend in self._borrowers(set(owners)) & profile.translated.keys():
-                    yield backend, self._translation(backend, "{} sources")
+                    yield (
+                        backend,
+                        replace(self._translation(backend, "{} sources"), compiled=self._translates(backend, path)),
+                    )
             return
         if kinds.is_generator(path) and not kinds.is_for_cpu(path):
             for backend, template in profile.generator_folders.get(kinds.generator_folder(path) or "", {}).items():
-                yield backend, Link(template, "is generated with the help of")
+                yield backend, Link(template, "is generated with the help of", compiled=True)
         if kinds.is_compiled(path) and not is_test(path):
             for backend, neighbour in profile.portable_folders.get(kinds.folder_of(path), {}).items():
                 yield backend, Link(neighbour, "is built along with the portable code in")
 
     def _borrowers(self, lenders: set[str]) -> set[str]:
         return {backend for backend in self._open if self._catalogue.borrowed_by([backend]) & lenders}
+
+    def _translates(self, borrower: str, path: str) -> bool:
+        """Not when the borrower has its own twin of the file, or the build lists the file for others alone."""
+        member = member_of(path, "", self._catalogue)
+        family = self._profile.families.get(member.family, ())
+        if any((other.variant, other.stem) == (borrower, member.stem) for other in family):
+            return False
+        # A translator script takes whole folders, whatever the lists say.
+        listed_for = self._profile.built_for.get(path)
+        return listed_for is None or borrower in listed_for or borrower in self._profile.with_translator
 
     def _translation(self, backend: str, what: str) -> Link:
         lenders = " and ".join(

@@ -1,6 +1,7 @@
 """Each changed line of a file, with the conditions and blocks around it."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
@@ -57,6 +58,18 @@ class ChangedLine(NamedTuple):
     is_directive: bool
     enclosure: Enclosure
     passage: Passage
+
+    @property
+    def signed_number(self) -> int:
+        """Negative for a removed line."""
+        return self.number if self.added else -self.number
+
+
+def edits_of(lines: Iterable[ChangedLine]) -> list[list[ChangedLine]]:
+    edits: dict[tuple[int, int], list[ChangedLine]] = defaultdict(list)
+    for line in lines:
+        edits[line.edit].append(line)
+    return list(edits.values())
 
 
 class Outlines:

@@ -51,7 +51,7 @@ def owner_of(guard: Scope, enclosure: Enclosure, home: frozenset[str], catalogue
         if kind != "guard":
             inner = Scope(inner.only, inner.excluded - outer.only, inner.subject)
         if outer.only and inner.only and not _changes_owner(inner.only, outer.only, kind, catalogue):
-            guest = inner if kind == "guard" and not outer.only & catalogue.portable else guest
+            guest = inner if kind == "guard" and not outer.only & catalogue.wrappers else guest
             inner = Scope(excluded=inner.excluded)
         scope = narrow(outer, inner, catalogue)
         owner = Owner(owner.kind if scope.only <= outer.only else kind, scope, guest)
@@ -62,6 +62,6 @@ def _changes_owner(inner: frozenset[str], outer: frozenset[str], kind: str, cata
     """Whether an inner condition changes who owns the code, and does not just pick a host or a vendor."""
     if inner & outer or catalogue.borrowed_by(inner) & outer:
         return True
-    if kind != "guard" or outer & catalogue.portable:
+    if kind != "guard" or outer & catalogue.wrappers:
         return False
     return bool(inner & catalogue.processors) == bool(outer & catalogue.processors)

@@ -27,7 +27,7 @@ _NOT_PROSE = re.compile(
 def own_prose(description: str) -> str:
     """Leaves out comments, headings, quotes, tables, code blocks, logs, links, cc lists and unticked boxes."""
     tokens = _MARKDOWN.parse(_HIDDEN.sub(" ", description[:MAX_DESCRIPTION_LENGTH]))
-    lines = (line for paragraph in _paragraphs(tokens) for line in paragraph.split("\n"))
+    lines = (line for paragraph in _paragraphs(tokens) for line in (*paragraph.split("\n"), ""))
     return "\n".join(without_addresses(line) for line in lines if not _NOT_PROSE.match(line))
 
 

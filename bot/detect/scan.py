@@ -2,25 +2,26 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from bot.detect.asides import prose_in, switched_off
 from bot.detect.catalogue import Catalogue
-from bot.detect.conditions import Scope
+from bot.detect.conditions import MANY_BACKENDS, Scope
 from bot.detect.exclusions import exclusions
-from bot.detect.file_signs import FileScan, Strength
-from bot.detect.filekinds import is_for_other_processor, language_of
+from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
+from bot.detect.filekinds import is_for_other_processor, is_test, language_of
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
-from bot.detect.outline import ChangedLine, Outlines
+from bot.detect.outline import ChangedLine, Outlines, edits_of
 from bot.detect.ownership import Owner, home_of, is_derived, owner_of
 from bot.detect.sharing import is_shared
+from bot.detect.shipping import lines_that_do_not_ship
+from bot.detect.sweeps import Edit
 from bot.detect.unread import unread_part
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
 
-# A line that names this many backends is a list of them, not a change to each.
-_LIST_ON_A_LINE = 3
-# A file that names this many backends, each on only a few lines, is also a list.
+# A file that names this many backends, each on only a few lines, is a list of them, not a change to each.
 _LIST_IN_A_FILE = 4
 _LINES_OF_A_LIST_ENTRY = 3
 # A longer line is data, so a name on it counts only if the edit adds or removes that name.
@@ -41,14 +42,20 @@ _DEFINED = re.compile(r"defined\s*+(?:\(\s*+(\w++)\s*+\)|(\w++))")
 _NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
-def scan_file(file: FileChange, content: bytes | None, catalogue: Catalogue, outlines: Outlines) -> FileScan:
+def scan_file(
+    file: FileChange, content: bytes | None, catalogue: Catalogue, outlines: Outlines, swept: Collection[Edit] = ()
+) -> FileScan:
     """`content` is the file after the change, when it was read."""
     scan = FileScan(file.path)
     derived = is_derived(file, content, catalogue)
     lines = [] if derived else outlines.lines(file, content)
     code = [line for line in lines if line.code]
     changed = _really_changed(code)
-    _LineReader(scan, changed, catalogue).read()
+    scan.edits = [{line.signed_number for line in edit} for edit in edits_of(changed)]
+    scan.not_shipping = lines_that_do_not_ship(file, changed)
+    # What a deleted file named is gone with it, so only its path counts.
+    if file.status != "removed":
+        _LineReader(scan, [line for line in changed if (file.path, line.edit) not in swept], catalogue).read()
     _read_comments(scan, lines, catalogue)
     _weaken_lists(scan)
     if file.status == "modified" and changed:
@@ -101,7 +108,7 @@ def _read_exclusions(scan: FileScan, code: list[ChangedLine]) -> None:
     for exclusion in scan.exclusions:
         # Excluding existing code from a backend is a change to that backend. Excluding new code is not.
         if exclusion.line + 1 not in added:
-            scan.note(Strength.OWN, exclusion.backend, "guard", "it is newly left out in", line=added[exclusion.line])
+            scan.note(Strength.OWN, exclusion.backend, "guard", LEFT_OUT, line=added[exclusion.line])
 
 
 def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogue) -> None:
@@ -110,7 +117,7 @@ def _read_comments(scan: FileScan, lines: list[ChangedLine], catalogue: Catalogu
     for line in lines:
         if line.added and line.text != line.code and line.edit in edits and not line.is_directive:
             names = {sign.backend: name for name, sign in catalogue.lexicon.in_code(line.text.replace(line.code, ""))}
-            if 0 < len(names) < _LIST_ON_A_LINE and not _NOTICE.search(line.text):
+            if 0 < len(names) < MANY_BACKENDS and not _NOTICE.search(line.text):
                 for backend, name in names.items():
                     scan.note(Strength.COMMENT, backend, "comment", "explains the change in", name, line=line)
 
@@ -148,6 +155,7 @@ class _LineReader:
     def __init__(self, scan: FileScan, code: list[ChangedLine], catalogue: Catalogue) -> None:
         self._scan = scan
         self._catalogue = catalogue
+        self._language = language_of(scan.path)
         self._home = home_of(scan.path, catalogue)
         self._owners: dict[tuple[Scope, Enclosure], Owner] = {}
         foreign = catalogue.processors - self._home if is_for_other_processor(scan.path) else frozenset()
@@ -194,16 +202,21 @@ class _LineReader:
         owners = scope.only - borrowed_by(topics)
         if scope.only:
             topics = {backend for backend in topics if backend in owners or borrowed_by([backend]) & scope.only}
-        elif len(topics) >= _LIST_ON_A_LINE:
+        elif len(topics) >= MANY_BACKENDS:
             topics = set()
         topics -= borrowed_by(topics) - owners
         # Where ROCm is excluded, CUDA's names are not hipified, so they mark CUDA's own code.
         alone = borrowed_by(scope.excluded) if not scope.only and self._texts[line.code] else frozenset()
+        prose = prose_in(line.code, self._language)
+        off = switched_off(line.code, self._catalogue) if line.edit not in self._replacing else set()
         for name, sign in signs:
             strength = Strength.OWN if sign.backend in alone else Strength.NAMED
-            if sign.hint or sign.backend not in topics:
+            if name in off or (name in prose and prose.count(name) == line.code.count(name)):
+                is_message = self._language in ("c", "python") and not is_test(self._scan.path) and name not in off
+                strength = Strength.LAST_RESORT if is_message and sign.backend in topics else Strength.WEAK
+            elif sign.hint or sign.backend not in topics:
                 likely = sign.likely and sign.backend in changed - scope.excluded and not scope.only
-                strength = Strength.LAST_RESORT if likely and len(changed) < _LIST_ON_A_LINE else Strength.WEAK
+                strength = Strength.LAST_RESORT if likely and len(changed) < MANY_BACKENDS else Strength.WEAK
             self._note_sign(line, name, sign, strength)
         return owners
 
@@ -233,12 +246,12 @@ class _LineReader:
         subject = "" if kind == "path" else owner.scope.subject
         for backend in backends:
             self._scan.note(self._strength(line, owner, backend), backend, kind, _REASONS[kind], subject, line=line)
-        for backend in owner.guest.only:
+        for backend in owner.guest.only if len(owner.guest.only) < MANY_BACKENDS else ():
             self._scan.note(Strength.NAMED, backend, "guard", _REASONS["guard"], owner.guest.subject, line=line)
 
     def _strength(self, line: ChangedLine, owner: Owner, backend: str) -> Strength:
         by_path = owner.kind == "path"
-        if not by_path and len(owner.scope.only) >= _LIST_ON_A_LINE:
+        if not by_path and len(owner.scope.only) >= MANY_BACKENDS:
             return Strength.WEAK
         if owner.kind == "block" or (not by_path and line.is_directive):
             return Strength.NAMED

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.file_signs import FileScan, Strength
-from bot.detect.filekinds import is_build
+from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
+from bot.detect.filekinds import is_build, is_test, language_of
 
 # A backend that is only named needs this share of the leading backend's lines, or this many lines.
 _MIN_SHARE = 1 / 4
@@ -12,16 +12,24 @@ _ALWAYS_ENOUGH_LINES = 12
 # In a ROCm change, CUDA's names count only when they are on this many times more lines.
 _LENDER_LEAD = 3
 _MIN_COMMENT_LINES = 2
+_MIN_JOB_LINES = 3
+# The share of the changed test lines that a backend needs when nothing else names it.
+_MIN_TEST_SHARE = 1 / 10
+_MIN_TEST_SHARE_BESIDE_CODE = 1 / 2
+_STRONG = (Strength.OWN, Strength.BORROWABLE, Strength.NAMED)
 # A vendored or generated update that touches more backends than this is about none of them.
 _MAX_LAST_RESORTS = 2
 
 
 def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, ...]:
-    lines = _lines(scans, Strength.OWN, Strength.BORROWABLE, Strength.NAMED)
-    certain = {*_lines(scans, Strength.OWN), *(guard.backend for scan in scans for guard in scan.version_guards)}
+    lines = _lines(scans, *_STRONG)
+    passing = {backend for backend in lines if _is_passing_in_tests(backend, scans, catalogue)}
+    lines = Counter({backend: count for backend, count in lines.items() if backend not in passing})
+    certain = _lines(scans, Strength.OWN).keys() - passing
+    certain |= {guard.backend for scan in scans for guard in scan.version_guards}
     borrowable = _lines(scans, Strength.BORROWABLE)
-    for lender in catalogue.lenders - certain:
-        if _has_own_build_change(lender, scans):
+    for lender in catalogue.lenders - certain - passing:
+        if _has_own_build_change(lender, scans) or _has_own_job(lender, scans):
             certain.add(lender)
             continue
         borrowed = sum(count for backend, count in lines.items() if lender in catalogue.borrowed_by([backend]))
@@ -32,6 +40,33 @@ def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, .
     enough = min(_MIN_SHARE * max(lines.values(), default=0), _ALWAYS_ENOUGH_LINES)
     direct = certain | {backend for backend, count in lines.items() if count >= enough}
     return catalogue.in_order((direct or _last_resorts(scans)) | _named_in_comments(scans, catalogue))
+
+
+def _is_passing_in_tests(backend: str, scans: list[FileScan], catalogue: Catalogue) -> bool:
+    """Whether only shared tests name the backend, on a small share of the lines of the edits that do."""
+    naming = [scan for scan in scans if scan.lines_by_backend(*_STRONG)[backend]]
+    if not all(is_test(scan.path) and not catalogue.backends_of_path(scan.path) for scan in naming):
+        return False
+    named = total = 0
+    for scan in naming:
+        signs = [one for one in scan.signs if one.evidence.backend == backend and one.strength in _STRONG]
+        if any(sign.evidence.reason == LEFT_OUT for sign in signs):
+            return False
+        lines = set().union(*(sign.lines for sign in signs))
+        named += len(lines)
+        # Tests say "cuda" for any GPU, so a lender is measured against every edit.
+        total += sum(len(edit) for edit in scan.edits if backend in catalogue.lenders or edit & lines)
+    changes_product = any(scan.edits and not is_test(scan.path) for scan in scans)
+    return named < total * (_MIN_TEST_SHARE_BESIDE_CODE if changes_product else _MIN_TEST_SHARE)
+
+
+def _has_own_job(lender: str, scans: list[FileScan]) -> bool:
+    """Workflows are not hipified, so a job that is named for CUDA is CUDA's, whatever other jobs change."""
+    signs = (sign for scan in scans if language_of(scan.path) == "yaml" for sign in scan.signs)
+    return any(
+        (sign.evidence.backend, sign.evidence.kind) == (lender, "block") and len(sign.lines) >= _MIN_JOB_LINES
+        for sign in signs
+    )
 
 
 def _has_own_build_change(lender: str, scans: list[FileScan]) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from bot.config.problems import Problem
 from bot.features.checklist.doubts import gather_doubts
+from bot.features.checklist.outlook import gather_outlook
 from bot.features.checklist.proofs.label import label_items
 from bot.features.checklist.rules.assessment import assess
 from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.outlook import NO_OUTLOOK
 from bot.features.checklist.rules.requirements import Requirement, demanded_ids, text_items, with_required_backends
 from bot.features.checklist.statuses import prove
 from bot.features.ci.gather import gather_ci
@@ -56,6 +58,7 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
         head_ref=pull.head_ref,
         draft=pull.draft,
         demanded=demanded_ids(requirements),
+        outlook=await visit.attempt(gather_outlook(visit, detection, ci), NO_OUTLOOK),
     )
     items = (*assessment.items, *text_items(requirements, assessment.items), *label_items(visit))
     proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))

@@ -13,6 +13,8 @@ class Backend:
     name: str
     # Six hex digits, for the label.
     color: str
+    # Its tests are required only where CI has a job for it.
+    needs_ci: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,8 @@ class Detection:
     direct: tuple[str, ...] = ()
     mentioned: tuple[str, ...] = ()
     indirect: tuple[str, ...] = ()
+    # The indirect backends whose own build compiles a changed line.
+    compiled: tuple[str, ...] = ()
     # Architecture -> its backend.
     archs: Mapping[str, str] = field(default_factory=dict)
     # Strongest first within a backend.

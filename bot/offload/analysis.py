@@ -5,10 +5,10 @@ import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.detect.analyse import analyse
-from bot.detect.catalogue import load_catalogue
+from bot.detect.catalogue import Catalogue
 from bot.detect.profile import Profile
 from bot.model.change import Change
-from bot.model.detection import CustomSigns, Detection
+from bot.model.detection import Detection
 from bot.offload.child import ask_server
 from bot.offload.lanes import Offload
 from bot.offload.parsing import is_light_markdown
@@ -27,7 +27,7 @@ MAX_QUICK_PATCHES = 1_000_000
 async def analyse_aside(
     offload: Offload,
     change: Change,
-    signs: tuple[CustomSigns, ...],
+    catalogue: Catalogue,
     read_blob: BlobReader,
     profile: Profile | None,
     ignore_paths: Sequence[str],
@@ -37,13 +37,13 @@ async def analyse_aside(
     needs_diffing = any(file.patch_withheld for file in change.files)
     if weight <= MAX_LIGHT_PATCHES and not needs_diffing and is_light_markdown(change.body):
         with contextlib.suppress(_NotLight):
-            return await analyse(change, load_catalogue(signs), _LightBlobs(read_blob), profile, ignore_paths)
+            return await analyse(change, catalogue, _LightBlobs(read_blob), profile, ignore_paths)
 
     async def answer(blobs: list[str]) -> list[bytes | None]:
         return await asyncio.gather(*map(read_blob, blobs))
 
     heavy = weight > MAX_QUICK_PATCHES
-    return await offload.run(_analyse_in_child, change, signs, profile, ignore_paths, heavy=heavy, answer=answer)
+    return await offload.run(_analyse_in_child, change, catalogue, profile, ignore_paths, heavy=heavy, answer=answer)
 
 
 class _NotLight(Exception):
@@ -66,9 +66,9 @@ class _LightBlobs:
 
 
 def _analyse_in_child(
-    change: Change, signs: tuple[CustomSigns, ...], profile: Profile | None, ignore_paths: Sequence[str]
+    change: Change, catalogue: Catalogue, profile: Profile | None, ignore_paths: Sequence[str]
 ) -> Detection:
-    return asyncio.run(analyse(change, load_catalogue(signs), _ServerBlobs(), profile, ignore_paths))
+    return asyncio.run(analyse(change, catalogue, _ServerBlobs(), profile, ignore_paths))
 
 
 class _ServerBlobs:

@@ -5,16 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from bot.workflows.by_name import backends_named
 from bot.workflows.documents import mapping, triggers_of, words
 from bot.workflows.events import PULL_REQUEST_EVENTS, Event
-from bot.workflows.judging.tables import TEXT
 from bot.workflows.reader import CiReader
 from bot.workflows.readings import ForecastJob, JobLevel
 
 OCCASIONS = ("label", "tag", "dispatch", "schedule", "push", "merge_queue", "outside")
-MAX_OUTSIDE_FILES = 10
-_MAX_OUTSIDE_BYTES = 50_000
 # copy-pr-bot pushes each trusted pull request to a branch, so that self-hosted runners never see a fork's event.
 _COPY_BOT_CONFIG = ".github/copy-pr-bot.yaml"
 
@@ -66,17 +62,16 @@ def coverage(reader: CiReader, pull: Event) -> Mapping[str, BackendCoverage]:
     for occasion, forecast in _all_jobs(reader, pull):
         for backend in forecast.reading.backends:
             found[backend][occasion].append(forecast)
-    outside = _outside_ci(reader)
     result = {}
     for backend in reader.catalogue.backends:
-        jobs = found[backend]
+        jobs, outside = found[backend], reader.outside_ci.get(backend, [])
         result[backend] = BackendCoverage(
             on_pull_request=max((one.reading.backends[backend] for one in jobs["pull"]), default=None),
-            otherwise=tuple(one for one in OCCASIONS if (outside[backend] if one == "outside" else jobs[one])),
+            otherwise=tuple(one for one in OCCASIONS if (outside if one == "outside" else jobs[one])),
             jobs=tuple(jobs["pull"]),
             held=tuple(jobs["held"]),
             other_jobs=tuple((occasion, one) for occasion in OCCASIONS for one in jobs[occasion]),
-            outside=tuple(outside[backend]),
+            outside=tuple(outside),
         )
     return result
 
@@ -116,20 +111,3 @@ def _sample_tag(reader: CiReader, workflow: str) -> str:
     patterns = [tag for tag in words(push.get("tags")) if not tag.startswith("!")]
     pattern = min(patterns, key=lambda tag: not tag.startswith("ciflow/"), default="v1.0.0")
     return re.sub(r"\[(\w)[\w-]{0,20}\]", r"\1", pattern).replace("*", "1").replace("+", "").replace("?", "")
-
-
-def _outside_ci(reader: CiReader) -> Mapping[str, list[str]]:
-    """Backend -> the files that suggest that another service runs it."""
-    files, catalogue = reader.planner.files, reader.catalogue
-    found = defaultdict(list)
-    shallow = (path for path in files.paths if path.count("/") < 3)
-    for path in sorted(filter(TEXT["outside_ci"].search, shallow), key=len)[:MAX_OUTSIDE_FILES]:
-        text = (files.read(path) or b"")[:_MAX_OUTSIDE_BYTES].decode(errors="replace")
-        lines = {line.partition("#")[0][:200] for line in (path, *text.splitlines())}
-        for backend in {backend for line in lines for backend in backends_named(line, catalogue)}:
-            found[backend].append(path)
-    for stated in reader.stated:
-        if stated.level != "none" and not any(map(reader.has_job, stated.name)):
-            for backend in stated.backend_ids:
-                found[backend].append("ci.jobs")
-    return found

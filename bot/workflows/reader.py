@@ -1,6 +1,6 @@
 """The one reading of what a CI job does: from the config, else from its definition, else from its name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from bot.workflows.files import Files
 from bot.workflows.judging.definition import DefinitionReader
 from bot.workflows.judging.machines import read_machine
 from bot.workflows.name_patterns import could_match
+from bot.workflows.outside import outside_files
 from bot.workflows.planned import UNKNOWN_TEXT, PlannedJob
 from bot.workflows.planner import MAX_WORKFLOWS, Planner
 from bot.workflows.readings import ForecastJob, JobLevel, JobReading
@@ -97,6 +98,16 @@ class CiReader:
                     )
                     names.append((name, f"{self.workflow_title(workflow)} / {name}"))
         return tuple(dict.fromkeys(names))[:MAX_JOB_NAMES]
+
+    @cached_property
+    def outside_ci(self) -> Mapping[str, list[str]]:
+        """Backend -> the files that suggest that another service runs it."""
+        found = outside_files(self.planner.files, self.catalogue)
+        for stated in self.stated:
+            if stated.level != "none" and not any(map(self.has_job, stated.name)):
+                for backend in stated.backend_ids:
+                    found[backend].append("ci.jobs")
+        return dict(found)
 
     def workflows_on(self, event_name: str) -> list[str]:
         names = self.planner.workflow_names[:MAX_WORKFLOWS]

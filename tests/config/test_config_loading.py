@@ -110,7 +110,7 @@ def test_a_backend_of_the_repositorys_own():
 
 
 def test_the_built_in_ids_are_the_catalogues():
-    assert tuple(load_catalogue().backends) == BUILTIN_BACKENDS
+    assert tuple(load_catalogue().with_learned(("openmp",)).backends) == BUILTIN_BACKENDS
 
 
 ITEM = "checklist:\n- id: mine\n  text: Mine\n"

@@ -9,7 +9,10 @@ catalogue = load_catalogue()
 
 
 def test_the_built_in_ids():
-    assert " ".join(catalogue.backends) == "cuda rocm xpu mps vulkan opencl webgpu npu hpu tpu x86 arm"
+    assert " ".join(catalogue.backends) == (
+        "cuda rocm xpu mps vulkan opencl webgpu npu hpu tpu x86 arm "
+        "musa coreml qnn xnnpack openvino riscv power s390x loongarch"
+    )
 
 
 @pytest.mark.parametrize(

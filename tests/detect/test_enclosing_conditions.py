@@ -19,7 +19,7 @@ PREPROCESSOR = {
     "negated group": ("#if !(defined(USE_ROCM) && WIDE)\na;\n#else\n+b;\n#endif", "rocm"),
     "off switch": ("#ifndef LIB_NO_CUDA\n+b;\n#endif", "cuda"),
     "elif": ("#if defined(__AVX2__)\na;\n#elif defined(__ARM_NEON)\n+b;\n#endif", "arm"),
-    "unrelated elif": ("#if defined(__ARM_NEON)\na;\n+#elif defined(__riscv)\n+b;\n#endif", ""),
+    "unrelated elif": ("#if defined(__ARM_NEON)\na;\n+#elif defined(__wasm__)\n+b;\n#endif", ""),
     "nested": ("#ifdef USE_XPU\n#  if WIDE\na;\n#  else\n+b;\n#  endif\n#endif", "xpu"),
     "borrower inside": ("#ifdef USE_CUDA\n#ifdef USE_ROCM\n+b;\n#endif\n#endif", "rocm"),
     "lender inside": ("#ifdef USE_ROCM\n#ifdef __CUDA_ARCH__\n+b;\n#endif\n#endif", "rocm"),

@@ -121,13 +121,13 @@ async def test_a_source_that_always_includes_one_toolkit_is_that_backends(top, b
 
 async def test_a_new_branch_in_a_chain_is_no_change_to_its_neighbours():
     assert await direct("a.c", "a;\n-#ifdef __ARM_NEON\n+#if WASM\n+b;\n+#elif defined(__ARM_NEON)\nc;\n#endif") == ""
-    assert await direct("a.c", "#ifdef __AVX2__\na;\n-#endif // AVX2\n+#elif RVV\n+b;\n+#endif") == ""
+    assert await direct("a.c", "#ifdef __AVX2__\na;\n-#endif // AVX2\n+#elif RVV\n+b;\n+#endif") == "riscv"
     assert await direct("a.c", "#ifdef __AVX2__\na;\n-#endif\nb;\n+#endif") == "x86"
     assert await direct("a.c", "a;\n-#ifdef __AVX2__\n+#if defined(__AVX2__) && FAST\nb;\n#endif") == "x86"
 
 
 async def test_a_port_to_another_processor_only_borrows_type_names():
-    assert await direct("arch/s390/quants.c", "a;\n+uint8x16_t b;") == ""
+    assert await direct("arch/s390/quants.c", "a;\n+uint8x16_t b;") == "s390x"
     assert await direct("layer/relu_loongarch.cpp", "a;\n+__m128 b;") == ""
     assert await direct("layer/relu.cpp", "a;\n+__m128 b;") == "x86"
 

@@ -1,6 +1,7 @@
 """The sources that a build definition lists for particular backends."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.directives import Directives
@@ -10,8 +11,14 @@ from bot.detect.profile.clues import named_by, script_lines, source_names
 _MAX_HEAD_CHARACTERS = 500
 
 
-def listed_sources(path: str, text: str, catalogue: Catalogue) -> Iterator[tuple[str, frozenset[str]]]:
-    """Yields each source that a build file lists, with the backends that its condition, list or file names."""
+class ListedSource(NamedTuple):
+    name: str
+    # The backends that its condition, its list or the build file names. None of them do for a shared list.
+    backends: frozenset[str]
+    excluded: frozenset[str]
+
+
+def listed_sources(path: str, text: str, catalogue: Catalogue) -> Iterator[ListedSource]:
     lines = script_lines(path, text)
     directives = Directives(lines, language_of(path), catalogue)
     home = frozenset(catalogue.backends_of_path(path))
@@ -21,7 +28,7 @@ def listed_sources(path: str, text: str, catalogue: Catalogue) -> Iterator[tuple
                 head = head.replace(name, "")
             scope = directives.scope_at(index)
             backends = (scope.only | home or frozenset(named_by([head], catalogue))) - scope.excluded
-            yield from ((name, backends) for name in names if backends)
+            yield from (ListedSource(name, backends, scope.excluded) for name in names)
 
 
 def _statement_heads(lines: list[str]) -> Iterator[str]:

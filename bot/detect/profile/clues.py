@@ -29,6 +29,8 @@ class Link:
 
     subject: str
     reason: str
+    # The backend's own build compiles the file. Otherwise the file only names the backend somewhere.
+    compiled: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,9 @@ def links_in(path: str, text: str, catalogue: Catalogue) -> dict[str, Link]:
         return _links(script_lines(path, text), "is also set up by", catalogue)
     if is_generator(path):
         lines = script_lines(path, text)
-        made = {backend: Link(name, "is generated with") for name, backend in _kernel_files(lines, catalogue)}
+        made = {
+            backend: Link(name, "is generated with", compiled=True) for name, backend in _kernel_files(lines, catalogue)
+        }
         return _links(lines, "is part of the code generated with", catalogue) | made
     if language_of(path) == "python":
         return _links(_CYTHON_DIRECTIVE.findall(text)[:_MAX_DIRECTIVES], "is used elsewhere in", catalogue)

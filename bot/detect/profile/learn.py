@@ -35,6 +35,8 @@ async def learn_profile(source: Source, tree: Tree, catalogue: Catalogue, max_re
     return Profile(
         backends=catalogue.in_order(learner.supported),
         translated=learner.translated,
+        with_translator=frozenset(learner.with_translator),
+        built_for=dict(learner.built_for),
         shared_files=dict(learner.shared),
         portable_folders=_portable_folders(survey, catalogue),
         generator_folders=_generator_folders(survey),
@@ -52,6 +54,8 @@ class _Learner:
         self.reads = 0
         self.supported = set(_supported_by_paths(survey, catalogue))
         self.translated: dict[str, str] = {}
+        self.with_translator: set[str] = set()
+        self.built_for: dict[str, frozenset[str]] = defaultdict(frozenset)
         self.shared: dict[str, dict[str, Link]] = defaultdict(dict)
 
     async def read_builds(self) -> None:
@@ -65,6 +69,8 @@ class _Learner:
             if backend in self._catalogue.backends:
                 self.supported.add(backend)
                 self.translated.setdefault(backend, witness)
+                if "hipify" in witness.lower():
+                    self.with_translator.add(backend)
 
     async def read_sources(self) -> None:
         sources = {backend: paths for backend, paths in self._survey.sources.items() if backend}
@@ -103,12 +109,15 @@ class _Learner:
             self.shared[path] |= links
         if "rocm" in links and "hipify" in text.lower():
             self.translated.setdefault("rocm", path)
-        for name, backends in listed_sources(path, text, self._catalogue):
+            self.with_translator.add("rocm")
+        for name, backends, excluded in listed_sources(path, text, self._catalogue):
             self._note_translation(backends, self._catalogue.backends_of_path(name), path)
             found = self._survey.locate(name, path)
+            if found and self._catalogue.lenders.intersection(self._survey.owners[found]):
+                self.built_for[found] |= backends or self._catalogue.gpus - excluded
             if found and not self._survey.owners[found]:
                 for backend in sorted(backends):
-                    self.shared[found].setdefault(backend, Link(path, "builds it from"))
+                    self.shared[found].setdefault(backend, Link(path, "builds it from", compiled=True))
 
     def _learn_source(self, path: str, text: str) -> None:
         includes = includes_in(text, self._catalogue) if language_of(path) != "python" else []
@@ -142,7 +151,7 @@ class _Learner:
                 seen.add(header)
                 if not owners:
                     reason = "includes" if path == origin else "includes, through other headers,"
-                    self.shared[header].setdefault(backend, Link(origin, reason))
+                    self.shared[header].setdefault(backend, Link(origin, reason, compiled=True))
                 if not owners or backend in owners:
                     queue.append((header if owners else origin, header))
 

@@ -13,6 +13,10 @@ class Profile:
     backends: tuple[str, ...] = ()
     # Maps a backend that is built from another's sources, as ROCm is from CUDA's, to the file that shows it.
     translated: Mapping[str, str] = field(default_factory=dict)
+    # Those of them that a script such as hipify translates.
+    with_translator: frozenset[str] = frozenset()
+    # A lender's source that a build file lists -> the backends that it may be listed for.
+    built_for: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # File -> backend -> why.
     shared_files: Mapping[str, Mapping[str, Link]] = field(default_factory=dict)
     # Folder -> a processor -> one of its sources, which is built along with the folder's portable ones.

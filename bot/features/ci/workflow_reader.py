@@ -81,7 +81,7 @@ async def ask_workflows(visit: Visit, view: FileView, question: Callable[[CiRead
     """The question runs in a thread, and the reader must not outlive it. Raises Overrun."""
     listing = await list_files(visit, view)
     pool, config, loop = cache_of(visit.services, ReaderPool), visit.config, asyncio.get_running_loop()
-    settings = (visit.repository.id, config.custom_signs, config.ci.jobs)
+    settings = (visit.repository.id, visit.default_branch.catalogue.settings, config.ci.jobs)
 
     def fetch(blob: str) -> bytes | None:
         return asyncio.run_coroutine_threadsafe(visit.source.blob(blob), loop).result(READ_TIMEOUT_SECONDS)

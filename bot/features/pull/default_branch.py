@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from cachetools import TLRUCache
@@ -12,6 +12,7 @@ from bot import markdown
 from bot.clock import Clock
 from bot.config.policy import Policy, Read, load_policy
 from bot.detect.catalogue import Catalogue, load_catalogue
+from bot.detect.layout import learn_backends
 from bot.detect.profile import Profile, learn_profile
 from bot.errors import UserError
 from bot.github.client import Client
@@ -33,6 +34,7 @@ _LABEL_OUTSIDE_COMMENT = re.compile(rb"^[ \t]*+(?!#).*label", re.IGNORECASE | re
 class BranchCache:
     def __init__(self, clock: Clock) -> None:
         self.policies: Memo[tuple[Policy, bool]] = Memo(500)
+        self.catalogues: Memo[Catalogue] = Memo(200)
         self.profiles: Memo[Profile] = Memo(16)
         self.workflows: Memo[Workflow | None] = Memo(1000)
         self.organisation_files: TLRUCache[tuple[int, str], bytes | None] = TLRUCache(500, _expiry, timer=clock.now)
@@ -58,9 +60,16 @@ class DefaultBranch:
             lambda path: self.source.file(versions.get(path, self.sha), path), self.read_organisation_file
         )
 
+    async def with_own_backends(self) -> "DefaultBranch":
+        """Adds the backends that the repository's layout shows."""
+        tree = await self.source.tree(self.sha)
+        key = (self.repository.id, tree.id, self.catalogue.settings)
+        learned = await self.cache.catalogues.get(key, lambda: learn_backends(self.source, tree, self.catalogue))
+        return replace(self, catalogue=learned)
+
     async def profile(self) -> Profile:
         tree = await self.source.tree(self.sha)
-        key = (self.repository.id, tree.id, self.policy.config.custom_signs)
+        key = (self.repository.id, tree.id, self.catalogue.settings)
         return await self.cache.profiles.get(key, lambda: learn_profile(self.source, tree, self.catalogue))
 
     async def workflow(self, filename: str, commit: str | None = None) -> Workflow | None:

@@ -71,7 +71,7 @@ async def gather_detection(visit: Visit, change: Change) -> Detection:
     if not all(map(is_documentation, change.paths)):
         # Indirect impact only ever suggests, so the rest can do without it.
         profile = await visit.attempt(branch.profile(), None)
-    settings = (branch.sha if profile else None, config.custom_signs, config.ignore_paths)
+    settings = (branch.sha if profile else None, branch.catalogue.settings, config.ignore_paths)
     key = (*_diff_key(visit), len(change.files), hash((change.title, change.body)), settings)
     return await cache_of(visit.services, DetectionCache).detections.get(key, lambda: _analyse(visit, change, profile))
 
@@ -80,7 +80,7 @@ async def _analyse(visit: Visit, change: Change, profile: Profile | None) -> Det
     config, read_blob = visit.config, visit.source.changed_blob
     try:
         return await analyse_aside(
-            visit.services.offload, change, config.custom_signs, read_blob, profile, config.ignore_paths
+            visit.services.offload, change, visit.default_branch.catalogue, read_blob, profile, config.ignore_paths
         )
     except Overrun as overrun:
         cause = f"the analysis {overrun}"

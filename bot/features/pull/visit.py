@@ -53,7 +53,7 @@ class Visit:
         self.app: Final = app
         self.events: Final = events
         self.ledger: Final = ledger
-        self.default_branch: Final = default_branch
+        self._default_branch = default_branch
         self._pull = pull
         self._comments = tuple(comments)
         self._reviews: tuple[Review, ...] | None = None
@@ -61,6 +61,10 @@ class Visit:
         self._failures: list[Exception] = []
         self._reads: Memo[Any] = Memo(10_000)
         self._forgotten = 0
+
+    @property
+    def default_branch(self) -> DefaultBranch:
+        return self._default_branch
 
     @property
     def pull(self) -> PullRequest:
@@ -171,6 +175,9 @@ class Visit:
     async def open_ledger(self, scope: str) -> Ledger:
         return await Ledger.open(self.services.store, self.repository.id, scope)
 
+    async def learn_backends(self) -> None:
+        self._default_branch = await self.attempt(self._default_branch.with_own_backends(), self._default_branch)
+
     async def attempt(self, feature: Awaitable[T], fallback: T) -> T:
         """Let the other features go on when this one fails. The failure is raised at the end, for a retry."""
         try:
@@ -213,6 +220,7 @@ async def open_visit(services: Services, repository: Repository, number: int) ->
     )
     default_branch = await for_repair(client, default_branch, pull)
     visit = Visit(services, client, app, pull, comments, events, ledger, default_branch)
+    await visit.learn_backends()
     if not visit.heads.unshown:
         await visit.note_head()
     return visit

@@ -71,7 +71,7 @@ async def test_or_a_writer_must_confirm_it(repo):
     assert f"A maintainer confirms with `@backendbot check release {pr.head}`" in pr.item("release").text
     repo.user("author", role="read")
     await pr.comment("@backendbot check release")
-    assert "Only a writer can confirm" in pr.reply()
+    assert "Only a maintainer can confirm" in pr.reply()
     await pr.comment(f"@backendbot check release {pr.head}", by=repo.maintainer)
     assert pr.item("release").state == "passed"
 

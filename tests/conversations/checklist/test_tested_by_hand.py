@@ -13,7 +13,7 @@ async def test_a_maintainers_test_proves_the_item_and_is_written_into_the_commit
     await pr.comment(TESTED, by=repo.maintainer)
     line = pr.item("rocm-tests").text
     assert (pr.item("rocm-tests").state, pr.check.conclusion) == ("passed", "success")
-    assert "ROCm tested by hand: [maintainer]" in line
+    assert "**ROCm** tested by hand: [maintainer]" in line
     assert "MI300X" in line
     assert "passes its tests" not in line
     await pr.review()

@@ -176,7 +176,7 @@ async def test_an_outsiders_edit_of_the_proving_workflow_needs_a_writers_word(re
     await pr.run_ci({"test": "success"})
     assert (pr.item("gpu").state, pr.check.conclusion) == ("open", "action_required")
     await pr.comment("@backendbot check gpu")
-    assert "Only a writer" in pr.reply()
+    assert "Only a maintainer" in pr.reply()
     await pr.comment("@backendbot check gpu", by=repo.maintainer)
     assert pr.check.conclusion == "success"
     await pr.push(HIP_KERNEL)

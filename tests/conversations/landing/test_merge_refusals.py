@@ -48,7 +48,7 @@ async def test_who_may_ask_and_how(repo, world):
 async def test_a_quoted_fenced_or_edited_command_merges_nothing(repo):
     pr = await ready_pr(repo)
     await pr.comment(f"> {MERGE}\n\n```\n{MERGE}\n```")
-    await (await pr.comment("@backendbot is quick")).edit(MERGE)
+    await (await pr.comment("@backendbot seems quick")).edit(MERGE)
     assert "not a command" in pr.reply()
     assert not pr.merged
 

@@ -18,7 +18,7 @@ async def fail(place, *tests):
 
 async def test_an_ordinary_pull_request_has_no_context(repo):
     pr = await repo.open_pr(KERNEL, body="Stack from ghstack (oldest at bottom):\n* #7\n* __->__ #1")
-    assert pr.sticky.endswith(f"**CI: no results yet** as of `{pr.head[:7]}`")
+    assert f"**CI: no results yet** as of `{pr.head[:7]}`\n\n<details>" in pr.sticky
 
 
 @STACKS

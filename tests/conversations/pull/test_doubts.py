@@ -106,7 +106,8 @@ async def test_a_change_too_large_for_a_patch_is_read_from_its_blobs(repo, befor
 
     await repo.commit({"src/table.cpp": file(before)} if before is not None else DOCUMENT)
     pr = await repo.open_pr({"src/table.cpp": file(after)})
-    assert (pr.labels, "unread" in pr.sticky) == ({"backend: cuda"}, False)
+    # What a deleted file named earns no label.
+    assert (pr.labels, "unread" in (pr.sticky or "")) == (set() if after is None else {"backend: cuda"}, False)
 
 
 async def test_a_withheld_patch_is_made_against_the_merge_base(repo):
@@ -183,7 +184,7 @@ async def test_a_failed_read_holds_the_gate_until_the_retry(repo, world):
 async def test_long_markdown_is_still_read(repo):
     await repo.configure("description: {sections: [Test plan]}")
     filler = "- a line of notes\n" * 2000
-    pr = await repo.open_pr({"src/a.cpp": "int a;\n"}, body=f"{filler}\n## Test plan\n\nIt ran on ROCm.")
+    pr = await repo.open_pr({"src/a.cpp": "int a;\n"}, body=f"{filler}\n## Test plan\n\nIt fixes a hang on ROCm.")
     assert (pr.item("description").state, "rocm-tests" in pr.items) == ("passed", True)
     await pr.comment(f"{filler}\n@backendbot require cuda", by=repo.maintainer)
     assert "cuda-tests" in pr.items

@@ -6,6 +6,7 @@ from bot.config.policy import Policy
 from bot.detect.catalogue import Catalogue
 from bot.features.checklist.rules.configured import build_checklist
 from bot.features.checklist.rules.items import Item
+from bot.features.checklist.rules.outlook import NO_OUTLOOK, CiOutlook
 from bot.features.checklist.rules.situation import Situation
 from bot.features.labels.rules.choices import wanted_labels
 from bot.model.change import Change
@@ -30,6 +31,7 @@ def assess(
     head_ref: str = "",
     draft: bool = False,
     demanded: frozenset[str] = frozenset(),
+    outlook: CiOutlook = NO_OUTLOOK,
 ) -> Assessment:
     """`demanded` holds the ids of items that a reviewer has required, whatever the diff says.
 
@@ -39,7 +41,7 @@ def assess(
         *wanted_labels(detection, policy.config),
         *policy.labeler.labels_for(change.paths, head_ref, base_ref, draft),
     )
-    situation = Situation(change, detection, catalogue.backends, trunk or base_ref, demanded)
+    situation = Situation(change, detection, catalogue.backends, trunk or base_ref, demanded, outlook)
     return Assessment(
         detection,
         tuple(dict.fromkeys(labels)) if policy.config.labels else (),

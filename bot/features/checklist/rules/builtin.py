@@ -31,6 +31,13 @@ def builtin_items(situation: Situation) -> list[Item]:
     ]
 
 
+def is_needless(item: Item, situation: Situation) -> bool:
+    """An indirect backend is worth asking for only when it compiles the edit, and CI will not cover it anyway."""
+    if family(item) != "tests" or item.required or item.backends[0] not in situation.detection.indirect:
+        return False
+    return item.backends[0] not in situation.detection.compiled or item.backends[0] in situation.outlook.covered
+
+
 def unraised_item(item_id: str, situation: Situation) -> Item | None:
     """A built-in item that only a repository's own conditions call for. The others need findings to make sense."""
     if item_id == "release":
@@ -45,7 +52,7 @@ def _tests(situation: Situation, backends: tuple[str, ...]) -> Iterator[Item]:
             id=tests_item_id(backend),
             text=f"{situation.name(backend)} builds and passes its tests",
             kind=ProofKind.JOBS,
-            required=backend in situation.detection.direct,
+            required=situation.requires_tests(backend),
             backends=(backend,),
             archs=situation.archs([backend]),
             paths=situation.paths([backend]),
@@ -54,20 +61,24 @@ def _tests(situation: Situation, backends: tuple[str, ...]) -> Iterator[Item]:
 
 def _release(situation: Situation) -> Iterator[Item]:
     build_paths = situation.detection.build_paths
-    backends = tuple(backend for backend in situation.affected if build_paths.get(backend))
+    backends = tuple(build_paths)
     if not backends and "release" in situation.demanded:
         backends = situation.affected
     elif not backends:
         return
     archs = situation.archs(backends)
-    subject = f"{situation.names(backends)} build".lstrip()
+    # Shared packaging ships every backend, so the item lists none.
+    named = tuple(backend for backend in backends if backend in situation.affected)
+    subject = f"{situation.names(named)} build".lstrip()
     target = f" for {markdown.series([markdown.text(arch) for arch in archs])}" if archs else ""
+    workflows = dict.fromkeys(filter(None, map(situation.outlook.release_workflows.get, backends)))
+    which = f" ({markdown.series([markdown.code(name) for name in workflows])})" if workflows else ""
     yield Item(
         id="release",
-        text=f"Trigger a release workflow to verify the {subject}{target}",
+        text=f"Trigger a release workflow{which} to verify the {subject}{target}",
         kind=ProofKind.MANUAL,
         required=False,
-        backends=backends,
+        backends=named,
         archs=archs,
         paths=tuple(dict.fromkeys(path for backend in backends for path in build_paths.get(backend, ()))),
     )

@@ -8,7 +8,7 @@ from bot.config.checklist import ItemConfig, When
 from bot.config.globs import PathFilter
 from bot.config.ids import builtin_item_ids
 from bot.config.model import Config
-from bot.features.checklist.rules.builtin import builtin_items, family, unraised_item
+from bot.features.checklist.rules.builtin import builtin_items, family, is_needless, unraised_item
 from bot.features.checklist.rules.items import Item, ProofKind
 from bot.features.checklist.rules.situation import Situation
 
@@ -28,7 +28,8 @@ def build_checklist(situation: Situation, config: Config, nitpicks: Iterable[Ite
     items += [_added(entry, situation) for entry in entries.values() if entry.id not in overridden]
     items.append(_description(situation, config))
     found = [replace(item, required=True) if item.id in situation.demanded else item for item in items if item]
-    return tuple(sorted(found, key=lambda item: not item.required))
+    needed = (item for item in found if not is_needless(item, situation))
+    return tuple(sorted(needed, key=lambda item: not item.required))
 
 
 def _is_kept(item: Item, config: Config) -> bool:
@@ -46,7 +47,8 @@ def _overridden(item: Item, entry: ItemConfig, situation: Situation) -> Item | N
     if entry.when and not is_per_backend:
         item = _scoped(item, entry.when, situation)
     # Naming a proof makes a suggestion required, except that tests stay required for direct backends alone.
-    required = item.required or (_kind(entry) is not None and family(item) != "tests")
+    is_due = family(item) != "tests" or item.backends[0] in situation.detection.direct
+    required = item.required or (_kind(entry) is not None and is_due)
     return _configured(replace(item, required=required), entry, situation)
 
 

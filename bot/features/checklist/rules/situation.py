@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bot import markdown
+from bot.features.checklist.rules.outlook import CiOutlook
 from bot.model.change import Change
 from bot.model.detection import Backend, Detection
 
@@ -15,10 +16,16 @@ class Situation:
     backends: Mapping[str, Backend]
     base_ref: str
     demanded: frozenset[str]
+    outlook: CiOutlook
 
     @property
     def affected(self) -> tuple[str, ...]:
         return (*self.detection.direct, *self.detection.mentioned)
+
+    def requires_tests(self, backend: str) -> bool:
+        if backend not in self.detection.direct:
+            return False
+        return not self.backends[backend].needs_ci or backend in self.outlook.with_job
 
     def name(self, backend: str) -> str:
         return markdown.text(self.backends[backend].name if backend in self.backends else backend)

@@ -1,0 +1,66 @@
+"""Which edits change how a backend ships, so that a release build would show more than its tests do."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from bot.detect.file_signs import FileScan, FileSign, Strength
+from bot.detect.filekinds import is_build, is_test, language_of
+from bot.detect.lexicon import parts_of
+from bot.detect.outline import ChangedLine, edits_of
+from bot.detect.profile.kinds import is_build_definition
+from bot.model.change import FileChange
+
+_TEST_WORDS = frozenset({"test", "tests", "testing", "gtest", "unittest", "benchmark", "benchmarks", "examples"})
+# What a build file says about the toolchain, the flags, the linking and the installed files.
+_SHIPPING_WORDS = re.compile(
+    r"flags|opts|compile_(?:options|definitions)|add_definitions|\s-[mfOlL]\w|[\s\"]/arch|compiler|toolchain|toolkit"
+    r"|find_(?:package|library)|link|rpath|install|package|wheel|arch|version|enable_language|option\s*\(",
+    re.I,
+)
+_BUILD_TOOLING = re.compile(
+    r"(?<![a-z])(?:builds?|packaging|release|wheels?|cmake|configs?|arch\w*|targets)(?![a-z])", re.I
+)
+_ABOUT_SHIPPING = re.compile(r"\b(?:ship(?:s|ped|ping)?|wheels?|packaging|sdist)\b", re.I)
+
+
+def lines_that_do_not_ship(file: FileChange, lines: Sequence[ChangedLine]) -> set[int]:
+    """In a build definition, the edits that concern tests or only list sources. 0 stands for the whole file."""
+    if file.status == "removed":
+        return {0}
+    if is_packaging(file.path) or not is_build(file.path):
+        return set()
+    return {0, *(line.signed_number for edit in edits_of(lines) if not _ships(edit) for line in edit)}
+
+
+def _ships(edit: list[ChangedLine]) -> bool:
+    code = " ".join(line.code for line in edit)
+    changes_condition = all(line.is_directive for line in edit)
+    return (changes_condition or bool(_SHIPPING_WORDS.search(code))) and _TEST_WORDS.isdisjoint(parts_of(code))
+
+
+def shipping_paths(backend: str, scans: Iterable[FileScan]) -> tuple[str, ...]:
+    """The changed files that alter the backend's packaging, its build settings or its list of architectures."""
+    return tuple(
+        sorted(
+            scan.path
+            for scan in scans
+            if any(sign.evidence.backend == backend and _is_shipping_sign(sign, scan) for sign in scan.signs)
+        )
+    )
+
+
+def _is_shipping_sign(sign: FileSign, scan: FileScan) -> bool:
+    path = scan.path
+    if sign.strength < Strength.NAMED or is_test(path):
+        return False
+    if sign.evidence.kind == "arch":
+        return language_of(path) != "c" and (is_build(path) or bool(_BUILD_TOOLING.search(path)))
+    return is_build(path) and bool(sign.lines - scan.not_shipping)
+
+
+def is_about_shipping(title: str) -> bool:
+    return bool(_ABOUT_SHIPPING.search(title))
+
+
+def is_packaging(path: str) -> bool:
+    return is_build(path) and (not is_build_definition(path) or path.endswith("setup.py"))

@@ -1,0 +1,48 @@
+"""One edit repeated across jobs, build files or examples, such as a version bump. It is about none of them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+from bot.detect.catalogue import Catalogue
+from bot.detect.filekinds import is_test, language_of
+from bot.detect.outline import ChangedLine
+from bot.detect.ownership import home_of
+
+_MIN_REPEATS = 3
+# When this share of the places are one backend's, the edit is about that backend.
+_MAX_SHARE = 3 / 4
+_WORD = re.compile(r"[\w.]+")
+
+# A file, and one edit of it.
+Edit = tuple[str, tuple[int, int]]
+
+
+def may_be_swept(path: str) -> bool:
+    """An edit that is repeated in each backend's sources does change each of them."""
+    return language_of(path) not in ("c", "python") or is_test(path)
+
+
+def swept_edits(files: Mapping[str, Iterable[ChangedLine]], catalogue: Catalogue) -> set[Edit]:
+    """The edits that swap the same words, none of them a sign, in the places of several owners."""
+    sides: dict[Edit, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    about: dict[Edit, set[str]] = defaultdict(set)
+    for path, lines in files.items():
+        home = home_of(path, catalogue)
+        for line in (line for line in lines if line.code):
+            sides[path, line.edit][line.added].update(_WORD.findall(line.code))
+            named = (sign.backend for _, sign in catalogue.lexicon.in_code(line.code))
+            about[path, line.edit].update(home, named, *(scope.only for scope in (line.guard, *line.enclosure)))
+    repeats: dict[tuple[frozenset[str], frozenset[str]], list[Edit]] = defaultdict(list)
+    for edit, (removed, added) in sides.items():
+        repeats[frozenset(removed - added), frozenset(added - removed)].append(edit)
+    return {
+        edit
+        for (removed, added), edits in repeats.items()
+        if len(edits) >= _MIN_REPEATS
+        and (removed or added)
+        and max(Counter(chain(*map(about.__getitem__, edits))).values(), default=0) < _MAX_SHARE * len(edits)
+        and not catalogue.lexicon.in_code(" ".join(removed | added))
+        for edit in edits
+    }

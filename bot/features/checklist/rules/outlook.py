@@ -1,0 +1,64 @@
+"""What a repository's workflows say about the items of a change, before any job has run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from bot.model.detection import Backend, Detection
+from bot.workflows.coverage import running_jobs
+from bot.workflows.events import PULL_REQUEST_EVENTS, Event
+from bot.workflows.planned import PlannedJob
+from bot.workflows.reader import CiReader
+from bot.workflows.releases import release_workflow_of
+
+
+@dataclass(frozen=True, slots=True)
+class CiOutlook:
+    # Direct backends that are required only where CI has a job for them, and that have one.
+    with_job: frozenset[str] = frozenset()
+    # Indirect backends that this pull request's own CI builds or tests anyway.
+    covered: frozenset[str] = frozenset()
+    # Backend -> the workflow that builds its packages.
+    release_workflows: Mapping[str, str] = field(default_factory=dict)
+
+
+NO_OUTLOOK = CiOutlook()
+
+
+def needs_outlook(detection: Detection, backends: Mapping[str, Backend]) -> bool:
+    return bool(detection.compiled or detection.build_paths or needing_a_job(detection, backends))
+
+
+def needing_a_job(detection: Detection, backends: Mapping[str, Backend]) -> list[str]:
+    return [backend for backend in detection.direct if backends[backend].needs_ci]
+
+
+def look_ahead(reader: CiReader, pull: Event, detection: Detection) -> CiOutlook:
+    unsure = needing_a_job(detection, reader.catalogue.backends)
+    releases = {backend: release_workflow_of(reader, backend) for backend in detection.build_paths}
+    return CiOutlook(
+        with_job=frozenset(backend for backend in unsure if any(_jobs_of(reader, pull, backend))),
+        covered=frozenset(backend for backend in detection.compiled if _is_covered(reader, pull, backend)),
+        release_workflows={backend: workflow for backend, workflow in releases.items() if workflow},
+    )
+
+
+def _jobs_of(reader: CiReader, pull: Event, backend: str) -> Iterator[tuple[str, PlannedJob]]:
+    """The backend's jobs for any pull request, each with its event. One reading of those serves every change."""
+    for name in PULL_REQUEST_EVENTS:
+        event = Event(name, pull.default_branch, pull.repository, labels=None, draft=None, fork=None)
+        # A workflow that is named for the backend probably settles it, and then no other is read.
+        for workflow in sorted(
+            reader.workflows_on(name), key=lambda one: backend not in reader.catalogue.named_in(one)
+        ):
+            jobs = running_jobs(reader, event, [workflow])
+            yield from ((name, found.job) for found in jobs if backend in found.reading.backends)
+
+
+def _is_covered(reader: CiReader, pull: Event, backend: str) -> bool:
+    """Another service's jobs cannot be foreseen, so they are taken to run."""
+    return backend in reader.outside_ci or any(
+        leg.id_path == job.id_path and leg.runs is not False
+        for name, job in _jobs_of(reader, pull, backend)
+        if reader.planner.starts(job.workflow, event := replace(pull, name=name)) is not False
+        for leg in reader.planner.plan(job.workflow, event).jobs
+    )

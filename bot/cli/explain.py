@@ -78,10 +78,9 @@ async def _open_diff(
         return await Reviewer.learn(await local_policy(None, None, config), None, None), ChangeToReview(change)
     default = await default_branch(source)
     policy = await local_policy(source, default, config)
-    reviewer = await Reviewer.learn(
-        policy, WorkTreeSource(source, change.files), default.commit.id if default else None
-    )
-    return reviewer, ChangeToReview(change, base_ref=default.name if default else "")
+    tip = default.commit.id if default else None
+    reviewer = await Reviewer.learn(policy, WorkTreeSource(source, change.files), tip)
+    return reviewer, ChangeToReview(change, base_ref=default.name if default else "", base=tip)
 
 
 async def _open_commits(
@@ -92,7 +91,7 @@ async def _open_commits(
     if commit is not None:
         head = await read_commit(source, commit)
         change = await read_change(source, head.parent, head.id, head.title, head.body)
-        subject = ChangeToReview(change, head.id, head.committed_at, default.name if default else "")
+        subject = ChangeToReview(change, head.id, head.committed_at, default.name if default else "", base=head.parent)
         return await Reviewer.learn(policy, source, head.parent), subject
     if range_ is not None:
         base, tip = [Branch(await branch_name(source, end), await read_commit(source, end)) for end in _ends(range_)]
@@ -121,5 +120,5 @@ async def _as_pull_request(source: GitSource, base: Branch, tip: Branch) -> Chan
     # As on GitHub, a pull request of one commit takes its title and description from that commit.
     words = (head.title, head.body) if head.parent == fork else ()
     return ChangeToReview(
-        await read_change(source, fork, head.id, *words), head.id, head.committed_at, base.name, tip.name
+        await read_change(source, fork, head.id, *words), head.id, head.committed_at, base.name, tip.name, base=fork
     )

@@ -77,7 +77,9 @@ async def _read(
     if anonymous and reviewer.profile and reviewer.profile.reads >= max_reads:
         warn("without GITHUB_TOKEN only part of the repository is read, so indirect backends may be missing")
     change = await read_change(client, repository, pull, source)
-    return reviewer, ChangeToReview(change, pull.head_sha, None, pull.base_ref, pull.head_ref, pull.draft)
+    return reviewer, ChangeToReview(
+        change, pull.head_sha, None, pull.base_ref, pull.head_ref, pull.draft, pull.base_sha
+    )
 
 
 async def _organisation_file(client: Client, repository: Repository, path: str) -> bytes | None:

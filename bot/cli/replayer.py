@@ -41,7 +41,7 @@ class Replayer:
             reviewer = replace(self.reviewer, source=source)
             return [
                 await reviewer.review(
-                    ChangeToReview(await _change(source, one), one.id, one.committed_at, self.base_ref)
+                    ChangeToReview(await _change(source, one), one.id, one.committed_at, self.base_ref, base=one.parent)
                 )
                 for one in commits
             ]

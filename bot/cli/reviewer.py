@@ -42,6 +42,8 @@ class ChangeToReview:
     base_ref: str = ""
     head_ref: str = ""
     draft: bool = False
+    # The commit that the change starts from. Only the history up to it is read.
+    base: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,9 @@ class Reviewer:
 
     async def review(self, asked: ChangeToReview) -> Report:
         change = asked.change
-        detection = await analyse(change, self.catalogue, self.source, self.profile, self.policy.config.ignore_paths)
+        histories = partial(self.source.histories, asked.base) if self.source and asked.base else None
+        ignored = self.policy.config.ignore_paths
+        detection = await analyse(change, self.catalogue, self.source, self.profile, ignored, histories)
         assessment = assess(
             change,
             detection,

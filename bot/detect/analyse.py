@@ -14,7 +14,7 @@ from bot.detect.reading import Reading
 from bot.detect.shipping import is_about_shipping, is_packaging
 from bot.model.change import Change
 from bot.model.detection import Detection
-from bot.model.source import BlobSource
+from bot.model.source import BlobSource, ReadHistories
 
 
 async def analyse(
@@ -23,6 +23,7 @@ async def analyse(
     source: BlobSource | None,
     profile: Profile | None,
     ignore_paths: Sequence[str] = (),
+    histories: ReadHistories | None = None,
 ) -> Detection:
     """Indirect impact and parity need both a source and a profile."""
     kept = _without(change, ignore_paths)
@@ -38,7 +39,7 @@ async def analyse(
         return detection
     raised = (*detection.direct, *detection.mentioned, *detection.indirect)
     shared = await find_indirect(kept.files, raised, profile, reading, catalogue)
-    siblings = await find_siblings(kept.files, profile, reading, catalogue)
+    siblings = await find_siblings(kept.files, profile, reading, catalogue, histories)
     return replace(_with_indirect(detection, shared, change.title, catalogue), siblings=siblings)
 
 

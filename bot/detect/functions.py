@@ -27,6 +27,7 @@ class Function(NamedTuple):
 
 class Functions:
     def __init__(self, path: str, text: str) -> None:
+        self.text = text
         self.length = text.count("\n")
         self.all = list(_find("\n" + text, python=language_of(path) == "python"))
         self._firsts = [function.first for function in self.all]

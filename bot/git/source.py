@@ -3,14 +3,15 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from bot.errors import UserError
+from bot.git.file_history import LOG, MAX_DEPTH, parse_histories
 from bot.git.objects import GitObject, ObjectReader
 from bot.git.run import GitError, run_git, start_git
-from bot.model.source import MAX_FILE_BYTES, Tree, TreeEntry
+from bot.model.source import MAX_FILE_BYTES, FileHistory, Tree, TreeEntry
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{4,64}")
 _LIST_TREE = ("ls-tree", "-r", "-z", "--full-tree")
@@ -86,6 +87,16 @@ class GitSource:
 
     async def file(self, commit: str, path: str) -> bytes | None:
         return await self._content(f"{commit}:{path}")
+
+    async def histories(self, commit: str, paths: Sequence[str]) -> Mapping[str, FileHistory]:
+        too_old = await self.object(f"{commit}~{MAX_DEPTH}")
+        revisions = f"{too_old.id}..{commit}" if too_old else commit
+        try:
+            log = await self.git(*LOG, "--end-of-options", revisions, "--", *(f":(literal){path}" for path in paths))
+        except GitError:
+            # A partial clone may lack the older trees.
+            return {}
+        return parse_histories(log, paths)
 
     async def _content(self, name: str) -> bytes | None:
         found = await self.object(name)

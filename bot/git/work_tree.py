@@ -1,12 +1,12 @@
 """The files of a diff that is not committed yet."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bot.git.source import GitSource
 from bot.model.change import FileChange
-from bot.model.source import MAX_FILE_BYTES, Tree
+from bot.model.source import MAX_FILE_BYTES, FileHistory, Tree
 
 
 class WorkTreeSource:
@@ -21,6 +21,9 @@ class WorkTreeSource:
 
     async def file(self, commit: str, path: str) -> bytes | None:
         return await self._source.file(commit, path)
+
+    async def histories(self, commit: str, paths: Sequence[str]) -> Mapping[str, FileHistory]:
+        return await self._source.histories(commit, paths)
 
     async def blob(self, blob: str) -> bytes | None:
         content = await self._source.blob(blob)

@@ -1,21 +1,29 @@
 """Files and trees through GitHub's API. What a commit or blob id names never changes, so it is read once."""
 
+import asyncio
 import base64
 import contextlib
 import hashlib
 import json
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from bot.github.client import Client
-from bot.github.errors import TooLarge
+from bot.github.errors import GitHubError, TooLarge
 from bot.github.fields import repo_path
+from bot.github.history import read_file_history
+from bot.logs import get_logger
 from bot.memo import Memo
-from bot.model.source import MAX_FILE_BYTES, Tree, TreeEntry
+from bot.model.source import MAX_FILE_BYTES, FileHistory, Tree, TreeEntry
 from bot.model.work import Repository
+
+log = get_logger(__name__)
 
 MAX_CHANGED_FILE_BYTES = 4_000_000
 CACHED_BYTES = 32 * 2**20
 CACHED_TREE_ENTRIES = 100_000
+CACHED_FILE_COMMITS = 20_000
 
 
 class ContentCache:
@@ -24,6 +32,7 @@ class ContentCache:
     def __init__(self) -> None:
         self.files: Memo[bytes | None] = Memo(CACHED_BYTES, size=lambda data: len(data or b"") + 200)
         self.trees: Memo[Tree] = Memo(CACHED_TREE_ENTRIES, size=lambda tree: len(tree.files) + 1)
+        self.histories: Memo[FileHistory] = Memo(CACHED_FILE_COMMITS, size=lambda commits: len(commits) + 1)
 
 
 class ApiSource:
@@ -61,6 +70,20 @@ class ApiSource:
         if found is None:
             return Tree("", {}, bool(root.get("truncated")))
         return await self._read_tree(found["sha"], f"{name}/")
+
+    async def histories(self, commit: str, paths: Sequence[str]) -> Mapping[str, FileHistory]:
+        found = await asyncio.gather(*(self._history(commit, path) for path in paths))
+        return {path: history for path, history in zip(paths, found, strict=True) if history is not None}
+
+    async def _history(self, commit: str, path: str) -> FileHistory | None:
+        try:
+            entry = (await self.tree(commit)).files.get(path)
+            read = partial(read_file_history, self._client, self._repository, commit, path)
+            # The list grows only when the file changes, so it is kept by blob while the branch moves on.
+            return await self._cache.histories.get((self._repository.id, path, entry.blob), read) if entry else {}
+        except GitHubError as error:
+            log.warning("a file's history could not be read", path=path, error=error)
+            return None
 
     async def _read_tree(self, commit: str, prefix: str = "") -> Tree:
         path = repo_path(self._repository, "git", "trees", commit)

@@ -6,6 +6,7 @@ from bot.github.client import Client
 from bot.github.errors import Unprocessable
 from bot.github.fields import parse_time, repo_path
 from bot.model.landed import CommitNote
+from bot.model.source import MAX_FILE_COMMITS, FileHistory
 from bot.model.work import Repository
 
 RECENT_COMMITS = 100
@@ -24,6 +25,13 @@ async def read_history(client: Client, repository: Repository, tip: str) -> list
     """The latest commits of a branch or a commit, newest first."""
     rows = await client.find(repo_path(repository, "commits"), {"sha": tip, "per_page": RECENT_COMMITS})
     return [_parse_commit(row["sha"], row["commit"]) for row in rows or ()]
+
+
+async def read_file_history(client: Client, repository: Repository, tip: str, path: str) -> FileHistory:
+    address = repo_path(repository, "commits")
+    rows = await client.get(address, {"sha": tip, "path": path, "per_page": MAX_FILE_COMMITS}, cache=False)
+    notes = (_parse_commit(row["sha"], row["commit"]) for row in rows if len(row["parents"]) < 2)
+    return {note.sha: int(note.committed_at) for note in notes}
 
 
 async def read_commit_note(client: Client, repository: Repository, sha: str) -> CommitNote | None:

@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from bot.detect.analyse import analyse
 from bot.detect.catalogue import Catalogue
 from bot.detect.profile import Profile
 from bot.model.change import Change
 from bot.model.detection import Detection
+from bot.model.source import FileHistory, ReadHistories
 from bot.offload.child import ask_server
 from bot.offload.lanes import Offload
 from bot.offload.parsing import is_light_markdown
@@ -31,19 +33,26 @@ async def analyse_aside(
     read_blob: BlobReader,
     profile: Profile | None,
     ignore_paths: Sequence[str],
+    histories: ReadHistories,
 ) -> Detection:
     """Raises Overrun. `read_blob` should cache, because an analysis that turns out heavy starts again elsewhere."""
     weight = sum(len(file.patch) + _LINE_WEIGHT * file.patch.count("\n") for file in change.files if file.patch)
     needs_diffing = any(file.patch_withheld for file in change.files)
     if weight <= MAX_LIGHT_PATCHES and not needs_diffing and is_light_markdown(change.body):
         with contextlib.suppress(_NotLight):
-            return await analyse(change, catalogue, _LightBlobs(read_blob), profile, ignore_paths)
+            return await analyse(change, catalogue, _LightBlobs(read_blob), profile, ignore_paths, histories)
 
-    async def answer(blobs: list[str]) -> list[bytes | None]:
-        return await asyncio.gather(*map(read_blob, blobs))
+    async def answer(question: list[str] | _HistoriesOf) -> object:
+        if isinstance(question, _HistoriesOf):
+            return await histories(question.paths)
+        return await asyncio.gather(*map(read_blob, question))
 
     heavy = weight > MAX_QUICK_PATCHES
     return await offload.run(_analyse_in_child, change, catalogue, profile, ignore_paths, heavy=heavy, answer=answer)
+
+
+class _HistoriesOf(NamedTuple):
+    paths: Sequence[str]
 
 
 class _NotLight(Exception):
@@ -68,7 +77,12 @@ class _LightBlobs:
 def _analyse_in_child(
     change: Change, catalogue: Catalogue, profile: Profile | None, ignore_paths: Sequence[str]
 ) -> Detection:
-    return asyncio.run(analyse(change, catalogue, _ServerBlobs(), profile, ignore_paths))
+    return asyncio.run(analyse(change, catalogue, _ServerBlobs(), profile, ignore_paths, _server_histories))
+
+
+async def _server_histories(paths: Sequence[str]) -> Mapping[str, FileHistory]:
+    histories: Mapping[str, FileHistory] = ask_server(_HistoriesOf(paths))
+    return histories
 
 
 class _ServerBlobs:

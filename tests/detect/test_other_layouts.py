@@ -128,7 +128,7 @@ async def test_a_new_branch_in_a_chain_is_no_change_to_its_neighbours():
 
 async def test_a_port_to_another_processor_only_borrows_type_names():
     assert await direct("arch/s390/quants.c", "a;\n+uint8x16_t b;") == "s390x"
-    assert await direct("layer/relu_loongarch.cpp", "a;\n+__m128 b;") == ""
+    assert await direct("layer/relu_loongarch.cpp", "a;\n+__m128 b;") == "loongarch"
     assert await direct("layer/relu.cpp", "a;\n+__m128 b;") == "x86"
 
 

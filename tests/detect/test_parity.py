@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.detect.cochange import MAX_HISTORIES
 from bot.detect.functions import Functions
+from bot.detect.profile.families import MAX_MEMBER_BYTES
 from bot.model.detection import Sibling
 from tests.support.trees import analysed, before
 
@@ -111,6 +113,88 @@ async def test_files_that_only_look_alike_are_not_counterparts(changed, other):
 
 async def test_a_new_file_asks_nothing():
     assert (await analysed({CPU: before(function("foo_cpu"))}, {CUDA: "+void foo_cuda() {}"})).siblings == ()
+
+
+async def test_a_new_check_is_asked_of_a_twin_that_has_the_value_and_does_not_check_it():
+    check = '  TORCH_CHECK(rows >= 0, "rows must not be negative on CUDA");'
+    changed = {CUDA: function("foo_cuda", f"{LONG_BODY}+{check}\n  launch(rows);")}
+    for body, expected in [("  fill(rows);", [(CPU, "foo")]), ("  fill();", []), ("  assert(rows > 0);", [])]:
+        assert asked(await analysed({CPU: OTHER_FUNCTIONS + function("foo", body)}, changed)) == expected
+
+
+async def test_a_twin_that_still_uses_what_shared_code_replaced_is_named():
+    tree = {CPU: OTHER_FUNCTIONS + function("foo", f"{LONG_BODY}  ADD_NOTE(cores);")}
+    edit = {CUDA: function("foo_cuda", f"{LONG_BODY}-  ADD_NOTE(warps);\n+  ADD_LASTING_NOTE(warps);")}
+    assert asked(await analysed(tree, edit)) == []
+    assert asked(await analysed(tree, edit | {"log.h": "+#define ADD_LASTING_NOTE(x)"})) == [(CPU, "foo")]
+
+
+async def test_what_two_backends_gained_is_asked_of_the_third():
+    gain, xpu, mps = f"{LONG_BODY}+  out += n_offset;", "native/xpu/Foo.cpp", "native/mps/Foo.mm"
+    changed = {CUDA: function("foo_cuda", gain), xpu: function("foo_xpu", gain)}
+    for name, expected in [("foo_mps", "foo_mps"), ("encode", None)]:
+        tree = {mps: OTHER_FUNCTIONS + function(name, "  encode();")}
+        assert asked(await analysed(tree, changed)) == [(mps, expected)]
+        assert asked(await analysed(tree, {CUDA: changed[CUDA]})) == []
+    assert asked(await analysed({mps: function("encode", "  use(n_offset);")}, changed)) == []
+
+
+async def test_a_new_case_in_the_list_of_what_the_cpu_supports_asks_nothing():
+    cases = "".join(f"  case OP_{n}: return true;\n" for n in range(6))
+    tree = {CUDA: OTHER_FUNCTIONS + function("supports_cuda", cases)}
+    assert asked(await analysed(tree, {CPU: function("supports_cpu", f"{cases}+  case OP_NEW: return true;")})) == []
+
+
+async def test_files_with_a_generic_name_are_matched_by_their_functions():
+    tree = {"csrc/kernels.hip": before(function("quantize"))}
+    assert asked(await analysed(tree, {"csrc/kernels.cu": function("quantize")})) == [("csrc/kernels.hip", "quantize")]
+
+
+class Past:
+    """Each file's commits are letters, and later letters are newer."""
+
+    def __init__(self, commits):
+        self.commits, self.reads = commits, []
+
+    async def __call__(self, paths):
+        self.reads += paths
+        return {path: {one: ord(one) for one in self.commits[path]} for path in paths if path in self.commits}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "named"),
+    [
+        ("abc", "abc", True),
+        ("abcdef", "abdexyz", True),
+        ("abcdef", "adf", False),
+        pytest.param("ab", "ab", False, id="too few"),
+        pytest.param("abcdefghi", "ghi", True, id="the other file is younger"),
+        pytest.param("abcdefghijklmnopqrstuvwxyz", "abcdefghijklmnopqrs", False, id="a past habit"),
+        pytest.param("abc", None, False, id="unreadable"),
+    ],
+)
+async def test_history_decides_where_the_code_leaves_a_doubt(ours, theirs, named):
+    past = Past({CUDA: ours} | ({CPU: theirs} if theirs else {}))
+    detection = await analysed({CPU: "run();\n"}, {CUDA: "run();\n+flush();"}, histories=past)
+    assert asked(detection) == ([(CPU, None)] if named else [])
+
+
+async def test_a_file_too_large_to_read_is_named_if_it_usually_changed_when_several_others_did():
+    cuda, xpu, mps, vulkan = (f"src/{name}/device.cpp" for name in ("cuda", "xpu", "mps", "vulkan"))
+    tree = dict.fromkeys((mps, vulkan), "x;\n" * MAX_MEMBER_BYTES)
+    past = Past({cuda: "abcdefgh", xpu: "abcuvwxy", mps: "adefgh", vulkan: "abc"})
+    edits = dict.fromkeys((cuda, xpu), "x;\n+y;")
+    assert asked(await analysed(tree, edits, histories=past)) == [(vulkan, None)]
+
+
+async def test_history_is_read_only_for_a_doubt_and_within_the_budget():
+    past = Past({})
+    await analysed({CPU: "run();\n"}, {"native/cuda/Bar.cu": "run();\n+flush();"}, histories=past)
+    await analysed({CPU: "limit = 1;\n"}, {CUDA: "-limit = 1;\n+limit = 2;"}, histories=past)
+    assert past.reads == []
+    tree = {f"native/cpu/op{n}.cpp": f"run({n});\n" for n in range(9)}
+    await analysed(tree, {f"native/cuda/op{n}.cu": f"run({n});\n+flush();" for n in range(9)}, histories=past)
+    assert len(past.reads) == MAX_HISTORIES
 
 
 def test_functions_are_found_through_templates_attributes_and_namespaces():

@@ -35,6 +35,29 @@ async def test_names_with_spaces_accents_and_quotes_are_read(local):
     assert {(file.path, file.status) for file in change.files} == {(name, "added") for name in names}
 
 
+async def test_a_files_history_ends_at_the_commit_asked_for_and_has_no_merges(local, monkeypatch):
+    odd = ":(top)é *.cu"
+    first = local.commit({odd: "1", "b.c": "1"})
+    local.git("switch", "--create", "side")
+    side = local.commit({"b.c": "2", "é other.cu": "1"})
+    local.git("switch", "main")
+    second = local.commit({odd: "2"})
+    local.git("merge", "side", "--message", "Merge")
+    merge = local.git("rev-parse", "HEAD")
+    local.commit({odd: "3", "b.c": "3"})
+    async with await GitSource.open(local.path) as source:
+        found = await source.histories(merge, [odd, "b.c", "absent"])
+        assert {path: list(ids) for path, ids in found.items()} == {
+            odd: [second, first],
+            "b.c": [side, first],
+            "absent": [],
+        }
+        assert found[odd][second] - found[odd][first] == 2 * 86400
+        assert await source.histories("f" * 40, [odd]) == {}
+        monkeypatch.setattr("bot.git.source.MAX_DEPTH", 1)
+        assert list((await source.histories(second, [odd]))[odd]) == [second]
+
+
 async def test_what_is_absent_huge_or_no_file_reads_as_none_and_later_reads_still_work(local):
     local.commit({"big.c": b"x\n" * MAX_FILE_BYTES, "src/a.c": "a\n"})
     async with await GitSource.open(local.path) as source:

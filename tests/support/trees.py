@@ -28,8 +28,8 @@ def before(marked):
     return "".join(line.removeprefix("-") + "\n" for line in lines if not line.startswith("+"))
 
 
-async def analysed(tree, edits, *, title="", ignore_paths=()):
+async def analysed(tree, edits, *, title="", ignore_paths=(), histories=None):
     """`edits` are marked up as in `Blobs.edit`. The tree also holds each edited file as it was."""
     files = Files(tree | {path: old for path, marked in edits.items() if (old := before(marked))})
     change = Change(tuple(files.edit(path, marked) for path, marked in edits.items()), title)
-    return await analyse(change, load_catalogue(), files, await files.learn(), ignore_paths)
+    return await analyse(change, load_catalogue(), files, await files.learn(), ignore_paths, histories)

@@ -14,10 +14,10 @@ from bot.detect.profile.kinds import counts, folder_of, is_build_input, is_compi
 from bot.model.source import Tree
 
 CPU = "cpu"
-# A larger file usually holds a whole backend, so it is nobody's counterpart.
+# A larger file usually holds a whole backend. It is not read, so only its history can make it a counterpart.
 MAX_MEMBER_BYTES = 200_000
 # These say where or how something runs, not what it does.
-_FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "impl", "arch"})
+_FILLER = frozenset({"cpu", "gpu", "kernel", "kernels", "shader", "shaders", "impl", "inl", "arch"})
 # A number stays with its word: avx2, fp16.
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\WA-Z0-9_]+[0-9]*|[0-9]+")
 
@@ -33,6 +33,7 @@ class Member:
     variant: str | None
     family: Name
     stem: Name
+    size: int = 0
 
 
 # The folder's name without backends -> the files in all folders of that name.
@@ -65,18 +66,17 @@ def _family_of(path: str, catalogue: Catalogue) -> Name:
     return role, *essence(folder_of(path), catalogue)
 
 
-def member_of(path: str, blob: str, catalogue: Catalogue) -> Member:
+def member_of(path: str, blob: str, catalogue: Catalogue, size: int = 0) -> Member:
     owners = catalogue.backends_of_path(path)
     variant = owners[0] if owners else CPU if is_for_cpu(path) else None
     stem = essence(path.rpartition("/")[2].partition(".")[0], catalogue)
-    return Member(path, blob, variant, _family_of(path, catalogue), stem)
+    return Member(path, blob, variant, _family_of(path, catalogue), stem, size)
 
 
 async def find_families(paths: Iterable[str], tree: Tree, catalogue: Catalogue) -> Families:
     families = defaultdict(list)
-    small = (path for path in paths if tree.files[path].size <= MAX_MEMBER_BYTES)
-    for number, path in enumerate(filter(is_implementation, small)):
-        member = member_of(path, tree.files[path].blob, catalogue)
+    for number, path in enumerate(filter(is_implementation, paths)):
+        member = member_of(path, tree.files[path].blob, catalogue, tree.files[path].size)
         families[member.family].append(member)
         if number % 200 == 0:
             await asyncio.sleep(0)

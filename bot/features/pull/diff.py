@@ -1,6 +1,7 @@
 """The first stage: the pull request's diff, and the backends that it affects."""
 
 from dataclasses import replace
+from functools import partial
 
 from bot.config.problems import Problem
 from bot.detect.analyse import analyse_paths
@@ -78,9 +79,12 @@ async def gather_detection(visit: Visit, change: Change) -> Detection:
 
 async def _analyse(visit: Visit, change: Change, profile: Profile | None) -> Detection:
     config, read_blob = visit.config, visit.source.changed_blob
+    pull, branch = visit.pull, visit.default_branch
+    # The default branch may already have the commits of a pull request into another branch.
+    histories = partial(visit.source.histories, branch.sha if pull.base_ref == pull.default_branch else pull.base_sha)
     try:
         return await analyse_aside(
-            visit.services.offload, change, visit.default_branch.catalogue, read_blob, profile, config.ignore_paths
+            visit.services.offload, change, branch.catalogue, read_blob, profile, config.ignore_paths, histories
         )
     except Overrun as overrun:
         cause = f"the analysis {overrun}"

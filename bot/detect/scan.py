@@ -10,6 +10,7 @@ from bot.detect.conditions import MANY_BACKENDS, Scope
 from bot.detect.exclusions import exclusions
 from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
 from bot.detect.filekinds import is_for_other_processor, is_test, language_of
+from bot.detect.formatting import really_changed
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
 from bot.detect.outline import ChangedLine, Outlines, edits_of
@@ -37,8 +38,6 @@ _NEGATED = re.compile(r"(?:\bnot |\bNOT |!)\s*+(?:defined)?[ (]*+(?:\w++(?:\.|::
 _VERSION_TEST = re.compile(r"version\w{0,20}(?:\(\))? ?[<>=]=? ?[(\d]", re.I)
 _RUNNER = re.compile(r"(?:- )?(?:runs-on|runner|os):")
 _INCLUDE = re.compile(r"#\s*+(?:include|import)\s*+<([^>]{1,200})")
-_CHAIN_LINK = re.compile(r"#\s*+(?:ifdef\s++(\w++)|(?:el)?if\b\s*+(.*)|endif)")
-_DEFINED = re.compile(r"defined\s*+(?:\(\s*+(\w++)\s*+\)|(\w++))")
 _NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
@@ -50,7 +49,7 @@ def scan_file(
     derived = is_derived(file, content, catalogue)
     lines = [] if derived else outlines.lines(file, content)
     code = [line for line in lines if line.code]
-    changed = _really_changed(code)
+    changed = really_changed(code)
     scan.edits = [{line.signed_number for line in edit} for edit in edits_of(changed)]
     scan.not_shipping = lines_that_do_not_ship(file, changed)
     # What a deleted file named is gone with it, so only its path counts.
@@ -72,25 +71,6 @@ def scan_file(
     for passage in {line.passage for line in lines}:
         passage.release()
     return scan
-
-
-def _really_changed(code: list[ChangedLine]) -> list[ChangedLine]:
-    """Leaves out lines whose indentation or comment alone changed."""
-    keys = [_identity(line) for line in code]
-    balance: Counter[object] = Counter()
-    for key, line in zip(keys, code, strict=True):
-        balance[key] += 1 if line.added else -1
-    return [line for key, line in zip(keys, code, strict=True) if balance[key]]
-
-
-def _identity(line: ChangedLine) -> object:
-    """Returns a key for comparing lines.
-
-    #if and #elif compare equal, since adding a branch turns one into the other.
-    """
-    if line.is_directive and (found := _CHAIN_LINK.fullmatch(line.code)):
-        return line.edit, _DEFINED.sub(r"\1\2", f"defined {found[1]}" if found[1] else found[2] or "")
-    return line.edit, line.code, line.guard, line.enclosure.scope
 
 
 def _read_paths(scan: FileScan, file: FileChange, catalogue: Catalogue, strength: Strength) -> None:

@@ -59,3 +59,9 @@ async def test_where_it_was_tried_or_a_number_format(title, body):
 
 async def test_code_that_is_named_for_cuda_and_hip_is_both_backends():
     assert await direct("common/cuda_hip/sum.hpp", "a;\n+b;") == "cuda rocm"
+
+
+async def test_lines_that_are_only_wrapped_anew():
+    wrapped = "if(USE_HIP)\n-  link(mesh hipblas)\n+  link(\n+    mesh\n+    {}\n+  )\nendif()"
+    assert await direct("CMakeLists.txt", wrapped.format("hipblas")) == ""
+    assert await direct("CMakeLists.txt", wrapped.format("rocblas")) == "rocm"

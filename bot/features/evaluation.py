@@ -10,7 +10,13 @@ from bot.features.checklist.proofs.label import label_items
 from bot.features.checklist.rules.assessment import assess
 from bot.features.checklist.rules.items import Item
 from bot.features.checklist.rules.outlook import NO_OUTLOOK
-from bot.features.checklist.rules.requirements import Requirement, demanded_ids, text_items, with_required_backends
+from bot.features.checklist.rules.requirements import (
+    Requirement,
+    demanded_ids,
+    text_items,
+    with_required_archs,
+    with_required_backends,
+)
 from bot.features.checklist.statuses import prove
 from bot.features.ci.gather import gather_ci
 from bot.features.labels.rules.choices import LabelChoice, LabelHistory, label_history, with_peoples_labels
@@ -60,7 +66,8 @@ async def evaluate(visit: Visit, *, fresh_ci: bool = False) -> Evaluation:
         demanded=demanded_ids(requirements),
         outlook=await visit.attempt(gather_outlook(visit, detection, ci), NO_OUTLOOK),
     )
-    items = (*assessment.items, *text_items(requirements, assessment.items), *label_items(visit))
+    raised = with_required_archs(assessment.items, requirements)
+    items = (*raised, *text_items(requirements, raised), *label_items(visit))
     proved, problems = await asyncio.gather(prove(visit, items, change, ci), gather_config_problems(visit, change))
     doubts = await gather_doubts(visit, change, detection, ci, proved)
     return Evaluation(change, detection, assessment.labels, history, ci, proved, problems, doubts)

@@ -202,3 +202,10 @@ def test_a_broken_workflow_is_passed_over_with_a_warning(local):
     result = invoke("init", local.path)
     assert result.exit_code == 0
     assert f"passed over {RELEASE}:1" in result.stderr
+
+
+def test_it_lists_the_backends_of_the_layout(local):
+    local.commit({f"backends/{name}/ops.cpp": "int ops;\n" for name in ("cuda", "nxp", "qualcomm", "transforms")})
+    text, config = propose(local, {})
+    assert "by the repository's layout: nxp." in text
+    assert "qnn" in config.backends

@@ -167,6 +167,17 @@ async def test_a_comment_of_version_1_is_rewritten_in_place_with_its_ticks(world
     assert pr.check.conclusion == "success"
 
 
+async def test_a_tick_stands_when_fewer_files_raise_its_item_than_did(repo):
+    item = "checklist: [{id: bench, text: Benchmarks hold, when: {paths: '%s'}}]"
+    await repo.configure(item % "src/*")
+    pr = await repo.open_pr({"src/a.c": "int a;\n", "src/b.h": "int b;\n", "lib/c.c": "int c;\n"})
+    await pr.tick("bench")
+    for paths, state in (("src/*.c", "passed"), ("**/*.c", "stale")):
+        await repo.configure(item % paths)
+        await pr.comment("@backendbot refresh")
+        assert pr.item("bench").state == state
+
+
 @pytest.mark.settings(sweep_seconds=300)
 async def test_a_sweep_keeps_the_failed_webhooks_of_version_1(world, repo):
     stored = (SAMPLES / "v1-redelivery.json").read_text(encoding="utf-8")

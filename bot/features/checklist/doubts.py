@@ -9,6 +9,7 @@ from bot.config.problems import Problem
 from bot.features.checklist.dispatcher import sent_inputs
 from bot.features.checklist.rules.dispatch_plan import digest
 from bot.features.checklist.rules.items import Item, ItemState, ProofBasis
+from bot.features.checklist.rules.outlook import needing_a_job
 from bot.features.checklist.rules.records import Waiver
 from bot.features.ci.unread import gather_unread_ci
 from bot.features.pull.rules.waivers import who_may_waive
@@ -24,10 +25,14 @@ _PROBLEMS_SHOWN = 5
 async def gather_doubts(
     visit: Visit, change: Change, detection: Detection, ci: CiState, items: tuple[Item, ...]
 ) -> tuple[Doubt, ...]:
-    # An unread job can only hold an item, so it matters only once one has passed.
+    # An unread job can only hold an item, so it matters once one has passed, or is optional for want of a job.
     by_ci = (item for item in items if item.kind.basis is ProofBasis.CI and item.status.state is ItemState.PASSED)
     passed = {item.tested_backend for item in by_ci if item.tested_backend}
-    unread_ci = await visit.attempt(gather_unread_ci(visit, ci, passed, sent_inputs(visit)), []) if passed else []
+    optional = {item.tested_backend for item in items if not item.required}
+    cleared = passed | {
+        one for one in needing_a_job(detection, visit.default_branch.catalogue.backends) if one in optional
+    }
+    unread_ci = await visit.attempt(gather_unread_ci(visit, ci, cleared, sent_inputs(visit)), []) if cleared else []
     return tuple(_with_waiver(visit, doubt) for doubt in _doubts(visit, change, detection, unread_ci, items))
 
 
@@ -56,7 +61,7 @@ def _doubts(
     if unread_ci:
         yield Doubt(
             DoubtId.UNREAD_WORKFLOWS,
-            f"Part of CI went unread, and may test a backend that has passed: {markdown.series(unread_ci, limit=3)}.",
+            f"Part of CI went unread, and may test an affected backend: {markdown.series(unread_ci, limit=3)}.",
             f"Have {who} check those jobs and comment {waive(DoubtId.UNREAD_WORKFLOWS)}.",
         )
     if problems := visit.default_branch.policy.problems:

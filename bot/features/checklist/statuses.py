@@ -13,7 +13,7 @@ from bot.features.checklist.rules.job_pool import JobPool
 from bot.features.checklist.rules.jobs import JobJudge
 from bot.features.checklist.rules.records import Waiver
 from bot.features.checklist.rules.requirements import Requirement
-from bot.features.checklist.rules.ticks_and_waivers import fingerprint, with_waiver
+from bot.features.checklist.rules.ticks_and_waivers import with_waiver
 from bot.features.ci.readings import gather_forecast, know_jobs
 from bot.features.ci.rules.blocking import without_what_never_blocks
 from bot.features.pull.visit import Visit
@@ -78,4 +78,4 @@ def _with_waiver(visit: Visit, item: Item, change: Change, status: Status) -> St
     waiver, requirement = visit.ledger.get(Waiver, item.id), visit.ledger.get(Requirement, item.id)
     if waiver is None or (requirement and requirement.at >= waiver.at):
         return status
-    return with_waiver(status, waiver, fingerprint(item, change, visit.pull))
+    return with_waiver(status, waiver, item, change, visit.pull)

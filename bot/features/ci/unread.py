@@ -12,8 +12,8 @@ from bot.features.pull.visit import Visit
 from bot.model.ci import CiState, Outcome
 
 
-async def gather_unread_ci(visit: Visit, ci: CiState, passed: Collection[str], sent: SentInputs) -> list[str]:
-    """Markdown for each part. `passed` are the backends that CI has proved."""
+async def gather_unread_ci(visit: Visit, ci: CiState, cleared: Collection[str], sent: SentInputs) -> list[str]:
+    """Markdown for each part. `cleared` are the affected backends that no longer hold the gate."""
     listing = await list_files(visit, FileView.MERGED)
     parts = [] if listing.has_all_workflows else ["the workflows that GitHub does not list"]
     if workflows := await ask_workflows(visit, FileView.MERGED, unread_workflows):
@@ -21,7 +21,7 @@ async def gather_unread_ci(visit: Visit, ci: CiState, passed: Collection[str], s
         parts += [f"{markdown.code(name, 80)} ({cause})" for name, cause in workflows.items() if name not in off]
     jobs = without_what_never_blocks(ci, visit.config.ci, sent).jobs
     known = await know_jobs(visit, [job for job in jobs if job.outcome not in (Outcome.PASSED, Outcome.SKIPPED)], sent)
-    unplaced = [one.job for one in known if one.reading.source != "config" and not all(map(one.concerns, passed))]
+    unplaced = [one.job for one in known if one.reading.source != "config" and not all(map(one.concerns, cleared))]
     causes = await ask_about_jobs(
         visit, unplaced, sent, partial(why_job_is_unread, has_all_files=listing.has_all_files)
     )

@@ -87,6 +87,10 @@ async def _run_line(
         return Receipt(succeeded=True, reply=reply or "", limited=command.verb.rate_limited)
     except NotUnderstood as refusal:
         reply = advise(visit, evaluation, line, asking, refusal)
+        if reply and not visit.saw_everything:
+            reply += (
+                "\n\nAn error kept me from reading everything, so a backend or item may be missing. Try again soon."
+            )
     except Refusal as refusal:
         reply = str(refusal)
     except (Forbidden, NotFound, Unprocessable) as error:

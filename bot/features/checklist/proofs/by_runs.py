@@ -14,6 +14,7 @@ from bot.features.checklist.rules.hand_tests import hand_test_to_show, with_hand
 from bot.features.checklist.rules.items import ItemState, ProofBasis, Status
 from bot.features.checklist.rules.jobs import UNREADABLE
 from bot.features.checklist.rules.records import HandTest
+from bot.features.checklist.rules.required_archs import held_to_required_archs
 from bot.features.checklist.rules.shown import held_to_evidence
 from bot.features.checklist.rules.start_request import CannotStart, StartRequest
 from bot.features.checklist.rules.wording import job_links, with_step
@@ -65,14 +66,18 @@ class RunProof(Proof):
 
     async def held_to_evidence(self, status: Status, *, each_must_show: bool) -> Status:
         """Reads the steps and logs of the green jobs that a pass rests on."""
-        if status.state is not ItemState.PASSED or not status.jobs:
+        if status.state is not ItemState.PASSED:
             return status
-        sent = self.jobs.pool.sent
-        passed = await know_jobs(self.visit, status.jobs, sent)
+        passed = await know_jobs(self.visit, status.jobs, self.jobs.pool.sent)
+        if passed:
+            status = await self._as_shown_by(status, passed, each_must_show=each_must_show)
+        return held_to_required_archs(status, self.item, passed, self.judged)
+
+    async def _as_shown_by(self, status: Status, passed: list[KnownJob], *, each_must_show: bool) -> Status:
         if not each_must_show and (skipped := await self._skipped_instead(passed)):
             return Status(note=f"skipped, which is not a pass: {job_links(skipped)}", url=skipped[0].url)
         passed = [one for one in passed if each_must_show or one.reading.backends or one.reading.other_code]
-        evidence = await gather_evidence(self.visit, passed, sent)
+        evidence = await gather_evidence(self.visit, passed, self.jobs.pool.sent)
         return held_to_evidence(status, self.item, passed, evidence, each_must_show=each_must_show)
 
     async def _skipped_instead(self, passed: list[KnownJob]) -> list[Job]:
@@ -103,7 +108,7 @@ class RunProof(Proof):
         visit, backend = self.visit, self.item.tested_backend
         if backend is None or not visit.config.commands.tested or not self.jobs.ci.complete:
             return None
-        return hand_test_to_show(visit.ledger.all(HandTest).values(), backend, visit.pull)
+        return hand_test_to_show(visit.ledger.all(HandTest).values(), self.item, self.judged)
 
     def _a_job_failed(self) -> bool:
         backend = self.item.tested_backend

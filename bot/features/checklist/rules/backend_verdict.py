@@ -51,9 +51,8 @@ class BackendJudge:
         if self.has_tests and route.level is not JobLevel.TESTED:
             return False
         archs = (*route.archs, *(one.reading.archs for one in self.passed))
-        return not route.archs or all(
-            any(self._holds_arch(own, arch) is not False for own in archs) for arch in self.item.archs
-        )
+        wanted = self.item.archs if route.archs else self.item.required_archs
+        return all(any(self._counts_for(own, arch) for own in archs) for arch in wanted)
 
     def unsettled(self) -> Status | None:
         """The status while a job has failed, was cancelled, or may still come."""
@@ -119,13 +118,15 @@ class BackendJudge:
         return by_tag or run.event == "workflow_dispatch"
 
     def _of_arch(self, arch: str, green: list[GreenJob]) -> Status:
-        """A job whose architectures are unknown may cover this one. It counts, and the note says so."""
         name = markdown.text(arch)
-        own = [one for one in green if self._covers(one.known.reading, arch) is not False]
+        own = [one for one in green if self._counts_for(one.known.reading.archs, arch)]
         skipped = [one for one in self._skipped_tests(self.concerned) if self._covers(one.reading, arch)]
-        if not own or (skipped and not showing(own, JobLevel.TESTED)):
-            expected = [job for job in self.expected if self._covers(job.reading, arch)]
-            return self._not_run(expected, skipped, f"no CI job builds or tests {name}")
+        expected = [job for job in self.expected if self._covers(job.reading, arch)]
+        needs_test = skipped or (arch in self.item.required_archs and self._tests(expected))
+        if not own or (needs_test and not showing(own, JobLevel.TESTED)):
+            is_unsure = any(self._covers(one.known.reading, arch) is None for one in green)
+            verb = "is shown to run on" if is_unsure else "builds or tests"
+            return self._not_run(expected, skipped, f"no CI job {verb} {name}")
         if problem := objection(own):
             return problem
         sure = [one for one in own if one.shown.level and self._covers(one.known.reading, arch)]
@@ -203,6 +204,11 @@ class BackendJudge:
 
     def _covers(self, reading: JobReading, arch: str) -> bool | None:
         return self._holds_arch(reading.archs, arch)
+
+    def _counts_for(self, archs: frozenset[str], arch: str) -> bool:
+        """A job whose architectures are unknown may cover this one. That will do, unless a reviewer asked for it."""
+        holds = self._holds_arch(archs, arch)
+        return arch not in self.item.required_archs if holds is None else holds
 
     def _holds_arch(self, archs: frozenset[str], arch: str) -> bool | None:
         catalogue, text = self.jobs.judged.catalogue, " ".join(sorted(archs))

@@ -1,4 +1,4 @@
-"""The items that need no config. Only a direct backend's tests are required."""
+"""The items that need no config. Only a direct backend's tests can be required."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -34,6 +34,9 @@ def builtin_items(situation: Situation) -> list[Item]:
 def is_needless(item: Item, situation: Situation) -> bool:
     """An indirect backend is worth asking for only when it compiles the edit, and CI will not cover it anyway."""
     if family(item) != "tests" or item.required or item.backends[0] not in situation.detection.indirect:
+        return False
+    if (when := item.config and item.config.when) and when.paths:
+        # The config asks for it on these files, whatever they reach.
         return False
     return item.backends[0] not in situation.detection.compiled or item.backends[0] in situation.outlook.covered
 
@@ -71,8 +74,15 @@ def _release(situation: Situation) -> Iterator[Item]:
     named = tuple(backend for backend in backends if backend in situation.affected)
     subject = f"{situation.names(named)} build".lstrip()
     target = f" for {markdown.series([markdown.text(arch) for arch in archs])}" if archs else ""
-    workflows = dict.fromkeys(filter(None, map(situation.outlook.release_workflows.get, backends)))
-    which = f" ({markdown.series([markdown.code(name) for name in workflows])})" if workflows else ""
+    workflows: dict[str, list[str]] = {}
+    for backend in backends:
+        if workflow := situation.outlook.release_workflows.get(backend):
+            workflows.setdefault(workflow, []).append(backend)
+    names = [
+        markdown.code(workflow) + ("" if tuple(built) == backends else f" for {situation.names(built)}")
+        for workflow, built in workflows.items()
+    ]
+    which = f" ({'; '.join(names)})" if names else ""
     yield Item(
         id="release",
         text=f"Trigger a release workflow{which} to verify the {subject}{target}",
@@ -80,6 +90,7 @@ def _release(situation: Situation) -> Iterator[Item]:
         required=False,
         backends=named,
         archs=archs,
+        likely_workflows=tuple(workflows),
         paths=tuple(dict.fromkeys(path for backend in backends for path in build_paths.get(backend, ()))),
     )
 

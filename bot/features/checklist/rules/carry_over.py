@@ -22,7 +22,8 @@ _WORDING = {"text", "when", "required", "allow_forks"}
 
 def question(item: Item) -> str:
     asked = item.config.model_dump_json(exclude=_WORDING, exclude_defaults=True) if item.config else ""
-    return digest(item.kind.value, item.backends, item.archs, [guard.version for guard in item.guards], asked)
+    versions = [guard.version for guard in item.guards]
+    return digest(item.kind.value, item.backends, item.archs, versions, asked, *item.required_archs)
 
 
 def differ_in_documents_alone(before: Tree, after: Tree, watched: Collection[str]) -> bool:

@@ -17,9 +17,14 @@ MAX_TEXT = 1000
 
 def build_checklist(situation: Situation, config: Config, nitpicks: Iterable[ItemConfig]) -> tuple[Item, ...]:
     entries = {entry.id: entry for entry in (*nitpicks, *config.checklist)}
+    if "release" in entries and _kind(entries["release"]):
+        # The config says what proves it, so no workflow is guessed.
+        situation = replace(situation, outlook=replace(situation.outlook, release_workflows={}))
     items: list[Item | None] = []
     overridden: set[str] = set()
     for item in builtin_items(situation):
+        if item.id in entries and not _overrides(entries[item.id], situation):
+            continue
         if entry := entries.get(item.id) or entries.get(family(item)):
             overridden.add(entry.id)
             items.append(_overridden(item, entry, situation))
@@ -30,6 +35,12 @@ def build_checklist(situation: Situation, config: Config, nitpicks: Iterable[Ite
     found = [replace(item, required=True) if item.id in situation.demanded else item for item in items if item]
     needed = (item for item in found if not is_needless(item, situation))
     return tuple(sorted(needed, key=lambda item: not item.required))
+
+
+def _overrides(entry: ItemConfig, situation: Situation) -> bool:
+    """A config may have had a `qnn-tests` of its own before QNN was a backend. Such an item has a text, and stays."""
+    known = (backend.id for backend in situation.backends.values() if not (backend.needs_ci and entry.text))
+    return entry.id in builtin_item_ids(known)
 
 
 def _is_kept(item: Item, config: Config) -> bool:
@@ -49,11 +60,15 @@ def _overridden(item: Item, entry: ItemConfig, situation: Situation) -> Item | N
     # Naming a proof makes a suggestion required, except that tests stay required for direct backends alone.
     is_due = family(item) != "tests" or item.backends[0] in situation.detection.direct
     required = item.required or (_kind(entry) is not None and is_due)
-    return _configured(replace(item, required=required), entry, situation)
+    configured = _configured(replace(item, required=required), entry, situation)
+    # An entry for every backend may be older than this one, so it must not make the backend block.
+    if entry.id != item.id and situation.needs_ci(item.backends[0]) and not item.required:
+        return replace(configured, required=False)
+    return configured
 
 
 def _added(entry: ItemConfig, situation: Situation) -> Item | None:
-    is_builtin = entry.id in builtin_item_ids(situation.backends)
+    is_builtin = _overrides(entry, situation)
     if entry.id not in situation.demanded:
         # Without conditions of its own, an override appears only when the built-in item does.
         if entry.when is None and (situation.detection.docs_only or is_builtin):

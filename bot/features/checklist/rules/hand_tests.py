@@ -7,17 +7,23 @@ from bot import markdown
 from bot.features.checklist.rules.items import Item, ItemState, Status
 from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.records import HandTest
-from bot.model.pull import PullRequest
 
 # In `Status.unconfirmed`: a report waits for someone who may waive.
 HAND_REPORT = "hand-report"
 MAX_NOTES = 200
 
 
-def hand_test_to_show(tests: Iterable[HandTest], backend: str, pull: PullRequest) -> HandTest | None:
+def hand_test_to_show(tests: Iterable[HandTest], item: Item, judged: JudgedCommit) -> HandTest | None:
     """One that is vouched for, or else the first report, so that a later one cannot take its place unseen."""
-    here = (test for test in tests if (test.backend, test.commit, test.base) == (backend, pull.head_sha, pull.base_ref))
-    return min(here, key=lambda test: (not test.vouched_by, test.at), default=None)
+    wanted = (item.tested_backend, judged.pull.head_sha, judged.pull.base_ref)
+    here = (test for test in tests if (test.backend, test.commit, test.base) == wanted)
+    return min(
+        here, key=lambda test: (bool(_archs_missed(test, item, judged)), not test.vouched_by, test.at), default=None
+    )
+
+
+def _archs_missed(test: HandTest, item: Item, judged: JudgedCommit) -> list[str]:
+    return [arch for arch in item.required_archs if not judged.catalogue.covers_arch(test.notes, arch)]
 
 
 def with_hand_test(status: Status, item: Item, test: HandTest | None, judged: JudgedCommit) -> Status:
@@ -27,6 +33,9 @@ def with_hand_test(status: Status, item: Item, test: HandTest | None, judged: Ju
     who, notes = markdown.link(test.who, test.url), markdown.text(test.notes, MAX_NOTES)
     if status.has_failure or status.state is ItemState.FAILED:
         return replace(status, note=f"{status.note}; the test by hand of {who} does not outweigh that")
+    if missed := _archs_missed(test, item, judged):
+        archs = markdown.series([markdown.text(arch) for arch in missed])
+        return replace(status, note=f"{status.note}; the test by hand of {who} does not name {archs}")
     if not test.vouched_by:
         confirm = judged.quote_command("check", item.id, test.commit)
         report = f"{who} reports a test by hand ({notes}), which a maintainer can confirm with {confirm}"

@@ -95,6 +95,10 @@ class Item:
     required: bool
     backends: tuple[str, ...] = ()
     archs: tuple[str, ...] = ()
+    # Those of `archs` that a reviewer asked for by name. Proof must be shown to cover them.
+    required_archs: tuple[str, ...] = ()
+    # The workflows that probably build what a `release` item asks for.
+    likely_workflows: tuple[str, ...] = ()
     # The changed files that raised it; empty when the whole change did.
     paths: tuple[str, ...] = ()
     guards: tuple[VersionGuard, ...] = ()

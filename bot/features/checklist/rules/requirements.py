@@ -31,9 +31,10 @@ class Requirement(Record, frozen=True, kw_only=True):
     at: float
 
     def joined_with(self, other: Self) -> Self:
-        """The later of the two, with the architectures of both."""
+        """The later of the two, with the backend and the architectures of both."""
         later = self if self.at > other.at else other
-        return structs.replace(later, archs=tuple(dict.fromkeys((*other.archs, *self.archs))))
+        archs = tuple(dict.fromkeys((*other.archs, *self.archs)))
+        return structs.replace(later, backend=self.backend or other.backend, archs=archs)
 
 
 def id_for_text(text: str, taken: Iterable[str]) -> str:
@@ -53,6 +54,11 @@ def with_required_backends(detection: Detection, requirements: Iterable[Requirem
             archs = {**detection.archs, **dict.fromkeys(requirement.archs, requirement.backend)}
             detection = replace(with_mention(detection, evidence), archs=archs)
     return detection
+
+
+def with_required_archs(items: Iterable[Item], requirements: Iterable[Requirement]) -> list[Item]:
+    archs = {requirement.item: requirement.archs for requirement in requirements}
+    return [replace(item, required_archs=archs.get(item.id, ())) for item in items]
 
 
 def text_items(requirements: Iterable[Requirement], raised: Iterable[Item]) -> list[Item]:

@@ -25,7 +25,10 @@ class Situation:
     def requires_tests(self, backend: str) -> bool:
         if backend not in self.detection.direct:
             return False
-        return not self.backends[backend].needs_ci or backend in self.outlook.with_job
+        return not self.needs_ci(backend) or backend in self.outlook.with_job
+
+    def needs_ci(self, backend: str) -> bool:
+        return backend in self.backends and self.backends[backend].needs_ci
 
     def name(self, backend: str) -> str:
         return markdown.text(self.backends[backend].name if backend in self.backends else backend)

@@ -1,6 +1,7 @@
 """Ticks and waivers. They stand until the files that raised their item change."""
 
 from dataclasses import replace
+from itertools import combinations
 
 from bot import markdown
 from bot.detect.documents import is_documentation
@@ -10,6 +11,9 @@ from bot.features.checklist.rules.judging import JudgedCommit
 from bot.features.checklist.rules.records import Tick, Waiver
 from bot.model.change import Change
 from bot.model.pull import PullRequest
+
+# Every subset of the changed files is tried, so there must be few.
+_MOST_FILES = 9
 
 
 def fingerprint(item: Item, change: Change, pull: PullRequest) -> str:
@@ -23,21 +27,29 @@ def fingerprint(item: Item, change: Change, pull: PullRequest) -> str:
     return digest(pull.base_ref, sorted(files), item.archs, None if change.complete else pull.head_sha)
 
 
-def judge_tick(item: Item, tick: Tick | None, current: str, judged: JudgedCommit) -> Status:
+def _still_stands(stored: str, item: Item, change: Change, pull: PullRequest) -> bool:
+    """A tick or waiver for more files stands too. An earlier release may have counted more of them as the item's."""
+    others = [file.path for file in change.files if set(item.paths).isdisjoint(file.paths)] if item.paths else []
+    sizes = range(len(others) + 1) if len(change.files) <= _MOST_FILES else (0,)
+    wider = (replace(item, paths=(*item.paths, *more)) for size in sizes for more in combinations(others, size))
+    return any(fingerprint(each, change, pull) == stored for each in wider)
+
+
+def judge_tick(item: Item, tick: Tick | None, change: Change, judged: JudgedCommit) -> Status:
     how = f"the author or a maintainer ticks it with {judged.quote_command('check', item.id)}"
     if tick is None or not tick.ticked:
         return Status(note=how)
     ticked = f"ticked by {markdown.text(tick.who)} on {markdown.commit(tick.commit)}"
-    if tick.fingerprint != current:
+    if not _still_stands(tick.fingerprint, item, change, judged.pull):
         return Status(ItemState.STALE, f"{ticked}, before its files changed; {how}", tick.who, tick.commit)
     return Status(ItemState.PASSED, ticked, tick.who, tick.commit)
 
 
-def with_waiver(status: Status, waiver: Waiver | None, current: str) -> Status:
+def with_waiver(status: Status, waiver: Waiver | None, item: Item, change: Change, pull: PullRequest) -> Status:
     if waiver is None or status.state is ItemState.PASSED:
         return status
     waived = f"{markdown.link('waived', waiver.url)} by {markdown.text(waiver.who)} on {markdown.commit(waiver.commit)}"
-    if waiver.fingerprint == current:
+    if _still_stands(waiver.fingerprint, item, change, pull):
         return Status(
             ItemState.WAIVED, f"{waived}: {markdown.text(waiver.reason)}", waiver.who, waiver.commit, waiver.url
         )

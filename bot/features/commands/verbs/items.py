@@ -20,12 +20,13 @@ from bot.features.pull.visit import Visit
 from bot.spelling import nearest
 
 MAX_REQUIREMENTS = 30
+_FILLERS = ("and", "on", "too", "please", ",")
 
 
 async def require(visit: Visit, evaluation: Evaluation, command: Command) -> None:
     if len(visit.ledger.all(Requirement)) + len(command.args) > MAX_REQUIREMENTS:
         raise Refusal(f"A pull request can have at most {MAX_REQUIREMENTS} requirements.")
-    words = [word for word in command.args if isinstance(word, Quoted) or word.lower() not in ("and", "on", "too", ",")]
+    words = [word for word in command.args if isinstance(word, Quoted) or word.lower() not in _FILLERS]
     requirements = [_requirement(visit, evaluation, command, word) for word in words]
     if not requirements:
         raise Refusal(command.usage)

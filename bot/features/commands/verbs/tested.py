@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from bot import markdown
+from bot.features.checklist.confirmations import judged_commit
 from bot.features.checklist.rules.hand_tests import MAX_NOTES, hand_test_to_show
 from bot.features.checklist.rules.items import Item, ItemState
 from bot.features.checklist.rules.records import HandTest
@@ -50,7 +51,7 @@ async def confirm_report(visit: Visit, command: Command, item: Item) -> None:
     """For `check`, on an item that shows a report of a test by hand."""
     if objection := await _why_not_vouch(visit, command):
         raise Refusal(f"You cannot confirm the test by hand of {markdown.code(item.id)}. {objection}")
-    report = hand_test_to_show(visit.ledger.all(HandTest).values(), item.tested_backend or "", visit.pull)
+    report = hand_test_to_show(visit.ledger.all(HandTest).values(), item, judged_commit(visit))
     if report is None or report.at > command.asking.at:
         raise Refusal("That report has changed since you asked. Read it, and ask again.")
     await visit.ledger.put(replace(report, vouched_by=command.asking.author.login), report.key)

@@ -8,6 +8,7 @@ from bot.config.ids import BACKEND_BY_ALIAS, BUILTIN_BACKENDS, builtin_item_ids
 from bot.config.model import Config
 from bot.config.problems import advice, either, quoted
 from bot.config.reader import Location
+from bot.spelling import nearest
 
 Fault = tuple[Location, str]
 
@@ -25,7 +26,10 @@ def cross_check(config: Config) -> Iterator[Fault]:
     backends = backend_ids(config)
     builtin = builtin_item_ids(backends)
     for name, backend in config.backends.items():
-        if name not in BUILTIN_BACKENDS and backend.enabled and not (backend.paths or backend.words):
+        # A learned backend can be turned off by its name alone, unless that looks like a slip for a built-in one.
+        is_slip = name in BACKEND_BY_ALIAS or nearest(name, BUILTIN_BACKENDS, cutoff=0.75)
+        may_be_learned = not backend.enabled and not is_slip
+        if name not in BUILTIN_BACKENDS and not (backend.paths or backend.words or may_be_learned):
             message = _unknown_backend(name, BUILTIN_BACKENDS)
             yield ("backends", name), f'{message} (a backend of your own needs "paths" or "words")'
         if backend.paths and all(pattern.startswith("!") for pattern in backend.paths):

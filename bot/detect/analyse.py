@@ -7,7 +7,7 @@ from bot.config.globs import PathFilter
 from bot.detect.catalogue import Catalogue
 from bot.detect.direct import MAX_EVIDENCE_PER_BACKEND, detect_direct, find_direct, with_patches
 from bot.detect.documents import is_documentation
-from bot.detect.indirect import Reach, find_indirect
+from bot.detect.indirect import Reach, find_indirect, named_in_passing
 from bot.detect.parity import find_siblings
 from bot.detect.profile import Profile
 from bot.detect.reading import Reading
@@ -34,11 +34,12 @@ async def analyse(
     catalogue = catalogue.ignoring(profile.own_names)
     reading = Reading(source, catalogue)
     kept = await with_patches(kept, catalogue, reading)
-    detection = await find_direct(kept, catalogue, reading)
+    detection, scans = await find_direct(kept, catalogue, reading)
     if detection.docs_only:
         return detection
     raised = (*detection.direct, *detection.mentioned, *detection.indirect)
     shared = await find_indirect(kept.files, raised, profile, reading, catalogue)
+    shared += list(named_in_passing(kept.files, scans, set(profile.backends) - set(raised), shared))
     siblings = await find_siblings(kept.files, profile, reading, catalogue, histories)
     return replace(_with_indirect(detection, shared, change.title, catalogue), siblings=siblings)
 

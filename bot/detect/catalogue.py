@@ -11,6 +11,7 @@ import msgspec
 from bot.config.backends_file import BackendEntry, BackendsFile, read_backends_file
 from bot.config.globs import PathFilter
 from bot.detect.lexicon import Lexicon, Sign, SignRule
+from bot.detect.places import LearnedPlace
 from bot.model.detection import Backend, CustomSigns
 
 _LONGEST_ACRONYM = 4
@@ -26,12 +27,13 @@ class CatalogueSettings(NamedTuple):
     learned: tuple[str, ...] = ()
     # The project's own names, which are no sign of a backend.
     ignored: tuple[str, ...] = ()
+    places: tuple[LearnedPlace, ...] = ()
 
 
 class Catalogue:
     def __init__(self, data: BackendsFile, settings: CatalogueSettings) -> None:
         self.settings = settings
-        custom, learned, ignored = settings
+        custom, learned, ignored, _ = settings
         self._entries = _merge(data.backends, custom, learned)
         custom = tuple(signs for signs in custom if signs.enabled)
         entries = self._entries.items()
@@ -73,8 +75,8 @@ class Catalogue:
         """A child process builds its own, and keeps it."""
         return _load, (self.settings,)
 
-    def with_learned(self, backends: tuple[str, ...]) -> "Catalogue":
-        return _load(self.settings._replace(learned=backends))
+    def with_learned(self, backends: tuple[str, ...], places: tuple[LearnedPlace, ...] = ()) -> "Catalogue":
+        return _load(self.settings._replace(learned=backends, places=places))
 
     def ignoring(self, names: tuple[str, ...]) -> "Catalogue":
         """Returns a catalogue that does not treat these names as signs of any backend."""
@@ -109,8 +111,8 @@ class Catalogue:
     def backends_of_path(self, path: str, *, faint: bool = True) -> tuple[str, ...]:
         """Returns the backends that own a file. The innermost name in the path usually decides.
 
-        The exceptions: hip/Blas.cu is ROCm's, cuda_hip/scale.cpp is both's, vulkan/amd.cpp is Vulkan's, and
-        openvino/npu.cpp is OpenVINO's.
+        The exceptions: hip/Blas.cu is ROCm's, cuda_hip/scale.cpp is both's, and vulkan/amd.cpp is Vulkan's. A runtime
+        owns all below its folder, and shares it with a GPU or a processor that is named there.
         """
         return self._path(path, faint)
 
@@ -125,12 +127,23 @@ class Catalogue:
                 level = lowered.count("/", 0, found.end())
                 levels[level] = levels[level] or frozenset([self._places[found[0]]])
         levels.append(frozenset(self._suffixes[suffix] for suffix in suffixes if suffix in self._suffixes))
-        if runtimes := self.runtimes & next(filter(None, levels), frozenset()):
-            return self.in_order(runtimes)
-        levels = [level - self.runtimes for level in levels]
-        named = frozenset().union(*levels)
-        if faint and not named:
+        strays = self._strays(path) if any(level & self.runtimes for level in levels) else frozenset()
+        runtimes = self.runtimes & next(filter(None, (level - strays for level in levels)), frozenset())
+        hardware = self._owners([level - self.runtimes for level in levels])
+        if runtimes:
+            return self.in_order(runtimes | hardware & (self.gpus | self.processors))
+        if faint and not hardware:
             return self.in_order(self._folders[name] for name in components if name in self._folders)
+        return self.in_order(hardware)
+
+    def _strays(self, path: str) -> frozenset[str]:
+        """The learned backends whose names mean nothing in this path."""
+        places = self.settings.places
+        return frozenset(one.backend for one in places) - {one.backend for one in places if one.extends_to(path)}
+
+    def _owners(self, levels: list[frozenset[str]]) -> frozenset[str]:
+        """`levels` has the backends that each folder names, then the file's name, then its suffix."""
+        named = frozenset().union(*levels)
         wanted = named & self.portable or named - self.borrowed_by(named)
         innermost = next((level & wanted for level in reversed(levels) if level & wanted), frozenset())
         # An API's file in a vendor's folder, such as nvidia/sycl_stream.cpp, belongs to both backends.
@@ -138,7 +151,7 @@ class Catalogue:
         host = outermost - self.processors if innermost & self.portable and not outermost & self.portable else ()
         partners = (level for level in levels[:-2] if level > innermost and level & self.borrowed_by(innermost))
         only_shared = not any(level == innermost for level in levels)
-        return self.in_order(innermost.union(host, *(partners if only_shared else ())))
+        return innermost.union(host, *(partners if only_shared else ()))
 
     def configured_for(self, path: str) -> tuple[str, ...]:
         """The backends to which the repository's config gives this file."""

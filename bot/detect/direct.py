@@ -31,7 +31,8 @@ _STRONGEST_KINDS = ("arch", "guard", "path", "token", "block", "include", "comme
 
 async def detect_direct(change: Change, catalogue: Catalogue, source: BlobSource | None) -> Detection:
     reading = Reading(source, catalogue)
-    return await find_direct(await with_patches(change, catalogue, reading), catalogue, reading)
+    detection, _ = await find_direct(await with_patches(change, catalogue, reading), catalogue, reading)
+    return detection
 
 
 async def with_patches(change: Change, catalogue: Catalogue, reading: Reading) -> Change:
@@ -43,10 +44,10 @@ def _needs_patch(file: FileChange, catalogue: Catalogue) -> bool:
     return file.patch_withheld and not all(map(is_documentation, file.paths)) and not is_derived(file, None, catalogue)
 
 
-async def find_direct(change: Change, catalogue: Catalogue, reading: Reading) -> Detection:
+async def find_direct(change: Change, catalogue: Catalogue, reading: Reading) -> tuple[Detection, list[FileScan]]:
     files = [file for file in change.files if not all(map(is_documentation, file.paths))]
     if change.files and change.complete and not files:
-        return Detection(docs_only=True)
+        return Detection(docs_only=True), []
     wanted = _worth_reading(files, catalogue)
     await reading.fetch_changed(file.blob for file in wanted)
     contents = {file.path: reading.content(file.blob) for file in wanted}
@@ -62,7 +63,7 @@ async def find_direct(change: Change, catalogue: Catalogue, reading: Reading) ->
         elif scan.unread:
             unread[file.path] = scan.unread
         await asyncio.sleep(0)  # The server analyses light changes itself, and must answer webhooks meanwhile.
-    return _summarise(change, scans, unread, catalogue)
+    return _summarise(change, scans, unread, catalogue), scans
 
 
 def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileChange]:

@@ -48,6 +48,8 @@ class FileScan:
         self.edits: list[set[int]] = []
         # The changed lines of a build file that do not alter how anything ships.
         self.not_shipping: set[int] = set()
+        # The signs on lines that earn no label: those of a deleted file, or of an edit that is repeated everywhere.
+        self.set_aside: FileScan | None = None
         # What a limit kept from being read, if anything.
         self.unread: str | None = None
         self._signs: dict[tuple[Strength, str, str, str], FileSign] = {}

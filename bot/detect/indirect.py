@@ -2,12 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import MANY_BACKENDS, narrow
+from bot.detect.file_signs import FileScan, Strength
 from bot.detect.filekinds import is_test
 from bot.detect.outline import ChangedLine
 from bot.detect.profile import Profile, kinds
@@ -45,6 +46,22 @@ async def find_indirect(
     return reaches
 
 
+def named_in_passing(
+    files: Sequence[FileChange], scans: Sequence[FileScan], backends: Collection[str], known: Sequence[Reach]
+) -> Iterator[Reach]:
+    """Changed lines name these backends too slightly for a label. They are indirect, so that none is overlooked."""
+    removed = {file.path for file in files if file.status == "removed"}
+    found = {(one.evidence.backend, one.evidence.path, one.compiled) for one in known}
+    for scan in scans:
+        # The backend's build loses the code or the settings that a deleted file had for it.
+        compiled = scan.path in removed and (kinds.is_compiled(scan.path) or kinds.is_build_definition(scan.path))
+        signs = (*scan.signs, *(scan.set_aside.signs if scan.set_aside else ()))
+        first = {one.evidence.backend: one.evidence for one in reversed(signs) if one.strength >= Strength.NAMED}
+        for backend, evidence in sorted(first.items()):
+            if backend in backends and found.isdisjoint({(backend, scan.path, compiled), (backend, scan.path, True)}):
+                yield Reach(replace(evidence, kind="shared", reason="is touched in passing in", subject=""), compiled)
+
+
 class _IndirectFinder:
     def __init__(self, open_: frozenset[str], profile: Profile, reading: Reading, catalogue: Catalogue) -> None:
         self._open, self._profile, self._reading, self._catalogue = open_, profile, reading, catalogue
@@ -68,8 +85,8 @@ class _IndirectFinder:
     def reaches(self, file: FileChange) -> Iterator[Reach]:
         links = self._links(file)
         build, compiled = kinds.is_build_input(file.path), kinds.is_compiled(file.path)
-        lines = self._reading.code_lines(file) if links or compiled else []
-        guarded = self._guarded_lines(file.path, lines) if compiled else {}
+        lines = self._reading.code_lines(file) if links or compiled or build else []
+        guarded = self._guarded_lines(file.path, lines) if compiled or build else {}
         for backend, guard in guarded.items():
             yield Reach(
                 Evidence(backend, "shared", "guards the change in", guard.guard.subject, file.path, guard.number), True

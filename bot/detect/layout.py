@@ -12,7 +12,8 @@ from bot.detect.catalogue import Catalogue
 from bot.detect.confirming import Confirmations, files_that_confirm
 from bot.detect.filekinds import is_test, language_of
 from bot.detect.lexicon import parts_of
-from bot.detect.profile.kinds import counts
+from bot.detect.places import LearnedPlace
+from bot.detect.profile.kinds import counts, is_compiled
 from bot.model.source import BlobSource, Tree
 
 MAX_LEARNED = 30
@@ -30,13 +31,14 @@ _SEPARATOR = re.compile(r"([-_])")
 _SHARED_WORDS = """
     abstract all any api app apps backend backends base bin bindings build builtin ci cmake codegen common compat
     compiler config context contrib core cpp cpu csrc custom data debug decl default demo deprecated detail dev device
-    devices devtools dispatch dummy empty experimental ext extension extensions factory fake fallback generic gpu helper
-    helpers host impl include init interface internal kernel kernels legacy lib main manager meta misc mock model models
-    native no none noop null op ops passes plugin plugins portable private python quantization quantizer ref reference
-    registry runtime scripts serial shared sim src stub stubs support template templates tool tools transform transforms
-    types unified util utilities utils
+    devices devtools dispatch dummy empty experimental ext extension extensions factory fake fallback generic gpu
+    helper helpers host impl include init interface internal ir kernel kernels legacy lib macros main manager meta misc
+    mock model models native no none noop null op ops passes plugin plugins portable private python quantization
+    quantizer ref reference registry runtime scripts serial shared sim src std stub stubs support template templates
+    tool tools transform transforms types unified util utilities utils
 """
 _SHARED = frozenset(_SHARED_WORDS.split())
+_IN_EVERY_MODULE = _SHARED - {"backend", "context", "device", "kernel", "kernels", "ops"}
 
 
 class _NameFamily(NamedTuple):
@@ -68,12 +70,13 @@ async def learn_backends(source: BlobSource, tree: Tree, catalogue: Catalogue) -
     paths = files_that_confirm(tree, [candidate.path for candidate in candidates], with_ci=needs_ci)
     texts = await asyncio.gather(*(source.blob(tree.files[path].blob) for path in paths))
     found = await asyncio.to_thread(Confirmations, dict(zip(paths, texts, strict=True)), catalogue)
-    learned = (
-        BACKEND_BY_ALIAS.get(one.word, one.word)
+    places = [
+        LearnedPlace(BACKEND_BY_ALIAS.get(one.word, one.word), one.path)
         for one in candidates
         if (one.is_evident or found.confirm(one.word)) and not found.builds_for_known_backend(one.path)
-    )
-    return catalogue.with_learned(tuple(sorted(list(dict.fromkeys(learned))[:MAX_LEARNED])))
+    ]
+    learned = sorted(list(dict.fromkeys(place.backend for place in places))[:MAX_LEARNED])
+    return catalogue.with_learned(tuple(learned), tuple(place for place in places if place.backend in learned))
 
 
 class _Layout:
@@ -116,13 +119,21 @@ class _Layout:
         share = len(known) / (len(known) + len(others))
         is_bare = pattern.is_folder and not pattern.before and not pattern.after
         is_declared = is_bare and self._is_for_backends(pattern.parent)
-        if not is_declared and (len(set(known.values())) < 2 or share < _MIN_KNOWN_SHARE):
+        if len(set(known.values())) < 2:
+            if not (is_declared and any(self._is_hardware(pattern, word) for word in known)):
+                return
+        elif not is_declared and share < _MIN_KNOWN_SHARE:
             return
         is_clear = share >= _CLEAR_KNOWN_SHARE
         is_evident = is_declared or (is_clear and pattern.is_folder and not is_bare)
         for word in others:
-            if is_evident or is_clear or not is_bare or self._mirrors(pattern, word, known):
+            if is_evident or not is_bare or word.lower() in BACKEND_BY_ALIAS or self._mirrors(pattern, word, known):
                 yield _Candidate(word.lower(), pattern.path(word), is_evident)
+
+    def _is_hardware(self, pattern: _NameFamily, word: str) -> bool:
+        """Among cloud providers or databases, `nvidia`, `metal` and `neon` are the names of services."""
+        is_an_id = word.lower() in self._catalogue.backends.keys() - self._catalogue.processors
+        return is_an_id or any(map(is_compiled, self._sources_in(pattern.path(word))))
 
     def _known(self, word: str) -> str | None:
         """The backend that the whole word stands for. ConvAvx2 names one, but stands for a convolution."""
@@ -135,6 +146,9 @@ class _Layout:
         if word.lower() in _SHARED or is_test(inside) or not counts(inside):
             return False
         if self._catalogue.configured_for(inside) or self._catalogue.named_in(word):
+            return False
+        # A folder with only this file, such as backends/mha/, holds settings and no implementation.
+        if self._children.get(path, {}).keys() == {"__init__.py"}:
             return False
         # A folder that holds backends, such as apple/, is none itself.
         return not self._holds_backends(path)
@@ -155,8 +169,11 @@ class _Layout:
         return bool(own) and len(own & theirs) / len(own) >= _MIN_KNOWN_SHARE
 
     def _stems(self, folder: str, word: str) -> set[str]:
-        names = (path.rpartition("/")[2].partition(".")[0] for path in self._sources if path.startswith(f"{folder}/"))
-        return {"".join(parts_of(name)).replace(word.lower(), "") for name in names} - _SHARED
+        names = (path.rpartition("/")[2].partition(".")[0] for path in self._sources_in(folder))
+        return {"".join(parts_of(name)).replace(word.lower(), "") for name in names} - _IN_EVERY_MODULE
+
+    def _sources_in(self, folder: str) -> Iterator[str]:
+        return (path for path in self._sources if path.startswith(f"{folder}/"))
 
 
 def _patterns(parent: str, names: Mapping[str, bool]) -> dict[_NameFamily, list[str]]:

@@ -18,7 +18,8 @@ _MENDS = re.compile(
     re.I,
 )
 _TRIED = re.compile(
-    r"\b(?:tested|verified|validated|measured|benchmarked|ran|reproduced|checked|pass(?:es|ed)|unaffected|unchanged|already)\b",
+    r"\b(?:tested|verified|validated|measured|benchmarked|ran(?! out| into)|reproduced|checked|unaffected|unchanged"
+    r"|already|(?:tests?|ci|now) pass(?:es|ed)?|pass(?:es|ed) on)\b",
     re.I,
 )
 

@@ -9,7 +9,7 @@ from bot.detect.catalogue import Catalogue
 from bot.detect.conditions import MANY_BACKENDS, Scope
 from bot.detect.exclusions import exclusions
 from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
-from bot.detect.filekinds import is_for_other_processor, is_test, language_of
+from bot.detect.filekinds import is_build, is_for_other_processor, is_test, language_of
 from bot.detect.formatting import really_changed
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
@@ -52,9 +52,14 @@ def scan_file(
     changed = really_changed(code)
     scan.edits = [{line.signed_number for line in edit} for edit in edits_of(changed)]
     scan.not_shipping = lines_that_do_not_ship(file, changed)
-    # What a deleted file named is gone with it, so only its path counts.
-    if file.status != "removed":
-        _LineReader(scan, [line for line in changed if (file.path, line.edit) not in swept], catalogue).read()
+    # What a deleted file named is gone with it, so only its path earns a label.
+    kept = [line for line in changed if file.status != "removed" and (file.path, line.edit) not in swept]
+    builds = file.status != "added" and is_build(file.path)
+    _LineReader(scan, kept, catalogue, off_counts=builds).read()
+    if len(kept) < len(changed):
+        scan.set_aside = FileScan(file.path)
+        aside = [line for line in changed if file.status == "removed" or (file.path, line.edit) in swept]
+        _LineReader(scan.set_aside, aside, catalogue, off_counts=builds).read()
     _read_comments(scan, lines, catalogue)
     _weaken_lists(scan)
     if file.status == "modified" and changed:
@@ -132,8 +137,9 @@ def _signs_of(line: ChangedLine, foreign: frozenset[str], catalogue: Catalogue) 
 
 
 class _LineReader:
-    def __init__(self, scan: FileScan, code: list[ChangedLine], catalogue: Catalogue) -> None:
-        self._scan = scan
+    def __init__(self, scan: FileScan, code: list[ChangedLine], catalogue: Catalogue, *, off_counts: bool) -> None:
+        """With `off_counts`, a new line that turns a backend's switch off is a change to that backend."""
+        self._scan, self._off_counts = scan, off_counts
         self._catalogue = catalogue
         self._language = language_of(scan.path)
         self._home = home_of(scan.path, catalogue)
@@ -188,7 +194,7 @@ class _LineReader:
         # Where ROCm is excluded, CUDA's names are not hipified, so they mark CUDA's own code.
         alone = borrowed_by(scope.excluded) if not scope.only and self._texts[line.code] else frozenset()
         prose = prose_in(line.code, self._language)
-        off = switched_off(line.code, self._catalogue) if line.edit not in self._replacing else set()
+        off = set() if self._off_counts or line.edit in self._replacing else switched_off(line.code, self._catalogue)
         for name, sign in signs:
             strength = Strength.OWN if sign.backend in alone else Strength.NAMED
             if name in off or (name in prose and prose.count(name) == line.code.count(name)):

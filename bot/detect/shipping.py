@@ -1,24 +1,27 @@
 """Which edits change how a backend ships, so that a release build would show more than its tests do."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bot.detect.file_signs import FileScan, FileSign, Strength
 from bot.detect.filekinds import is_build, is_test, language_of
 from bot.detect.lexicon import parts_of
-from bot.detect.outline import ChangedLine, edits_of
-from bot.detect.profile.kinds import is_build_definition
+from bot.detect.outline import ChangedLine, Passage, edits_of
+from bot.detect.profile import kinds
+from bot.detect.profile.builds import statement_heads
 from bot.model.change import FileChange
 
 _TEST_WORDS = frozenset({"test", "tests", "testing", "gtest", "unittest", "benchmark", "benchmarks", "examples"})
 # What a build file says about the toolchain, the flags, the linking and the installed files.
 _SHIPPING_WORDS = re.compile(
     r"flags|opts|compile_(?:options|definitions)|add_definitions|\s-[mfOlL]\w|[\s\"]/arch|compiler|toolchain|toolkit"
-    r"|find_(?:package|library)|link|rpath|install|package|wheel|arch|version|enable_language|option\s*\(",
+    r"|find_(?:package|library)|link|rpath|install|package|wheel|(?<![a-z])arch|version|enable_language|option\s*\("
+    r"|git_tag|(?-i:\b(?:STATIC|SHARED|ON|OFF|\w*_STANDARD)\b)",
     re.I,
 )
 _BUILD_TOOLING = re.compile(
-    r"(?<![a-z])(?:builds?|packaging|release|wheels?|cmake|configs?|arch\w*|targets)(?![a-z])", re.I
+    r"(?<![a-z])(?:builds?|packaging|release|publish|deploy|nightly|wheels?|cmake|configs?|arch\w*|targets)(?![a-z])",
+    re.I,
 )
 _ABOUT_SHIPPING = re.compile(r"\b(?:ship(?:s|ped|ping)?|wheels?|packaging|sdist)\b", re.I)
 
@@ -29,11 +32,14 @@ def lines_that_do_not_ship(file: FileChange, lines: Sequence[ChangedLine]) -> se
         return {0}
     if is_packaging(file.path) or not is_build(file.path):
         return set()
-    return {0, *(line.signed_number for edit in edits_of(lines) if not _ships(edit) for line in edit)}
+    heads = {passage: list(statement_heads(passage.code)) for passage in {line.passage for line in lines}}
+    return {0, *(line.signed_number for edit in edits_of(lines) if not _ships(edit, heads) for line in edit)}
 
 
-def _ships(edit: list[ChangedLine]) -> bool:
-    code = " ".join(line.code for line in edit)
+def _ships(edit: list[ChangedLine], heads: Mapping[Passage, list[str]]) -> bool:
+    """A line in the middle of a statement is read with the statement's first, such as `target_link_libraries(`."""
+    code = " ".join(f"{heads[line.passage][line.number - line.passage.start]} {line.code}" for line in edit)
+    code = " ".join(word for word in code.split() if not kinds.is_compiled(word.rstrip("\"',)")))
     changes_condition = all(line.is_directive for line in edit)
     return (changes_condition or bool(_SHIPPING_WORDS.search(code))) and _TEST_WORDS.isdisjoint(parts_of(code))
 
@@ -63,4 +69,4 @@ def is_about_shipping(title: str) -> bool:
 
 
 def is_packaging(path: str) -> bool:
-    return is_build(path) and (not is_build_definition(path) or path.endswith("setup.py"))
+    return is_build(path) and (not kinds.is_build_definition(path) or path.endswith("setup.py"))

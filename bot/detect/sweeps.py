@@ -1,4 +1,4 @@
-"""One edit repeated across jobs, build files or examples, such as a version bump. It is about none of them."""
+"""One edit repeated across jobs or examples, such as a version bump. It is about none of them."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,8 +20,10 @@ Edit = tuple[str, tuple[int, int]]
 
 
 def may_be_swept(path: str) -> bool:
-    """An edit that is repeated in each backend's sources does change each of them."""
-    return language_of(path) not in ("c", "python") or is_test(path)
+    """Only in CI, tests and examples. An edit that is repeated in each backend's own files does change each."""
+    if is_test(path):
+        return language_of(path) in ("cmake", "make", "script", "yaml") or "example" in path.lower()
+    return path.startswith(".")
 
 
 def swept_edits(files: Mapping[str, Iterable[ChangedLine]], catalogue: Catalogue) -> set[Edit]:

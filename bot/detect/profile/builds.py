@@ -22,7 +22,7 @@ def listed_sources(path: str, text: str, catalogue: Catalogue) -> Iterator[Liste
     lines = script_lines(path, text)
     directives = Directives(lines, language_of(path), catalogue)
     home = frozenset(catalogue.backends_of_path(path))
-    for index, head in enumerate(_statement_heads(lines)):
+    for index, head in enumerate(statement_heads(lines)):
         if names := source_names(lines[index]):
             for name in source_names(head):
                 head = head.replace(name, "")
@@ -31,7 +31,7 @@ def listed_sources(path: str, text: str, catalogue: Catalogue) -> Iterator[Liste
             yield from (ListedSource(name, backends, scope.excluded) for name in names)
 
 
-def _statement_heads(lines: list[str]) -> Iterator[str]:
+def statement_heads(lines: list[str]) -> Iterator[str]:
     """For each line, the first line of its statement, such as `set(HIP_SOURCES`."""
     head, depth, continued = "", 0, False
     for line in lines:

@@ -22,6 +22,8 @@ MAX_READS = 100
 _BUILD_SHARE = 0.25
 _SOURCE_SHARE = 0.4
 _SOURCES_PER_BACKEND = 16
+# Each further backend adds to the budget. With a source or two each, central headers would be missed.
+_BACKENDS_IN_THE_SHARE = 10
 _READS_AT_ONCE = 8
 
 
@@ -77,7 +79,9 @@ class _Learner:
         shared_headers = any(map(kinds.is_header, self._survey.sources.get(None, ())))
         if not shared_headers:
             sources = {backend: sources[backend] for backend in self._lenders_in_doubt() if backend in sources}
-        each = min(_SOURCES_PER_BACKEND, max(1, int(self._max_reads * _SOURCE_SHARE) // max(1, len(sources))))
+        share = int(self._max_reads * _SOURCE_SHARE)
+        each = min(_SOURCES_PER_BACKEND, max(1, share // min(max(1, len(sources)), _BACKENDS_IN_THE_SHARE)))
+        self._max_reads += each * max(0, len(sources) - _BACKENDS_IN_THE_SHARE) if share else 0
         samples = {backend: spread(paths, self._tree)[:each] for backend, paths in sorted(sources.items())}
         wanted = list(dict.fromkeys(path for paths in samples.values() for path in paths))
         while wanted and self.reads < self._max_reads:

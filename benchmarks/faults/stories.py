@@ -87,6 +87,9 @@ class Stories:
             yield [command(number, self._random.choice(("cancel", "unlabel ciflow/h100")))]
             yield [*self._endings(number), command(number, "verify")]
         yield [self._push(number), *_approval_and_ci(number)]
+        # A run that went on after `unlabel` has passed, so `verify` had nothing to start until this push.
+        if "ciflow/h100" not in pull.labels:
+            yield [command(number, "verify")]
         yield [events.tag_ci(number, "ciflow/h100")]
         self._expect_passed(pull)
         yield from self._merge(pull)

@@ -168,10 +168,11 @@ class Workspace:
         report = self._redact(output.stdout.decode(errors="replace"))
         error = _push_failure(Output(output.status, b"", output.stderr), report)
         # git sends a push again when its connection drops, and the server then refuses the copy.
-        if not (isinstance(error, RefMoved) and await self._has_taken(updates, url)):
+        if not (isinstance(error, RefMoved) and await self.has_taken(*updates, url=url)):
             raise error
 
-    async def _has_taken(self, updates: tuple[Update, ...], url: str) -> bool:
+    async def has_taken(self, *updates: Update, url: str = "origin") -> bool:
+        """Whether the branches now stand where the updates put them."""
         output = await self.run("ls-remote", "--", url, *(f"refs/heads/{one.branch}" for one in updates))
         if output.status:
             raise failure(output)

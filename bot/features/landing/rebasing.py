@@ -38,9 +38,21 @@ async def resolve_rebase(task: LandingTask) -> NextStep:
     call = task.progress.call
     assert call
     for number, head in call.commits.items():
-        if (await task.visit_of(number)).pull.head_sha == head:
+        pull = (await task.visit_of(number)).pull
+        # A pull request can show its old head for a while after a push, so its branch is asked too.
+        if pull.head_sha == head or await _is_on_branch(task, pull, head):
             return await _rebased(task, call.commits)
     return await task.after_silence()
+
+
+async def _is_on_branch(task: LandingTask, pull: PullRequest, head: str) -> bool:
+    if pull.head_repository is None:
+        return False
+    return await (await task.workspace()).has_taken(Update(pull.head_ref, head), url=_remote_of(task, pull))
+
+
+def _remote_of(task: LandingTask, pull: PullRequest) -> str:
+    return task.visit.client.git_url(pull.head_repository or "") if pull.from_fork else "origin"
 
 
 async def rebase_members(task: LandingTask, members: Members, stack: Stack | None) -> NextStep:
@@ -71,9 +83,8 @@ def _require_pushable(pull: PullRequest, onto: str) -> None:
 
 async def _push(task: LandingTask, updates: list[Update], onto: str) -> None:
     pull, workspace = task.visit.pull, await task.workspace()
-    url = task.visit.client.git_url(pull.head_repository or "") if pull.from_fork else "origin"
     try:
-        await workspace.push(*updates, url=url)
+        await workspace.push(*updates, url=_remote_of(task, pull))
     except PushRefused as refusal:
         await task.save(call=None)
         if isinstance(refusal, RefMoved):

@@ -119,3 +119,14 @@ async def test_a_native_stack_is_rebased_from_the_bottom(repo):
     assert "**Rebased**" in two.reply()
     assert subjects(repo, two.head, since=tip) == ["One", "Two"]
     assert repo.state.objects.parents(two.head) == [one.head]
+
+
+@pytest.mark.parametrize("fork", [False, True])
+async def test_a_push_whose_reply_is_lost_is_known_while_the_pull_request_still_shows_its_old_head(repo, world, fork):
+    pr = await behind(repo, by=repo.contributor if fork else None)
+    await world.advance(600)
+    world.faults.lose_reply(PUSH)
+    world.faults.read_lag = 100
+    await pr.comment(REBASE, by=repo.maintainer)
+    await world.advance(600)
+    assert "**Rebased**" in pr.reply()

@@ -13,15 +13,13 @@ from bot.workflows.expressions.values import UNKNOWN, OpenObject, all_true, equa
 from bot.workflows.planned import WORKSPACE, JobBody, PlannedStep
 from bot.workflows.planning.changed_files import ChangeFilters
 from bot.workflows.planning.scope import ExpressionScope
+from bot.workflows.planning.script_outputs import script_outputs
 
 # Counting those inside composite actions.
 MAX_STEPS = 1000
 MAX_ACTION_DEPTH = 10
 
 _ASSIGNED_NAME = re.compile(r"\b(\w++)(?:=|<<)")
-_PLAIN_OUTPUT = re.compile(
-    r"""echo (?:"([\w-]++)=([^"$`\\]*+)"|'([\w-]++)=([^']*+)') *+>> *+"?\$\{?GITHUB_OUTPUT\}?"?"""
-)
 
 
 def secrets_named(*written: Any) -> frozenset[str]:
@@ -137,7 +135,10 @@ class StepPlanner:
             folder = posixpath.normpath(step.inputs.get("path", "").removeprefix(WORKSPACE).strip("/"))
             is_home = not named or not is_known(named) or bool(equal(named, home))
             self._checkouts["" if folder == "." else folder] = is_home
-        return self._filters.outputs(step, scope) if step.uses else _plain_outputs(step.run)
+        if step.uses:
+            return self._filters.outputs(step, scope)
+        is_at_home = self._checkouts.get("") and not step.working_directory
+        return script_outputs(step.run, scope.sources.files.read if is_at_home else lambda _: None)
 
     def _action_file(self, step: PlannedStep, scope: ExpressionScope, around: Surroundings) -> str | None:
         """The action's file, when it is in this repository and can be followed."""
@@ -189,14 +190,3 @@ def home_paths(uses: str, scope: ExpressionScope) -> list[str]:
     name, _, path = rest.partition("/")
     home = scope.context("github")["repository"]
     return [path] if (path or is_known(home)) and equal(f"{owner}/{name}", home) else []
-
-
-def _plain_outputs(script: str) -> Any:
-    """The outputs of a script that does nothing but write fixed text to GITHUB_OUTPUT."""
-    if "GITHUB_OUTPUT" not in script:
-        return UNKNOWN
-    lines = [line for line in map(str.strip, script.splitlines()) if line and not line.startswith("#")]
-    found = [match for line in lines if (match := _PLAIN_OUTPUT.fullmatch(line))]
-    if len(found) < len(lines):
-        return UNKNOWN
-    return {match[1] or match[3]: match[2] or match[4] or "" for match in found}

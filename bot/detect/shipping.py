@@ -23,6 +23,7 @@ _BUILD_TOOLING = re.compile(
     r"(?<![a-z])(?:builds?|packaging|release|publish|deploy|nightly|wheels?|cmake|configs?|arch\w*|targets)(?![a-z])",
     re.I,
 )
+_SHIPPING_WORKFLOW = re.compile(r"release|publish|deploy|nightly|wheel|packag|binar|docker|image", re.I)
 _ABOUT_SHIPPING = re.compile(r"\b(?:ship(?:s|ped|ping)?|wheels?|packaging|sdist)\b", re.I)
 
 
@@ -58,6 +59,9 @@ def shipping_paths(backend: str, scans: Iterable[FileScan]) -> tuple[str, ...]:
 def _is_shipping_sign(sign: FileSign, scan: FileScan) -> bool:
     path = scan.path
     if sign.strength < Strength.NAMED or is_test(path):
+        return False
+    # A workflow that is only called "build" is a project's ordinary CI.
+    if path.startswith(".github/workflows/") and not _SHIPPING_WORKFLOW.search(path):
         return False
     if sign.evidence.kind == "arch":
         return language_of(path) != "c" and (is_build(path) or bool(_BUILD_TOOLING.search(path)))

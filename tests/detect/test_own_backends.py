@@ -97,3 +97,31 @@ async def test_openmp_is_no_backend_unless_the_layout_makes_it_one():
 )
 async def test_backends_of_the_catalogue(path, line, backend):
     assert await direct(path, f"a\n+{line}") == backend
+
+
+@pytest.mark.parametrize(
+    ("path", "owners"),
+    [
+        ("backends/jit/run.cpp", "jit"),
+        ("examples/jit/run.py", "jit"),
+        (".github/workflows/test-jit.yml", "jit"),
+        ("backends/jit/cuda/fuser.cpp", "cuda jit"),
+        ("src/jit/cuda/fuser.cpp", "cuda"),
+        ("src/jit.py", ""),
+    ],
+)
+async def test_a_learned_name_counts_only_in_its_place_and_hides_no_device(path, owners):
+    catalogue = await learn(sources("backends/", "cuda jit"))
+    assert " ".join(catalogue.backends_of_path(path)) == owners
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        sources("llm/providers/", "nvidia alpha beta", "chat.py"),
+        sources("db/backends/", "neon mysql sqlite", "base.py"),
+        sources("lib/backends/", "cuda mps quantized mha", "__init__.py"),
+    ],
+)
+async def test_services_and_settings_are_no_backends(tree):
+    assert await learned(tree) == ""

@@ -65,3 +65,13 @@ async def test_lines_that_are_only_wrapped_anew():
     wrapped = "if(USE_HIP)\n-  link(mesh hipblas)\n+  link(\n+    mesh\n+    {}\n+  )\nendif()"
     assert await direct("CMakeLists.txt", wrapped.format("hipblas")) == ""
     assert await direct("CMakeLists.txt", wrapped.format("rocblas")) == "rocm"
+
+
+@pytest.mark.parametrize("path", ["requirements/{}.txt", "src/{}/CMakeLists.txt", "src/{}/solver.F90"])
+async def test_one_edit_in_every_backends_own_files_changes_each(path):
+    files = {path.format(name): "-level 2\n+level 3" for name in ("xpu", "mps", "vulkan")}
+    assert (await detect(files)).direct == ("xpu", "mps", "vulkan")
+
+
+async def test_a_build_that_gains_an_off_switch_loses_the_backend():
+    assert await direct("ci/build.sh", "cmake \\\n+  -DUSE_CUDA=OFF \\\n  .") == "cuda"

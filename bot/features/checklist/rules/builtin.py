@@ -38,7 +38,7 @@ def is_needless(item: Item, situation: Situation) -> bool:
     if (when := item.config and item.config.when) and when.paths:
         # The config asks for it on these files, whatever they reach.
         return False
-    return item.backends[0] not in situation.detection.compiled or item.backends[0] in situation.outlook.covered
+    return item.backends[0] not in situation.detection.compiled or item.backends[0] in situation.outlook.not_asked
 
 
 def unraised_item(item_id: str, situation: Situation) -> Item | None:

@@ -16,8 +16,8 @@ from bot.workflows.releases import release_workflow_of
 class CiOutlook:
     # Direct backends that are required only where CI has a job for them, and that have one.
     with_job: frozenset[str] = frozenset()
-    # Indirect backends that this pull request's own CI builds or tests anyway.
-    covered: frozenset[str] = frozenset()
+    # Indirect backends that get no item: this pull request's CI covers them anyway, or they need a job and have none.
+    not_asked: frozenset[str] = frozenset()
     # Backend -> the workflow that builds its packages.
     release_workflows: Mapping[str, str] = field(default_factory=dict)
 
@@ -39,9 +39,15 @@ def look_ahead(reader: CiReader, pull: Event, detection: Detection) -> CiOutlook
     releases = {backend: release_workflow_of(reader, backend, paths) for backend, paths in shipped}
     return CiOutlook(
         with_job=frozenset(backend for backend in unsure if _has_job(reader, pull, backend)),
-        covered=frozenset(backend for backend in detection.compiled if _is_covered(reader, pull, backend)),
+        not_asked=frozenset(backend for backend in detection.compiled if not _is_worth_asking(reader, pull, backend)),
         release_workflows={backend: workflow for backend, workflow in releases.items() if workflow},
     )
+
+
+def _is_worth_asking(reader: CiReader, pull: Event, backend: str) -> bool:
+    if reader.catalogue.backends[backend].needs_ci and not _has_job(reader, pull, backend):
+        return False
+    return not _is_covered(reader, pull, backend)
 
 
 def _has_job(reader: CiReader, pull: Event, backend: str) -> bool:

@@ -5,10 +5,11 @@ from typing import ClassVar
 
 from msgspec import field
 
+from bot.features.pull.trailing import TRAILING_SECONDS
 from bot.model.record import Record
 
 # GitHub's times hold whole seconds, and its lists can lag. What is newer than this is looked at once more.
-SETTLING_SECONDS = 10
+SETTLING_SECONDS = TRAILING_SECONDS
 
 
 class SweepPosition(Record, frozen=True, kw_only=True):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.jobs.sweep.position import SETTLING_SECONDS
+
 INTERVAL = 20
 KERNEL = {"src/add.hip": "__global__ void add() {}\n"}
 pytestmark = pytest.mark.settings(webhooks=False, sweep_seconds=None)
@@ -113,7 +115,7 @@ async def test_more_than_a_page_of_updated_pull_requests(world, repo):
 
 async def test_a_closed_pull_request_is_no_longer_watched(world, pr):
     await pr.close()
-    await world.advance(2 * INTERVAL)
+    await world.advance(SETTLING_SECONDS + 2 * INTERVAL)
     world.requests.clear()
     await world.advance(INTERVAL)
     paths = [request.path for request in world.requests]

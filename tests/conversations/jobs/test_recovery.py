@@ -67,6 +67,17 @@ async def test_a_command_typed_during_an_outage_runs_once(world, repo, outage):
     assert pr.replies() == []
 
 
+async def test_a_lost_command_is_found_although_the_first_sweep_could_not_see_it_yet(world, repo):
+    pr = await repo.open_pr(KERNEL)
+    await world.advance(INTERVAL - 30)
+    world.faults.read_lag = 50
+    world.webhooks.hold()
+    await pr.comment("@backendbot help")
+    world.webhooks.drop(listed=False)
+    await world.advance(2 * INTERVAL)
+    assert "verify" in pr.reply()
+
+
 async def test_a_late_webhook_does_not_repeat_a_recovered_command(world, repo):
     pr = await repo.open_pr(KERNEL)
     world.webhooks.hold()

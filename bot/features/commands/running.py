@@ -10,6 +10,8 @@ from bot.features.commands.rules.records import Answer, Receipt
 from bot.features.commands.rules.refusal import NotUnderstood, Refusal
 from bot.features.commands.verbs import HANDLERS
 from bot.features.evaluation import Evaluation, evaluate
+from bot.features.landing.requests import submit
+from bot.features.landing.rules.records import LandingRequest
 from bot.features.pull.rules.heads import HeadHistory
 from bot.features.pull.visit import Visit
 from bot.github.errors import Forbidden, NotFound, Unprocessable
@@ -80,6 +82,10 @@ async def _run_request(visit: Visit, evaluation: Evaluation, request: WaitingInp
 async def _run_line(
     visit: Visit, evaluation: Evaluation, request: WaitingInput, key: str, line: str, asking: Asking
 ) -> Receipt:
+    # The server stopped after it had stored this line's request, which may even have landed since.
+    if submitted := visit.ledger.get(LandingRequest, key):
+        await submit(visit, submitted)
+        return Receipt(succeeded=True)
     try:
         command = parse_command(key, line, asking, visit.app.slug, visit.heads)
         _admit(visit, command, request)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.features.commands.verbs import landing
+from bot.github.errors import OutcomeUnknown
 from tests.support.landing import (
     MERGE,
     assert_merged,
@@ -115,3 +117,17 @@ async def test_a_dry_run_writes_nothing(repo, world):
     await world.advance(600)
     assert [write for write in world.writes if "/check-runs" not in write.path] == []
     assert not waiting.merged
+
+
+async def test_a_command_that_is_cut_off_after_storing_its_request_is_not_refused_later(repo, world, monkeypatch):
+    pr, store = await ready_pr(repo), landing.submit
+
+    async def store_and_stall(visit, request):
+        await store(visit, request)
+        raise OutcomeUnknown(502, "cut off")
+
+    world.allow("errors")
+    monkeypatch.setattr(landing, "submit", store_and_stall)
+    await pr.comment(MERGE)
+    await world.advance(300)
+    assert [reply.split("**")[1] for reply in pr.replies()] == ["Merge started", "Merged"]

@@ -32,8 +32,6 @@ from bot.store.ledger import Ledger
 
 
 async def merge(visit: Visit, evaluation: Evaluation, command: Command) -> str | None:
-    if visit.ledger.get(LandingRequest, command.key):
-        return None
     options = await _options(visit, command, parse_merge)
     if (options.force or options.ignore_current) and not command.is_writer:
         raise Refusal(f"`-f` and `-i` need write access. Ask a maintainer, or comment {visit.quote_command('merge')}.")

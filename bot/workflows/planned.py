@@ -53,7 +53,7 @@ class JobBody:
     """The part of a job that is worked out only when someone asks for it."""
 
     steps: tuple[PlannedStep, ...] = ()
-    # The files of the local actions that the steps use.
+    # The files of the local actions that the steps use, and those that they copy into outputs.
     files: frozenset[str] = frozenset()
     # The folders, below the workspace, into which the job checks out this repository. "" is the workspace itself.
     checkouts: tuple[str, ...] = ()

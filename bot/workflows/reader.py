@@ -197,6 +197,7 @@ def _shared(readings: Sequence[JobReading]) -> JobReading:
         suspects=frozenset().union(*(reading.suspects for reading in readings)),
         steps=tuple(step for step in first.steps if backends.keys() & step.backends),
         archs=first.archs.intersection(*(reading.archs for reading in readings)),
+        runner_archs=frozenset().union(*(reading.runner_archs for reading in readings)),
         version_text=first.version_text if len({one.version_text for one in readings}) == 1 else "",
         does_work=first.does_work if len({one.does_work for one in readings}) == 1 else None,
         may_build_other_ref=any(reading.may_build_other_ref for reading in readings),

@@ -41,6 +41,8 @@ class JobReading:
     steps: tuple[ProvingStep, ...] = ()
     # The architectures that it is known to build or run on, in the catalogue's spelling. Empty means unknown.
     archs: frozenset[str] = frozenset()
+    # Those that its runner has. Empty means unknown.
+    runner_archs: frozenset[str] = frozenset()
     # Text from its name, matrix, image and inputs in which toolkit versions can be looked for.
     version_text: str = ""
     # Why a run of it does not exercise the commit. When this is set, `backends` is empty.

@@ -42,4 +42,7 @@ def test_a_matrix_that_is_copied_from_a_file(script, expected):
     strategy = {"matrix": "${{ fromJSON(needs.load.outputs.legs) }}"}
     test = job("${{ matrix.runner }}", "pytest", needs="load", strategy=strategy)
     files = {"ci/legs.json": json.dumps({"include": [{"runner": NVIDIA}]})}
-    assert level(reader_of({"load": load, "test": test}, files)) == expected
+    found = coverage(reader_of({"load": load, "test": test}, files), ordinary_pull("main"))["cuda"]
+    assert found.on_pull_request == expected
+    # An outsider's edit to that file then needs a maintainer's confirmation.
+    assert all("ci/legs.json" in one.reading.files for one in found.jobs)

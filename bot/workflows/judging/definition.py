@@ -87,6 +87,7 @@ class DefinitionReader:
             why=f"{best[1].why}." if best else _why_nothing(weighing),
             steps=tuple(_proving_steps(claims)),
             archs=frozenset(arch for arch, backend in archs.items() if backend in suspects),
+            runner_archs=frozenset(self._catalogue.archs_in(" ".join(labels))),
             version_text=_version_text(job, name.text, evidence),
             may_build_other_ref=other_code.may_build_other_ref(job, event),
             does_work=_does_work(evidence),

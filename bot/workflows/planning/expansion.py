@@ -31,6 +31,8 @@ class _Outcome:
     outputs: Any = UNKNOWN
     # It ran, and so did every job before it. A skipped job makes success() false all the way down.
     succeeded: bool | None = None
+    # The files behind its outputs.
+    files: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True)
@@ -72,6 +74,7 @@ class Expansion:
             status.update(failure=False, cancelled=False)
         scope = scope.having(needs=_context(before)).evaluating(status=status)
         node = JobNode(name, written, document, scope, caller, tuple(before), scope.condition(written))
+        node.fed_by = frozenset().union(*(outcome.files for outcome in before.values()))
         if node.passes is False:
             node.blocker = _blocker(node, before)
         for matrix in matrix_legs(scope, written):
@@ -135,14 +138,16 @@ class Expansion:
         succeeded = all_true((sure or None, node.scope.evaluator.status["success"]))
         # Each leg overwrites the outputs of the others, in an order that is not fixed.
         outputs = self._outputs(node.legs[0]) if ran and len(node.legs) == 1 else UNKNOWN
-        return _Outcome("success" if sure else UNKNOWN, outputs, succeeded)
+        files = node.fed_by.union(*(leaf.output_files for leg in node.legs for leaf in leg.leaves()))
+        return _Outcome("success" if sure else UNKNOWN, outputs, succeeded, files)
 
     def _outputs(self, leg: LegNode) -> Any:
         if leg.job.uses:
             return leg.outputs
         if not leg.job.written.get("outputs"):
             return {}
-        _, scope = plan_steps(leg, leg.scope, self.filters, self.any_outcome)
+        body, scope = plan_steps(leg, leg.scope, self.filters, self.any_outcome)
+        leg.output_files = body.files
         return scope.texts(leg.job.written, "outputs")
 
 

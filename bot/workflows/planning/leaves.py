@@ -52,7 +52,7 @@ def planned_job(
         continue_on_error=scope.switch(written, "continue-on-error"),
         file=scope.file,
         line=leg.job.line,
-        workflow_files=frozenset(one.scope.file for one in lineage),
+        workflow_files=frozenset(path for one in lineage for path in (one.scope.file, *one.job.fed_by)),
         load_body=load_body,
         find_obstacle=find_obstacle,
     )

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from bot.config.problems import quoted
@@ -137,8 +137,13 @@ class StepPlanner:
             self._checkouts["" if folder == "." else folder] = is_home
         if step.uses:
             return self._filters.outputs(step, scope)
-        is_at_home = self._checkouts.get("") and not step.working_directory
-        return script_outputs(step.run, scope.sources.files.read if is_at_home else lambda _: None)
+        return script_outputs(step.run, partial(self._read_data, step, scope))
+
+    def _read_data(self, step: PlannedStep, scope: ExpressionScope, path: str) -> bytes | None:
+        if not self._checkouts.get("") or step.working_directory:
+            return None
+        self._files.add(path)
+        return scope.sources.files.read(path)
 
     def _action_file(self, step: PlannedStep, scope: ExpressionScope, around: Surroundings) -> str | None:
         """The action's file, when it is in this repository and can be followed."""

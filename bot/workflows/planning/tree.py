@@ -23,6 +23,8 @@ class JobNode:
     needs: tuple[str, ...]
     # The answer of its own `if:` and `needs`, whatever becomes of its caller.
     passes: bool | None
+    # The files from which the jobs that it needs make their outputs.
+    fed_by: frozenset[str] = frozenset()
     blocker: Obstacle | None = None
     legs: list["LegNode"] = field(default_factory=list)
 
@@ -46,6 +48,7 @@ class LegNode:
     inputs: dict[str, Any] = field(default_factory=dict)
     called: list[JobNode] = field(default_factory=list)
     outputs: Any = UNKNOWN
+    output_files: frozenset[str] = frozenset()
     shown_values: tuple[str, ...] = ()
 
     @property

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.actions import is_only_built, passes_its_tests
+from tests.support.actions import is_only_built, job, passes_its_tests, workflow
 from tests.support.code import DOCUMENT, HIP_KERNEL
 
 GREEN = "success"
@@ -40,3 +40,15 @@ async def test_a_test_by_hand_must_name_it(repo):
     assert "does not name gfx942" in pr.item("rocm-tests").text
     await pr.comment("@backendbot tested rocm MI300X", by=repo.reviewer)
     assert pr.item("rocm-tests").state == "passed"
+
+
+@pytest.mark.parametrize("config", ["", "checklist: [{id: rocm-tests, checks: 'rocm *'}]"])
+async def test_a_job_on_other_hardware_has_only_built_for_it(repo, config):
+    build = {"run": 'cmake -B out -DUSE_ROCM=ON -DGPU_TARGETS="gfx90a;gfx942" && cmake --build out'}
+    test = job(build, {"run": "ctest"}, name="rocm test") | {"runs-on": "linux.rocm.gpu.mi250"}
+    await repo.commit({".github/backendbot.yml": config} | workflow("rocm.yml", {"test": test}))
+    pr = await repo.open_pr(HIP_KERNEL)
+    await pr.run_ci({"rocm test": GREEN}, "rocm.yml")
+    assert passes_its_tests(pr, "rocm-tests")
+    await pr.comment("@backendbot require mi300", by=repo.maintainer)
+    assert is_only_built(pr, "rocm-tests")

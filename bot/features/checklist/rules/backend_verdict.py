@@ -119,10 +119,11 @@ class BackendJudge:
 
     def _of_arch(self, arch: str, green: list[GreenJob]) -> Status:
         name = markdown.text(arch)
-        own = [one for one in green if self._counts_for(one.known.reading.archs, arch)]
+        own = [self._as_proof_of(arch, one) for one in green if self._counts_for(one.known.reading.archs, arch)]
         skipped = [one for one in self._skipped_tests(self.concerned) if self._covers(one.reading, arch)]
         expected = [job for job in self.expected if self._covers(job.reading, arch)]
-        needs_test = skipped or (arch in self.item.required_archs and self._tests(expected))
+        on_arch = [job for job in expected if self._may_run_on(job.reading, arch)]
+        needs_test = skipped or (arch in self.item.required_archs and self._tests(on_arch))
         if not own or (needs_test and not showing(own, JobLevel.TESTED)):
             is_unsure = any(self._covers(one.known.reading, arch) is None for one in green)
             verb = "is shown to run on" if is_unsure else "builds or tests"
@@ -135,6 +136,12 @@ class BackendJudge:
             return status
         caveat = f"{name} is built, but the tests are not shown to run on it" if sure else f"{name} is not confirmed"
         return replace(status, note=f"{status.note}; {caveat}")
+
+    def _as_proof_of(self, arch: str, job: GreenJob) -> GreenJob:
+        """A job can build for many architectures, but it tests only that of its runner."""
+        if job.shown.level is JobLevel.TESTED and not self._may_run_on(job.known.reading, arch):
+            return replace(job, shown=replace(job.shown, level=JobLevel.BUILT))
+        return job
 
     def _of_side(self, green: list[GreenJob], macro: str, version: str, side: str) -> Status:
         def side_of(reading: JobReading) -> str | None:
@@ -204,6 +211,9 @@ class BackendJudge:
 
     def _covers(self, reading: JobReading, arch: str) -> bool | None:
         return self._holds_arch(reading.archs, arch)
+
+    def _may_run_on(self, reading: JobReading, arch: str) -> bool:
+        return self._holds_arch(reading.runner_archs, arch) is not False
 
     def _counts_for(self, archs: frozenset[str], arch: str) -> bool:
         """A job whose architectures are unknown may cover this one. That will do, unless a reviewer asked for it."""

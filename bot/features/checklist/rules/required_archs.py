@@ -23,6 +23,7 @@ def held_to_required_archs(status: Status, item: Item, passed: list[KnownJob], j
         if not own:
             note = f"{status.note} passed, but no job is shown to run on {markdown.text(arch)}"
             return Status(note=note, url=status.url, not_run=True)
-        if all(one.level(item.backends[0]) is not JobLevel.TESTED for one in own):
+        tests = [one.reading.runner_archs for one in own if one.level(item.backends[0]) is JobLevel.TESTED]
+        if not any(not runner or judged.catalogue.covers_arch(" ".join(runner), arch) for runner in tests):
             status = replace(status, built_only=True)
     return status

@@ -8,11 +8,11 @@ from bot.detect.outline import ChangedLine, edits_of
 
 _CHAIN_LINK = re.compile(r"#\s*+(?:ifdef\s++(\w++)|(?:el)?if\b\s*+(.*)|endif)")
 _DEFINED = re.compile(r"defined\s*+(?:\(\s*+(\w++)\s*+\)|(\w++))")
-_TOKEN = re.compile(r"\w++|\S")
+_TOKEN = re.compile(r"(\s*+)(\w++|\S)")
 
 
 def really_changed(code: list[ChangedLine]) -> list[ChangedLine]:
-    """Leaves out the lines of which only the spacing, the line breaks or the comment changed."""
+    """Leaves out the lines of which only the indentation, the line breaks or the comment changed."""
     keys = [_identity(line) for line in code]
     balance: Counter[object] = Counter()
     for key, line in zip(keys, code, strict=True):
@@ -32,9 +32,16 @@ def _identity(line: ChangedLine) -> object:
 
 
 def _is_wrapped_anew(edit: list[ChangedLine]) -> bool:
-    old, new = ([line for line in edit if line.added == added] for added in (False, True))
-    return bool(old and new) and _tokens(old) == _tokens(new)
+    """A line break may stand for any gap. Other spaces must stay, since they matter in a string or a shell."""
+    sides = [[line for line in edit if line.added == added] for added in (False, True)]
+    if not all(sides):
+        return False
+    (old_gaps, old), (new_gaps, new) = map(_tokens, sides)
+    return old == new and all(len(set(pair)) == 1 or None in pair for pair in zip(old_gaps, new_gaps, strict=True))
 
 
-def _tokens(lines: list[ChangedLine]) -> list[tuple[str, Scope, Scope]]:
-    return [(token, line.guard, line.enclosure.scope) for line in lines for token in _TOKEN.findall(line.code)]
+def _tokens(lines: list[ChangedLine]) -> tuple[list[str | None], list[tuple[str, Scope, Scope]]]:
+    """The gap before each token, which is None at the start of a line, and the tokens with their conditions."""
+    found = [(line, token) for line in lines for token in _TOKEN.finditer(line.code)]
+    gaps = [token[1] if token.start() else None for _, token in found]
+    return gaps, [(token[2], line.guard, line.enclosure.scope) for line, token in found]

@@ -1,8 +1,9 @@
 """Where a learned backend's name stands for it. Elsewhere it may be an ordinary word, as `js` or `blas` can be."""
 
+import re
 from typing import NamedTuple
 
-from bot.detect.filekinds import is_test
+from bot.detect.filekinds import is_build, is_test
 
 
 class LearnedPlace(NamedTuple):
@@ -11,9 +12,11 @@ class LearnedPlace(NamedTuple):
     path: str
 
     def extends_to(self, path: str) -> bool:
-        """Its own files, those of CI, and namesakes: include/mesh-rpc.h for src/mesh-rpc, or examples/nxp/."""
-        if path.startswith((f"{self.path}/", f"{self.path}.", ".")):
+        """Its own files, namesakes such as include/mesh-rpc.h for src/mesh-rpc, and tests, CI and build files."""
+        *_, parent, name = f"/{self.path.lower()}".split("/")
+        lowered = f"/{path.lower()}"
+        own = f"/{parent}/{name}" if name.isalnum() else f"/{name}"
+        is_own = path.startswith((f"{self.path}/", f"{self.path}.")) or f"{own}/" in lowered or f"{own}." in lowered
+        if is_own or path.startswith((".", "ci/")):
             return True
-        name = self.path.rpartition("/")[2].lower()
-        stems = (part.partition(".")[0].removeprefix("test_") for part in path.lower().split("/"))
-        return name in stems and (is_test(path) or not name.isalnum())
+        return (is_test(path) or is_build(path)) and not {name, self.backend}.isdisjoint(re.split(r"[\W_]", lowered))

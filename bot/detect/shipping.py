@@ -14,7 +14,7 @@ from bot.model.change import FileChange
 _TEST_WORDS = frozenset({"test", "tests", "testing", "gtest", "unittest", "benchmark", "benchmarks", "examples"})
 # What a build file says about the toolchain, the flags, the linking and the installed files.
 _SHIPPING_WORDS = re.compile(
-    r"flags|opts|compile_(?:options|definitions)|add_definitions|\s-[mfOlL]\w|[\s\"]/arch|compiler|toolchain|toolkit"
+    r"flags|opts|compile_(?:options|definitions)|add_definitions|[\s\"](?:-[mfOlL]\w|/arch)|compiler|toolchain|toolkit"
     r"|find_(?:package|library)|link|rpath|install|package|wheel|(?<![a-z])arch|version|enable_language|option\s*\("
     r"|git_tag|(?-i:\b(?:STATIC|SHARED|ON|OFF|\w*_STANDARD)\b)",
     re.I,
@@ -60,11 +60,11 @@ def _is_shipping_sign(sign: FileSign, scan: FileScan) -> bool:
     path = scan.path
     if sign.strength < Strength.NAMED or is_test(path):
         return False
-    # A workflow that is only called "build" is a project's ordinary CI.
-    if path.startswith(".github/workflows/") and not _SHIPPING_WORKFLOW.search(path):
-        return False
     if sign.evidence.kind == "arch":
         return language_of(path) != "c" and (is_build(path) or bool(_BUILD_TOOLING.search(path)))
+    # A workflow that is only called "build" is usually a project's ordinary CI.
+    if path.startswith(".github/workflows/") and not _SHIPPING_WORKFLOW.search(path):
+        return False
     return is_build(path) and bool(sign.lines - scan.not_shipping)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.filekinds import is_test, language_of
+from bot.detect.filekinds import is_build, is_test, language_of
 from bot.detect.outline import ChangedLine
 from bot.detect.ownership import home_of
 
@@ -23,7 +23,7 @@ def may_be_swept(path: str) -> bool:
     """Only in CI, tests and examples. An edit that is repeated in each backend's own files does change each."""
     if is_test(path):
         return language_of(path) in ("cmake", "make", "script", "yaml") or "example" in path.lower()
-    return path.startswith(".")
+    return path.startswith(".") and (language_of(path) == "yaml" or not is_build(path))
 
 
 def swept_edits(files: Mapping[str, Iterable[ChangedLine]], catalogue: Catalogue) -> set[Edit]:

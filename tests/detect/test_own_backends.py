@@ -91,6 +91,8 @@ async def test_openmp_is_no_backend_unless_the_layout_makes_it_one():
         ("ops.c", "xnn_run_operator(op);", "xnnpack"),
         ("backends/openvino/lower.py", "x = 1", "openvino"),
         ("ops.c", "musaMalloc(&p, 4);", "musa"),
+        ("CMakeLists.txt", "set(MESH_MUSA ON)", "musa"),
+        ("authors.py", 'NAMES = ["Musa"]', ""),
         ("arch/powerpc/quants.c", "x;", "power"),
         ("power/battery.c", "power = 1;", ""),
     ],
@@ -104,6 +106,8 @@ async def test_backends_of_the_catalogue(path, line, backend):
     [
         ("backends/jit/run.cpp", "jit"),
         ("examples/jit/run.py", "jit"),
+        ("include/mesh/backends/jit/run.h", "jit"),
+        ("cmake/jit.cmake", "jit"),
         (".github/workflows/test-jit.yml", "jit"),
         ("backends/jit/cuda/fuser.cpp", "cuda jit"),
         ("src/jit/cuda/fuser.cpp", "cuda"),

@@ -65,9 +65,12 @@ async def test_lines_that_are_only_wrapped_anew():
     wrapped = "if(USE_HIP)\n-  link(mesh hipblas)\n+  link(\n+    mesh\n+    {}\n+  )\nendif()"
     assert await direct("CMakeLists.txt", wrapped.format("hipblas")) == ""
     assert await direct("CMakeLists.txt", wrapped.format("rocblas")) == "rocm"
+    assert await direct("CMakeLists.txt", 'if(USE_HIP)\n-set(F "${F} -O3")\n+set(F "${F}-O3")\nendif()') == "rocm"
 
 
-@pytest.mark.parametrize("path", ["requirements/{}.txt", "src/{}/CMakeLists.txt", "src/{}/solver.F90"])
+@pytest.mark.parametrize(
+    "path", ["requirements/{}.txt", ".devops/{}.Dockerfile", "src/{}/CMakeLists.txt", "src/{}/solver.F90"]
+)
 async def test_one_edit_in_every_backends_own_files_changes_each(path):
     files = {path.format(name): "-level 2\n+level 3" for name in ("xpu", "mps", "vulkan")}
     assert (await detect(files)).direct == ("xpu", "mps", "vulkan")

@@ -52,7 +52,8 @@ def standing_results(
     cancelled = [
         job
         for key, job in last_tried.items()
-        if job.outcome is Outcome.CANCELLED and _was_passed_over(job, by_key.get(key), current)
+        if job.outcome is Outcome.CANCELLED
+        if _was_passed_over(job, by_key.get(key), current) or _came_after(job, by_key.get(key))
     ]
     return StandingResults(current, [*newest_attempts(jobs_by_run.get(None, ())), *by_key.values()], cancelled)
 
@@ -111,7 +112,7 @@ def _unanswered(earlier: list[Job], current: Mapping[str, Job], runs: list[Run])
         if job.outcome is Outcome.FAILED or job.failed_attempt:
             if later is None and _is_under_way(job, runs):
                 yield replace(job, outcome=Outcome.PENDING)
-            elif later is None or later.outcome in _NO_RESULT:
+            elif later is None or later.outcome in _NO_RESULT or _came_after(job, later):
                 yield job
         elif job.outcome is Outcome.PASSED and _was_passed_over(job, later, runs):
             yield job
@@ -119,6 +120,14 @@ def _unanswered(earlier: list[Job], current: Mapping[str, Job], runs: list[Run])
 
 def _was_passed_over(job: Job, later: Job | None, runs: list[Run]) -> bool:
     return later.outcome is Outcome.SKIPPED if later else not _is_under_way(job, runs)
+
+
+def _came_after(job: Job, standing: Job | None) -> bool:
+    """Whether the job is of a cancelled twin, and ended after the other twin's job had passed."""
+    if standing is None or standing.outcome is not Outcome.PASSED or not (job.run and standing.run):
+        return False
+    is_twin = job.run.outcome is Outcome.CANCELLED and job.run.id > standing.run.id
+    return is_twin and (job.completed_at or 0) > (standing.completed_at or 0)
 
 
 def _is_under_way(job: Job, runs: list[Run]) -> bool:

@@ -79,6 +79,19 @@ async def test_a_cancelled_twin_does_not_hide_the_run_that_passed(repo):
     assert "Merged" in await merge(pr)
 
 
+@pytest.mark.parametrize(
+    ("ending", "annotation", "merged"),
+    [("failure", "", False), ("cancelled", "exceeded the maximum execution time", False), ("cancelled", "", True)],
+)
+async def test_a_cancelled_twins_later_failure_stands(repo, ending, annotation, merged):
+    pr = await approved(repo)
+    first, second = await pr.start_ci(["test"]), await pr.start_ci(["test"])
+    await first.finish("success")
+    await second.finish_job("test", ending, annotations=[annotation or "The operation was canceled."])
+    await second.finish("cancelled")
+    assert ("1 new failure" in await merge(pr), pr.merged) == (not merged, merged)
+
+
 async def test_a_passing_report_replaces_a_failed_one(repo):
     pr = await approved(repo)
     await pr.run_ci({"test": "failure"})

@@ -49,6 +49,8 @@ def verdict(findings, *, trunk=(), flakes=(), rule=None):
         ("FAILED t.py::test_b - OSError: busy", "FAILED t.py::test_b - NameError: n"),
         ("", "[ RUN      ] A.B\nother suite: FAIL\n[       OK ] A.B"),
         ("", "PASSED 3, FAILED 2"),
+        ("", "PASSED tests: 3, FAILED tests: 2"),
+        ("", "   3 | conv2d | FAILED"),
         ("", "fft.py:3:1: F401 'os' imported but unused"),
         ("would reformat a.py", "would reformat a.py\nwould reformat b.py"),
         pytest.param("", f"{LONG} mismatch", id="late in a line"),
@@ -65,6 +67,24 @@ def test_one_more_sign_of_failure_is_new(theirs, ours):
 
 def test_another_failing_target_of_make_is_new():
     assert verdict(read(KNOWN, "make: *** [Makefile:9: docs] Error 2"), trunk=[read(KNOWN)]).kind is FailureClass.NEW
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("pytest --device cpu --shard 1", FailureClass.NEW),
+        ("pytest --device cuda --shard 2", FailureClass.BROKEN_TRUNK),
+    ],
+)
+def test_the_same_test_failing_in_another_step_is_new(command, kind):
+    trunk = read(KNOWN, command="pytest --device cuda --shard 1")
+    assert verdict(read(KNOWN, command=command), trunk=[trunk]).kind is kind
+
+
+@pytest.mark.parametrize(("code", "kind"), [(2, FailureClass.FLAKY), (124, FailureClass.NEW), (139, FailureClass.NEW)])
+def test_a_rule_for_a_test_does_not_cover_a_step_that_was_killed(code, kind):
+    found = read(KNOWN, f"##[error]Process completed with exit code {code}.", failed=False)
+    assert verdict(found, rule="test_odd").kind is kind
 
 
 def test_the_new_sign_is_the_one_shown():
@@ -92,6 +112,7 @@ SAME = [
     ("", "=== PASSES ===\n___ test_b ___\nERROR root: invalid size\n=== short test summary info ==="),
     ("", "    Start 4: error\n4/4 Test #4: error ......   Passed    0.01 sec"),
     ("", "ok 9 - reports an error\ntest plan::error ... ok\n//fft:error   PASSED in 0.1s"),
+    ("", "PASSED tests: 3, FAILED tests: 0\n   12 |   return flags | FAILED;"),
     ("", "new suite: 4 passed, 0 failed, 0 errors\n4/4 tests passed"),
     ("", "[3/9] Building CXX object src/error.cpp.o\nc++ -Werror -c error.cpp\nWARNING: retrying after an error"),
 ]

@@ -19,6 +19,8 @@ TIMED_OUT = "timed out"
 _SUMMING_UP = (SignRole.TOTAL, SignRole.ECHO)
 # How the runner closes a step that said nothing for itself.
 _BARE_END = re.compile(r"exit code -?\d|was canceled|: $")
+# The exit codes of `timeout`, of a signal and of a crash on Windows. A test that merely fails gives none of them.
+_KILLED = re.compile(r"exit code (?:124|13\d|-\d+)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,8 +149,9 @@ def _naming(failure: Failure, detail: str) -> Failure:
 
 def _only_sums_up(sign: FailureSign, findings: LogFindings) -> bool:
     """Such as make's closing line, or a total that counts no more failures than the log names."""
-    named = len(findings.tests) + len(findings.errors)
-    return sign.role is SignRole.ECHO or (sign.role is SignRole.TOTAL and sign.count <= named)
+    if sign.role is SignRole.ECHO:
+        return not _KILLED.search(sign.line)
+    return sign.role is SignRole.TOTAL and sign.count <= len(findings.tests) + len(findings.errors)
 
 
 def _signs_beyond(findings: LogFindings, sightings: Sequence[Sighting]) -> list[FailureSign]:

@@ -182,6 +182,8 @@ class LogReader:
             step.keep(step.tests, self._running_test, "did not finish", MAX_TESTS)
         self._running_test = ""
         step.settle()
+        if step.failed and step.command:
+            step.signs.note_failed_step(step.command)
         if step.failed and not step.telling and not step.infrastructure:
             step.keep(self._silent_steps, f"{signature(step.command)}: {step.exit_line}", "", MAX_ERRORS)
         (self._failed_steps if step.failed or broken_off else self._passed_steps).absorb(step)

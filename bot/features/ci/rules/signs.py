@@ -101,6 +101,11 @@ class SignBook:
         key = _with_rest(fingerprint(f"{test} {outline(spelling(reason), numbers=False)}"), reason)
         self._add((test, key), _Seen(f"{test} {reason}".strip()[:MAX_TEXT], SignRole.VERDICT, 1))
 
+    def note_failed_step(self, command: str) -> None:
+        """A test that fails in another step, such as the one for another device, is another failure."""
+        key = fingerprint(f"step {outline(spelling(command), numbers=False)}")
+        self._add(("", key), _Seen(f"another step failed: {command}"[:MAX_TEXT], SignRole.ECHO, 1))
+
     def begin_report(self, test: str, *, passed: bool = False) -> None:
         self.end_report()
         self.report, self._of_a_pass = test, passed

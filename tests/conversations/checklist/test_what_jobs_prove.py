@@ -309,3 +309,13 @@ async def test_proof_stands_when_github_no_longer_keeps_the_run(world, repo, day
     assert passes_its_tests(pr)
     await pr.run_ci({"linux": RED})
     assert pr.item("cuda-tests").state == "failed"
+
+
+@pytest.mark.parametrize("url", ["https://ci.test/2", None])
+async def test_a_status_that_was_replaced_has_not_expired(world, repo, url):
+    pr = await repo.open_pr(KERNEL)
+    await pr.report_status("cuda tests", target_url="https://ci.test/1")
+    assert pr.item("cuda-tests").state == "passed"
+    await world.advance(2 * 86400)
+    await pr.report_status("cuda tests", description="Build skipped", target_url=url)
+    assert pr.item("cuda-tests").state == "open"

@@ -67,6 +67,9 @@ def has_expired(item: Item, proved: Proved, status: Status, ci: CiState, age: fl
         return False
     if item.kind.basis is ProofBasis.CI and not (ci.runs or ci.jobs):
         return True
+    if any(job.run is None and job.url == status.url for job in ci.jobs):
+        # Outside CI has reported again. GitHub lists only the newest status, so the old one did not expire.
+        return False
     # Nothing expires within a day.
     return status.state is ItemState.OPEN and age >= _SHORTEST_RETENTION_SECONDS and proved.url not in ci.listed_urls
 

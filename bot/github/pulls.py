@@ -14,6 +14,7 @@ from bot.model.pull import NativeStack, PullRequest, Review
 from bot.model.source import Source, TreeEntry
 from bot.model.work import Repository
 
+MAX_LISTED_FILES = 3000
 _STATUSES: dict[str, FileStatus] = {"added": "added", "copied": "added", "removed": "removed", "renamed": "renamed"}
 _EMPTY_FILES = {(status, "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391") for status in ("added", "removed")}
 

@@ -8,6 +8,7 @@ from bot import markdown as md
 from bot.config.merge_rules import MERGE_RULES_PATH, parse_merge_rules
 from bot.config.problems import ConfigError, Problem
 from bot.features.checklist.dispatcher import sent_inputs
+from bot.features.checklist.doubts import describe_problem
 from bot.features.ci.readings import unstarted_workflows
 from bot.features.ci.rules.blocking import without_what_never_blocks
 from bot.features.ci.rules.forecast import CI_START_SECONDS
@@ -51,6 +52,7 @@ async def gather_candidate(task: LandingTask, visit: Visit, pin: Pin, stack: Sta
         change=evaluation.change,
         items=evaluation.items,
         doubts=evaluation.doubts,
+        config_errors=tuple(map(describe_problem, evaluation.proposed_config_problems)),
         waiver=who_may_waive(visit.default_branch.policy),
         ci=await _ci_gate(task, visit, pin, evaluation.ci, reverted_at),
         rules=rules,

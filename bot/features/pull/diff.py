@@ -9,7 +9,7 @@ from bot.detect.documents import is_documentation
 from bot.detect.profile import Profile
 from bot.features.pull.visit import HeadMoved, Visit, cache_of
 from bot.github.errors import GitHubError
-from bot.github.pulls import read_change, read_pull
+from bot.github.pulls import MAX_LISTED_FILES, read_change, read_pull
 from bot.logs import get_logger
 from bot.memo import Memo
 from bot.model.change import Change
@@ -51,8 +51,8 @@ def _diff_key(visit: Visit) -> tuple[object, ...]:
 async def gather_change(visit: Visit) -> Change:
     changes = cache_of(visit.services, DetectionCache).changes
     change = await visit.once("change", lambda: changes.get(_diff_key(visit), lambda: _read_change_of_head(visit)))
-    if not change.complete and not change.files:
-        # GitHub may manage the diff next time.
+    if not change.complete and len(change.files) < MAX_LISTED_FILES:
+        # GitHub may manage the diff next time, or its list may have trailed the push.
         changes.forget(_diff_key(visit))
     return replace(change, title=visit.pull.title, body=visit.pull.body)
 
@@ -102,4 +102,6 @@ async def gather_config_problems(visit: Visit, change: Change) -> tuple[Problem,
     branch = visit.default_branch
     if set(change.paths).isdisjoint(branch.policy.files):
         return ()
-    return (await branch.policy_with(dict.fromkeys(change.paths, visit.pull.head_sha))).problems
+    problems = (await branch.policy_with(dict.fromkeys(change.paths, visit.pull.head_sha))).problems
+    # A file that it does not edit and that is broken already raises a doubt, which can be waived.
+    return tuple(one for one in problems if one.file in change.paths or one not in branch.policy.problems)

@@ -110,15 +110,24 @@ async def test_only_an_admin_waives_a_broken_config(repo):
     assert pr.check.conclusion == "success"
 
 
-async def test_a_writer_waives_a_broken_labeler_file_and_merges(repo):
+@pytest.mark.parametrize("files", [DOCUMENT, {CONFIG: VALID + "# later\n"}])
+async def test_a_writer_waives_a_broken_labeler_file_and_merges(repo, files):
     await repo.configure(VALID)
     await repo.commit({LABELER: "a: b\na: c\n"})
-    pr = await ready_pr(repo)
+    pr = await ready_pr(repo, files)
     await pr.comment(MERGE)
     assert_refused(pr, "is invalid", "waive invalid-config")
     await pr.comment("@backendbot waive invalid-config it needs no label", by=repo.maintainer)
+    assert pr.check.conclusion == "success"
     await pr.comment(MERGE)
     assert_merged(pr)
+
+
+async def test_a_pull_request_that_breaks_the_config_is_not_merged(repo):
+    await repo.configure(VALID)
+    pr = await ready_pr(repo, {CONFIG: BROKEN})
+    await pr.comment(MERGE)
+    assert_refused(pr, "would leave the config invalid", "checklst")
 
 
 async def test_a_config_that_github_does_not_serve_yet_is_not_taken_to_be_absent(world, repo):

@@ -99,6 +99,15 @@ async def test_files_that_github_does_not_list_can_be_waived(repo, world):
     assert_merged(pr)
 
 
+async def test_a_list_of_files_that_came_short_is_read_again(repo, monkeypatch):
+    monkeypatch.setattr("bot.sandbox.routes.pulls.MOST_FILES", 1)
+    pr = await repo.open_pr(DOCUMENT | KERNEL)
+    assert "listed 1 of 2 files" in pr.sticky
+    monkeypatch.undo()
+    await pr.comment("@backendbot refresh")
+    assert ("incomplete" in pr.sticky, pr.labels) == (False, {"backend: cuda"})
+
+
 @pytest.mark.parametrize(("before", "after"), [(0, 30_000), (30_000, 0), (None, 30_000), (30_000, None)])
 async def test_a_change_too_large_for_a_patch_is_read_from_its_blobs(repo, before, after):
     def file(rows):

@@ -35,6 +35,8 @@ class Candidate:
     # True when the base was force-pushed, and the diff that GitHub still shows is not what would land.
     stale_diff: bool = False
     doubts: tuple[Doubt, ...] = ()
+    # Markdown: errors in the config as the pull request edits it.
+    config_errors: tuple[str, ...] = ()
     # Markdown: who may waive.
     waiver: str = "a writer"
 
@@ -46,6 +48,10 @@ def decide(candidate: Candidate) -> list[Blocker]:
     if not candidate.ci.force:
         blockers += [*_behind(candidate), *_checklist(candidate), *_proof_before_revert(candidate)]
         blockers += [Blocker(doubt.cause, doubt.step) for doubt in candidate.doubts if doubt.holds]
+        blockers += [
+            Blocker(f"It would leave the config invalid: {error.rstrip('.')}.", "Correct that and push.")
+            for error in candidate.config_errors[:1]
+        ]
     return list(dict.fromkeys(blockers))
 
 

@@ -26,27 +26,36 @@ class CancelledJob(Record, frozen=True, kw_only=True):
 
 
 async def with_timeouts_failed(visit: Visit, ci: CiState) -> CiState:
-    """A timeout in a replaced run stands like any other failure, until that job runs again."""
-    late = {job.key: job for job in await fail_timed_out(visit, ci.cancelled_earlier) if job.timed_out}
+    """A timeout in a replaced run stands until that job runs again. So does a cancellation whose cause went unread."""
+    causes = await _causes(visit, ci.cancelled_earlier)
+    late = {job.key: _failed_if(job, cause) for job, cause in causes.items() if cause is not False}
     jobs = [job for job in await fail_timed_out(visit, ci.jobs) if job.key not in late]
     runs = dict.fromkeys((*ci.runs, *(job.run for job in late.values() if job.run)))
     return replace(ci, runs=tuple(runs), jobs=(*jobs, *late.values()))
 
 
 async def fail_timed_out(visit: Visit, jobs: Sequence[Job]) -> tuple[Job, ...]:
-    """The same jobs, with each one that ran out of time as a failure. Those that ran longest are asked about."""
+    """The same jobs, with each one that ran out of time as a failure."""
+    causes = await _causes(visit, jobs)
+    return tuple(_failed_if(job, causes.get(job)) for job in jobs)
+
+
+async def _causes(visit: Visit, jobs: Sequence[Job]) -> dict[Job, bool | None]:
+    """Whether each of the cancelled jobs that ran longest timed out. None where GitHub would not say."""
     cancelled = [job for job in jobs if job.outcome is Outcome.CANCELLED and job.run and job.annotations != 0]
     longest = sorted(cancelled, key=_seconds, reverse=True)[:MAX_CANCELLED_JOBS]
-    answers = await asyncio.gather(*(_timed_out(visit, job) for job in longest))
-    late = {job.id for job, timed_out in zip(longest, answers, strict=True) if timed_out}
-    return tuple(replace(job, outcome=Outcome.FAILED, timed_out=True) if job.id in late else job for job in jobs)
+    return dict(zip(longest, await asyncio.gather(*(_timed_out(visit, job) for job in longest)), strict=True))
+
+
+def _failed_if(job: Job, timed_out: bool | None) -> Job:
+    return replace(job, outcome=Outcome.FAILED, timed_out=True) if timed_out else job
 
 
 def _seconds(job: Job) -> float:
     return job.completed_at - job.started_at if job.completed_at and job.started_at else 0
 
 
-async def _timed_out(visit: Visit, job: Job) -> bool:
+async def _timed_out(visit: Visit, job: Job) -> bool | None:
     if job.run is None or job.id is None:
         return False
     ledger = await run_ledger(visit, job.run.id)
@@ -57,7 +66,7 @@ async def _timed_out(visit: Visit, job: Job) -> bool:
         messages = await read_failure_annotations(visit.client, visit.repository, job.id)
     except (Forbidden, Unavailable):
         ask_again_later(visit, ended)
-        return False
+        return None
     if not messages and visit.now < ended + UPLOAD_SECONDS:
         # The list of annotations can trail the job's end.
         visit.wake(ended + UPLOAD_SECONDS)

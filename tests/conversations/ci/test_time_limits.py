@@ -33,6 +33,17 @@ async def test_it_is_a_failure_that_names_the_hung_test_and_stops_a_merge(repo, 
     assert not pr.merged and "CI has 1 new failure" in pr.reply()
 
 
+async def test_a_replaced_runs_cancellation_stops_a_merge_while_its_cause_is_unread(repo, world):
+    await repo.configure("merge: {enabled: true}")
+    pr = await repo.open_pr(PLAIN)
+    await pr.review()
+    world.faults.fail("GET */annotations", 403, times=None)
+    await run_out_of_time(pr)
+    await pr.run_ci({"lint": "success", "cuda / test": "skipped"})
+    await pr.comment("@backendbot merge")
+    assert "(cancelled)" in pr.replies()[-1] and not pr.merged
+
+
 async def test_the_same_test_hanging_on_trunk_is_broken_trunk(repo):
     await run_out_of_time(repo, "[ RUN      ] Fft.Huge")
     same, other = await repo.open_pr(PLAIN), await repo.open_pr(KERNEL)

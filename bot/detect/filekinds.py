@@ -11,7 +11,7 @@ _CACHED_PATHS = 1 << 12
 
 _SUFFIXES: dict[Language, str] = {
     "c": "c cc cpp cxx c++ h hh hpp hxx inc inl ipp tpp tcc cu cuh hip m mm metal cl clh comp glsl glslh wgsl sycl s"
-    " td rs go java js ts swift cs kt proto",
+    " cppm ixx txx def f90 cuf td rs go java js ts swift cs kt proto",
     "cmake": "cmake",
     "make": "mk",
     "python": "py pyi pyx pxd pxi bzl bazel",

@@ -32,7 +32,11 @@ def is_derived(file: FileChange, content: bytes | None, catalogue: Catalogue) ->
     if is_generated(file.path) or (package and not catalogue.named_in(package)):
         return True
     if content is not None:
-        return bool(_GENERATED_MARK.search(content[:_HEADER_LENGTH].decode(errors="replace")))
+        # A change cannot hide itself by adding the mark to a file that people wrote.
+        lines = (file.patch or "")[: 4 * _HEADER_LENGTH].split("\n")
+        old, new = ("\n".join(line for line in lines if line.startswith(side)) for side in "-+")
+        gains_mark = file.status != "added" and _GENERATED_MARK.search(new) and not _GENERATED_MARK.search(old)
+        return not gains_mark and bool(_GENERATED_MARK.search(content[:_HEADER_LENGTH].decode(errors="replace")))
     return file.status in ("added", "removed") and bool(_GENERATED_MARK.search((file.patch or "")[:_HEADER_LENGTH]))
 
 

@@ -176,3 +176,13 @@ def test_any_lines_keep_their_places_and_get_a_scope(lines, language):
     assert len(code) == len(lines)
     directives = Directives(code, language, load_catalogue())
     assert all(directives.scope_at(index).only <= {"rocm", "xpu"} for index in range(len(lines)))
+
+
+@pytest.mark.parametrize("path", ["src/solver.F90", "src/mesh.cppm", "src/ops.def"])
+async def test_other_files_that_the_preprocessor_reads(path):
+    assert await direct(path, "#ifdef USE_CUDA\na\n+b\n#endif") == "cuda"
+
+
+async def test_a_change_cannot_mark_its_own_file_as_generated():
+    code = "// @generated\nx;\n#ifdef USE_CUDA\na;\n+b;\n#endif"
+    assert (await direct("src/a.cpp", code), await direct("src/a.cpp", f"+{code}")) == ("", "cuda")

@@ -117,7 +117,8 @@ class Stories:
         yield [command(number, "tested cuda an H100")]
         self._expect_passed(pull)
         yield [self._push(number)]
-        yield [command(number, "tested cuda an A100", by="outsider"), command(number, "check cuda-tests {head}")]
+        yield [command(number, "tested cuda an A100", by="outsider")]
+        yield [command(number, "check cuda-tests {head}")]
         self._expect_passed(pull)
         yield [on_pull("close", number, "", PullHandle.close)]
 

@@ -10,6 +10,7 @@ import msgspec
 
 from bot.config.backends_file import BackendEntry, BackendsFile, read_backends_file
 from bot.config.globs import PathFilter
+from bot.detect.filekinds import is_test, language_of
 from bot.detect.lexicon import Lexicon, Sign, SignRule
 from bot.detect.places import LearnedPlace
 from bot.model.detection import Backend, CustomSigns
@@ -131,7 +132,9 @@ class Catalogue:
         runtimes = self.runtimes & next(filter(None, (level - strays for level in levels)), frozenset())
         hardware = self._owners([level - self.runtimes for level in levels])
         if runtimes:
-            return self.in_order(runtimes | hardware & (self.gpus | self.processors))
+            # In the name of a runtime's script or test, a processor is only the host.
+            sharing = self.gpus if is_test(path) or language_of(path) != "c" else self.gpus | self.processors
+            return self.in_order(runtimes | hardware & sharing)
         if faint and not hardware:
             return self.in_order(self._folders[name] for name in components if name in self._folders)
         return self.in_order(hardware)

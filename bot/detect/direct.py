@@ -10,7 +10,7 @@ from bot.detect.demotion import demoted
 from bot.detect.documents import is_documentation
 from bot.detect.file_signs import FileScan, FileSign, Strength
 from bot.detect.filekinds import is_test, language_of
-from bot.detect.mentions import mentions
+from bot.detect.mentions import MAX_TITLE_LENGTH, mentions
 from bot.detect.ownership import is_derived
 from bot.detect.patches import with_patch
 from bot.detect.reading import Reading
@@ -87,7 +87,7 @@ def _worth_reading(files: list[FileChange], catalogue: Catalogue) -> list[FileCh
 
 
 def _summarise(change: Change, scans: list[FileScan], unread: dict[str, str], catalogue: Catalogue) -> Detection:
-    raised = direct_backends(scans, catalogue)
+    raised = direct_backends(scans, catalogue.named_in(change.title[:MAX_TITLE_LENGTH]), catalogue)
     named, named_archs = mentions(change, raised, catalogue)
     # A backend that the title names stays direct, however slightly the diff touches it.
     titled = {mention.backend for mention in named}

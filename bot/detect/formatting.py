@@ -21,6 +21,13 @@ def really_changed(code: list[ChangedLine]) -> list[ChangedLine]:
     return [line for edit in edits if not _is_wrapped_anew(edit) for line in edit]
 
 
+def is_tidying(patch: str | None) -> bool:
+    """Whether only blank lines and the spaces at the ends of lines changed."""
+    lines = [line.rstrip() for line in (patch or "").split("\n")]
+    old, new = ([line[1:] for line in lines if line[1:] and line[0] in (side, " ")] for side in "-+")
+    return bool(patch) and old == new
+
+
 def _identity(line: ChangedLine) -> object:
     """Returns a key for comparing lines.
 

@@ -28,8 +28,9 @@ def mentions(change: Change, direct: tuple[str, ...], catalogue: Catalogue) -> t
     """Evidence, and the architectures named. The description counts only when the diff and title name nothing."""
     kind, text = "title", without_addresses(change.title[:MAX_TITLE_LENGTH])
     backends = catalogue.named_in(text)
-    # "CUDA: use BLAS for small sizes" is about CUDA.
-    backends = tuple(backend for backend in backends if backend not in catalogue.runtimes) or backends
+    # "CUDA: use BLAS for small sizes" is about CUDA, and so is "Drop CUDA 11 from the x86 wheels".
+    for secondary in (catalogue.processors, catalogue.runtimes):
+        backends = tuple(backend for backend in backends if backend not in secondary) or backends
     if not backends and not direct and change.body and "cpu" not in parts_of(text):
         kind, text = "description", _what_it_mends(change.body)
         # A processor or a library in a description is nearly always the host or an example.

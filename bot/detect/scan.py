@@ -10,7 +10,7 @@ from bot.detect.conditions import MANY_BACKENDS, Scope
 from bot.detect.exclusions import exclusions
 from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
 from bot.detect.filekinds import is_build, is_for_other_processor, is_test, language_of
-from bot.detect.formatting import really_changed
+from bot.detect.formatting import is_tidying, really_changed
 from bot.detect.indentation import Enclosure
 from bot.detect.lexicon import Sign
 from bot.detect.outline import ChangedLine, Outlines, edits_of
@@ -72,7 +72,7 @@ def scan_file(
     if not derived and (file.status != "modified" or not file.patch):
         _read_paths(scan, file, catalogue, Strength.OWN)
     else:
-        _read_paths(scan, file, catalogue, Strength.WEAK if changed else Strength.LAST_RESORT)
+        _read_paths(scan, file, catalogue, Strength.WEAK if changed or is_tidying(file.patch) else Strength.LAST_RESORT)
     for passage in {line.passage for line in lines}:
         passage.release()
     return scan
@@ -180,7 +180,9 @@ class _LineReader:
         topics = named & changed
         elsewhere = self._changed_backends[line.edit] - named - borrowed_by(named) - scope.only
         if not topics and not elsewhere and len(line.code) <= _LONGEST_STATEMENT:
-            topics = named - set(self._negated(line.code, signs))
+            # A setting that goes on naming several backends is about none of them.
+            is_list = self._language == "yaml" and len(named) > 1
+            topics = set() if is_list else named - set(self._negated(line.code, signs))
         if not scope.only and (lenders := self._versioned_lenders(line, signs)):
             for lender in lenders:
                 self._scan.note(Strength.NAMED, lender, "token", "its version is tested in", line=line)
@@ -202,6 +204,7 @@ class _LineReader:
                 strength = Strength.LAST_RESORT if is_message and sign.backend in topics else Strength.WEAK
             elif sign.hint or sign.backend not in topics:
                 likely = sign.likely and sign.backend in changed - scope.excluded and not scope.only
+                likely = likely and not is_test(self._scan.path)
                 strength = Strength.LAST_RESORT if likely and len(changed) < MANY_BACKENDS else Strength.WEAK
             self._note_sign(line, name, sign, strength)
         return owners

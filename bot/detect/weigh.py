@@ -1,6 +1,8 @@
 """Decides from every file's signs which backends a change affects directly."""
 
+import re
 from collections import Counter
+from collections.abc import Collection
 
 from bot.detect.catalogue import Catalogue
 from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
@@ -19,9 +21,11 @@ _MIN_TEST_SHARE_BESIDE_CODE = 1 / 2
 _STRONG = (Strength.OWN, Strength.BORROWABLE, Strength.NAMED)
 # A vendored or generated update that touches more backends than this is about none of them.
 _MAX_LAST_RESORTS = 2
+_MACHINE = re.compile(r"x86|aarch64|arm64|ppc64|s390x|riscv64", re.I)
 
 
-def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, ...]:
+def direct_backends(scans: list[FileScan], titled: Collection[str], catalogue: Catalogue) -> tuple[str, ...]:
+    """`titled` are the backends that the title names."""
     lines = _lines(scans, *_STRONG)
     passing = {backend for backend in lines if _is_passing_in_tests(backend, scans, catalogue)}
     lines = Counter({backend: count for backend, count in lines.items() if backend not in passing})
@@ -39,7 +43,20 @@ def direct_backends(scans: list[FileScan], catalogue: Catalogue) -> tuple[str, .
             certain.add(lender)
     enough = min(_MIN_SHARE * max(lines.values(), default=0), _ALWAYS_ENOUGH_LINES)
     direct = certain | {backend for backend, count in lines.items() if count >= enough}
+    # Beside another backend, a processor that only scripts name is the machine that they run on.
+    if len(direct) > 1:
+        direct -= {one for one in direct & catalogue.processors if one not in titled and _is_only_a_host(one, scans)}
     return catalogue.in_order((direct or _last_resorts(scans)) | _named_in_comments(scans, catalogue))
+
+
+def _is_only_a_host(processor: str, scans: list[FileScan]) -> bool:
+    signs = [one for scan in scans for one in scan.signs if one.evidence.backend == processor]
+    return all(
+        (language_of(path) in ("yaml", "script") or path.startswith("."))
+        and _MACHINE.search(one.evidence.subject or path)
+        for one in signs
+        if one.strength in _STRONG and (path := one.evidence.path)
+    )
 
 
 def _is_passing_in_tests(backend: str, scans: list[FileScan], catalogue: Catalogue) -> bool:

@@ -78,3 +78,20 @@ async def test_one_edit_in_every_backends_own_files_changes_each(path):
 
 async def test_a_build_that_gains_an_off_switch_loses_the_backend():
     assert await direct("ci/build.sh", "cmake \\\n+  -DUSE_CUDA=OFF \\\n  .") == "cuda"
+
+
+async def test_spaces_at_the_ends_of_lines_differ_from_indentation():
+    assert await direct("rocm/run.py", "-run()  \n+run()\n+") == ""
+    assert await direct("rocm/run.py", "if ready:\n    a()\n-run()\n+    run()") == "rocm"
+
+
+async def test_a_processor_that_only_hosts_a_script():
+    script = {"ci/fetch.sh": "a\n+fetch tool-aarch64"}
+    both = script | {"hip/sum.cpp": "a;\n+b;"}
+    assert ((await detect(script)).direct, (await detect(both)).direct) == (("arm",), ("rocm",))
+    assert (await detect(both, title="Build on aarch64")).direct == ("rocm", "arm")
+    assert (await detect({"a.py": "a\n+b"}, title="Drop CUDA 11 from the x86 wheels")).mentioned == ("cuda",)
+
+
+async def test_a_setting_that_goes_on_naming_several_backends():
+    assert await direct(".github/workflows/clean.yml", "-after: [cuda, hip]\n+after: [cuda, hip, lint]") == ""

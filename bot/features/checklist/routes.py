@@ -135,11 +135,14 @@ async def failure_of_earlier_dispatch(visit: Visit, backend: str) -> Status | No
     )
 
 
-async def add_route_labels(visit: Visit) -> None:
+async def add_route_labels(visit: Visit) -> bool:
+    """True when it added one."""
+    before = visit.revision
     for backend, taken in visit.ledger.all(RouteTaken).items():
         if taken.label and not taken.label_added and taken.commit == visit.pull.head_sha and visit.pull.open:
             await add_named_labels(visit, [Label(taken.label, description="Starts CI")])
-            await visit.ledger.put(msgspec.structs.replace(taken, label_added=True), backend)
+            await visit.ledger.put(msgspec.structs.replace(taken, label_added=True, label_added_at=visit.now), backend)
+    return visit.revision != before
 
 
 def route_under_way(visit: Visit, pool: JobPool, backend: str, status: Status) -> Status:
@@ -155,8 +158,9 @@ def route_under_way(visit: Visit, pool: JobPool, backend: str, status: Status) -
     runs = [run for run in pool.ci.runs if was_started_by(visit, taken, dispatch, run)]
     if unfinished := next((run for run in runs if run.outcome in UNFINISHED), None):
         return Status(ItemState.RUNNING, f"{markdown.link(unfinished.name, unfinished.url)} is running")
-    if not (runs or problem) and visit.now < taken.at + CI_START_SECONDS:
-        visit.wake(taken.at + CI_START_SECONDS)
+    due = max(taken.at, taken.label_added_at) + CI_START_SECONDS
+    if not (runs or problem) and visit.now < due:
+        visit.wake(due)
         return Status(ItemState.RUNNING, f"waiting for {name} to start")
     ended = f"{markdown.link('the run', runs[-1].url)} that `verify` started did not prove it" if runs else ""
     return replace(status, note=f"{status.note}; {problem or ended or f'`verify` did not get {name} to start'}")

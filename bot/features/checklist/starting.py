@@ -12,8 +12,8 @@ from bot.model.pull import Role
 async def start_proof(visit: Visit, change: Change) -> bool:
     """True when the checklist may have changed."""
     await withdraw_expired_permits(visit)
-    await add_route_labels(visit)
+    labelled = await add_route_labels(visit)
     edits_tagged_ci = bool(managed_labels(visit) and edited_automation(change.paths))
     untrusted_edits = edits_tagged_ci and await visit.role(visit.pull.author) < Role.WRITE
     dispatched = await advance_dispatches(visit)
-    return await sync_tags(visit, untrusted_edits=untrusted_edits) or dispatched
+    return await sync_tags(visit, untrusted_edits=untrusted_edits) or dispatched or labelled

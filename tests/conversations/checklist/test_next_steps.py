@@ -115,6 +115,16 @@ async def test_verify_adds_the_label_that_the_job_waits_for(repo):
     assert passes_its_tests(pr)
 
 
+async def test_the_wait_for_a_run_begins_once_its_label_is_added(repo, world):
+    await repo.commit(workflow("gpu.yml", {"gpu": cuda_tests(if_=HAS_LABEL)}, on=ON_LABELS))
+    pr = await repo.open_pr(KERNEL)
+    await pr.run_ci({"gpu": "skipped"}, "gpu.yml")
+    world.faults.fail("POST */issues/*/labels", 403, message="secondary rate limit", headers={"Retry-After": "400"})
+    await verify(pr, "cuda")
+    await world.advance(450)
+    assert ("run-gpu" in pr.labels, pr.item("cuda-tests").state) == (True, "running")
+
+
 async def test_cancel_stops_the_run_that_a_label_started(repo):
     await repo.commit(workflow("gpu.yml", {"gpu": cuda_tests(if_=HAS_LABEL)}, on=ON_LABELS))
     pr = await repo.open_pr(KERNEL)

@@ -173,6 +173,8 @@ class RouteTaken(Record, frozen=True, kw_only=True):
     at: float
     # The label is added after this record is stored, so that a crash in between loses nothing.
     label_added: bool = False
+    # A rate limit can hold the label back, and the run cannot start before it.
+    label_added_at: float = 0
 
 
 class HandTest(Record, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from bot.github.errors import RateLimited
+from bot.github.errors import WriteDeferred
 from bot.github.pacing import Pacer
 from bot.server.worker import replica, runner
 from bot.server.worker.base import cancel
@@ -121,4 +121,5 @@ async def test_write_pacing_holds_across_replicas(server):
     stores = [server.store, (await server.start()).services.store, (await server.start()).services.store]
     pacers = [Pacer(StoredWriteLog(store.database), server.clock, per_minute=80, per_hour=10) for store in stores]
     turns = await asyncio.gather(*(pacer.wait_for_turn(1) for pacer in pacers * 10), return_exceptions=True)
-    assert Counter(map(type, turns)) == {type(None): 10, RateLimited: 20}
+    # The hour's last write is kept for a check or a merge.
+    assert Counter(map(type, turns)) == {type(None): 9, WriteDeferred: 21}

@@ -52,5 +52,5 @@ async def _measure(name: str, failing: Collection[int], verdict: str) -> Result:
 async def run() -> list[Result]:
     return [
         await _measure("5 failing", FAILING, "4 new failures, 1 broken trunk"),
-        await _measure("all passing", (), "✅ CUDA"),
+        await _measure("all passing", (), "✅ **CUDA**"),
     ]

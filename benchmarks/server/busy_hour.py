@@ -90,7 +90,7 @@ async def run() -> list[Result]:
         require(not world.errors, f"the server logged an error: {world.errors[:1]}")
         summarised = sum("test_gemm" in (pull.sticky or "") for pull in repo.pulls)
         require(summarised > PULL_REQUESTS / 2, "the comments do not name the failing tests")
-        proved = sum("✅ ROCm" in (pull.sticky or "") for pull in repo.pulls)
+        proved = sum("✅ **ROCm**" in (pull.sticky or "") for pull in repo.pulls)
         require(proved > PULL_REQUESTS / 10, "the green jobs prove nothing")
         for route, count in Counter(f"{each.method} {each.route}" for each in world.counted).most_common(12):
             print(f"{count:6} {route}", file=sys.stderr)

@@ -85,7 +85,7 @@ async def _play() -> None:
             await world.release()
             for each in pipelines:
                 await repo.pulls[-1].run_ci(dict.fromkeys(each.jobs, "success"), each.filename)
-            require("✅ ROCm" in (repo.pulls[-1].sticky or ""), "the green jobs prove nothing")
+            require("✅ **ROCm**" in (repo.pulls[-1].sticky or ""), "the green jobs prove nothing")
             for change in ({"NEWS.md": f"Release {number}\n"}, edit):
                 await repo.commit(change)
                 await repo.pulls[0].comment("@backendbot label slow", by=repo.reviewer)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.file_signs import FileScan, FileSign, Strength
+from bot.detect.file_signs import STRONG, FileScan, Strength, strong_signs
 from bot.detect.filekinds import is_build, is_test
 
 # This counts removed and added lines together, so it allows about four rewritten lines.
@@ -21,7 +21,7 @@ def demoted(scans: list[FileScan], direct: tuple[str, ...], catalogue: Catalogue
     """
     lines: Counter[str] = Counter()
     for scan in scans:
-        lines.update(scan.lines_by_backend(Strength.OWN, Strength.BORROWABLE, Strength.NAMED))
+        lines.update(scan.lines_by_backend(*STRONG))
     reasons = {
         **dict.fromkeys(
             _dropped_from_tests(scans, direct, catalogue), "still runs the tests that are opened to another backend in"
@@ -50,7 +50,7 @@ def _dropped_from_tests(scans: list[FileScan], direct: tuple[str, ...], catalogu
     """Yields a lender such as CUDA when shared tests drop its name while the change adds another backend's."""
     if len(direct) < 2 or catalogue.lenders.isdisjoint(direct):
         return
-    signs = {backend: list(_strong_signs(scans, backend)) for backend in direct}
+    signs = {backend: list(strong_signs(scans, backend)) for backend in direct}
     balance = {
         backend: sum(1 if line >= 0 else -1 for sign in own for line in sign.lines) for backend, own in signs.items()
     }
@@ -72,8 +72,3 @@ def _always_direct(scans: list[FileScan], catalogue: Catalogue) -> Iterator[str]
             whole_file = 0 in sign.lines
             if sign.strength >= Strength.NAMED and (build or whole_file or sign.evidence.kind == "arch"):
                 yield sign.evidence.backend
-
-
-def _strong_signs(scans: list[FileScan], backend: str) -> Iterator[FileSign]:
-    signs = (sign for scan in scans for sign in scan.signs)
-    return (one for one in signs if one.evidence.backend == backend and one.strength >= Strength.NAMED)

@@ -1,6 +1,7 @@
 """The signs of backends that were found in one file, and how strong each is."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -24,6 +25,9 @@ class Strength(IntEnum):
     BORROWABLE = 4
     # Code that only this backend runs changed.
     OWN = 5
+
+
+STRONG = (Strength.OWN, Strength.BORROWABLE, Strength.NAMED)
 
 
 @dataclass(slots=True)
@@ -81,3 +85,8 @@ class FileScan:
             if sign.strength in strengths:
                 lines[sign.evidence.backend] |= sign.lines
         return Counter({backend: len(numbers) for backend, numbers in lines.items()})
+
+
+def strong_signs(scans: Iterable[FileScan], backend: str) -> Iterator[FileSign]:
+    signs = (sign for scan in scans for sign in scan.signs)
+    return (one for one in signs if one.evidence.backend == backend and one.strength in STRONG)

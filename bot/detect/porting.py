@@ -36,7 +36,7 @@ class Names(NamedTuple):
 
 
 def names_in(lines: Sequence[ChangedLine]) -> Names:
-    added, removed = (_words(_STRING.sub("", line) for line in side) for side in _sides(lines))
+    added, removed = map(_code_words, _sides(lines))
     return Names(_distinctive(added - removed), _distinctive(removed - added))
 
 
@@ -53,7 +53,7 @@ def is_portable(lines: Sequence[ChangedLine], function: Function | None, catalog
     if is_layout(lines):
         return False
     added, removed = _sides(lines)
-    moved = _words(_STRING.sub("", line) for line in added) ^ _words(_STRING.sub("", line) for line in removed)
+    moved = _code_words(added) ^ _code_words(removed)
     return not any(_TUNING.search(word) or catalogue.lexicon.in_identifier(word) for word in moved)
 
 
@@ -114,7 +114,7 @@ def _lacks_check(lines: Sequence[ChangedLine], twin: Function) -> bool:
     added, removed = _sides(lines)
     if removed or not _CHECK.match(added[0]):
         return False
-    values = {word for word in _words(_STRING.sub("", line) for line in added) if not _CHECK.fullmatch(word)}
+    values = {word for word in _code_words(added) if not _CHECK.fullmatch(word)}
     checks = (part for part in re.split(r"[;{}]", twin.text) if _CHECK.search(part))
     return bool(values) and values <= _words([twin.text]) and not any(values <= _words([part]) for part in checks)
 
@@ -125,6 +125,11 @@ def _sides(lines: Sequence[ChangedLine]) -> tuple[list[str], list[str]]:
 
 def _words(lines: Iterable[str]) -> set[str]:
     return set(IDENTIFIER.findall("\n".join(lines)))
+
+
+def _code_words(lines: Iterable[str]) -> set[str]:
+    """The words outside strings."""
+    return _words(_STRING.sub("", line) for line in lines)
 
 
 def _distinctive(words: Iterable[str]) -> set[str]:

@@ -17,7 +17,7 @@ from bot.detect.outline import ChangedLine, Outlines, edits_of
 from bot.detect.ownership import Owner, home_of, is_derived, owner_of
 from bot.detect.sharing import is_shared
 from bot.detect.shipping import lines_that_do_not_ship
-from bot.detect.sweeps import Edit
+from bot.detect.sweeps import EditPlace
 from bot.detect.unread import unread_part
 from bot.detect.versions import version_guards
 from bot.model.change import FileChange
@@ -42,7 +42,7 @@ _NOTICE = re.compile(r"copyright|spdx|licen[sc]e|https?://", re.I)
 
 
 def scan_file(
-    file: FileChange, content: bytes | None, catalogue: Catalogue, outlines: Outlines, swept: Collection[Edit] = ()
+    file: FileChange, content: bytes | None, catalogue: Catalogue, outlines: Outlines, swept: Collection[EditPlace] = ()
 ) -> FileScan:
     """`content` is the file after the change, when it was read."""
     scan = FileScan(file.path)
@@ -53,12 +53,14 @@ def scan_file(
     scan.edits = [{line.signed_number for line in edit} for edit in edits_of(changed)]
     scan.not_shipping = lines_that_do_not_ship(file, changed)
     # What a deleted file named is gone with it, so only its path earns a label.
-    kept = [line for line in changed if file.status != "removed" and (file.path, line.edit) not in swept]
+    kept: list[ChangedLine] = []
+    aside: list[ChangedLine] = []
+    for line in changed:
+        (aside if file.status == "removed" or (file.path, line.edit) in swept else kept).append(line)
     builds = file.status != "added" and is_build(file.path)
     _LineReader(scan, kept, catalogue, off_counts=builds).read()
-    if len(kept) < len(changed):
+    if aside:
         scan.set_aside = FileScan(file.path)
-        aside = [line for line in changed if file.status == "removed" or (file.path, line.edit) in swept]
         _LineReader(scan.set_aside, aside, catalogue, off_counts=builds).read()
     _read_comments(scan, lines, catalogue)
     _weaken_lists(scan)

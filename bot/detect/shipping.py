@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from bot.detect.file_signs import FileScan, FileSign, Strength
+from bot.detect.file_signs import FileScan, FileSign, strong_signs
 from bot.detect.filekinds import is_build, is_test, language_of
 from bot.detect.lexicon import parts_of
 from bot.detect.outline import ChangedLine, Passage, edits_of
@@ -47,18 +47,13 @@ def _ships(edit: list[ChangedLine], heads: Mapping[Passage, list[str]]) -> bool:
 
 def shipping_paths(backend: str, scans: Iterable[FileScan]) -> tuple[str, ...]:
     """The changed files that alter the backend's packaging, its build settings or its list of architectures."""
-    return tuple(
-        sorted(
-            scan.path
-            for scan in scans
-            if any(sign.evidence.backend == backend and _is_shipping_sign(sign, scan) for sign in scan.signs)
-        )
-    )
+    ships = (scan for scan in scans if any(_is_shipping_sign(sign, scan) for sign in strong_signs([scan], backend)))
+    return tuple(sorted(scan.path for scan in ships))
 
 
 def _is_shipping_sign(sign: FileSign, scan: FileScan) -> bool:
     path = scan.path
-    if sign.strength < Strength.NAMED or is_test(path):
+    if is_test(path):
         return False
     if sign.evidence.kind == "arch":
         return language_of(path) != "c" and (is_build(path) or bool(_BUILD_TOOLING.search(path)))

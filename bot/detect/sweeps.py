@@ -16,7 +16,7 @@ _MAX_SHARE = 3 / 4
 _WORD = re.compile(r"[\w.]+")
 
 # A file, and one edit of it.
-Edit = tuple[str, tuple[int, int]]
+EditPlace = tuple[str, tuple[int, int]]
 
 
 def may_be_swept(path: str) -> bool:
@@ -26,17 +26,17 @@ def may_be_swept(path: str) -> bool:
     return path.startswith(".") and (language_of(path) == "yaml" or not is_build(path))
 
 
-def swept_edits(files: Mapping[str, Iterable[ChangedLine]], catalogue: Catalogue) -> set[Edit]:
+def swept_edits(files: Mapping[str, Iterable[ChangedLine]], catalogue: Catalogue) -> set[EditPlace]:
     """The edits that swap the same words, none of them a sign, in the places of several owners."""
-    sides: dict[Edit, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
-    about: dict[Edit, set[str]] = defaultdict(set)
+    sides: dict[EditPlace, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    about: dict[EditPlace, set[str]] = defaultdict(set)
     for path, lines in files.items():
         home = home_of(path, catalogue)
         for line in (line for line in lines if line.code):
             sides[path, line.edit][line.added].update(_WORD.findall(line.code))
             named = (sign.backend for _, sign in catalogue.lexicon.in_code(line.code))
             about[path, line.edit].update(home, named, *(scope.only for scope in (line.guard, *line.enclosure)))
-    repeats: dict[tuple[frozenset[str], frozenset[str]], list[Edit]] = defaultdict(list)
+    repeats: dict[tuple[frozenset[str], frozenset[str]], list[EditPlace]] = defaultdict(list)
     for edit, (removed, added) in sides.items():
         repeats[frozenset(removed - added), frozenset(added - removed)].append(edit)
     return {

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from bot.detect.catalogue import Catalogue
-from bot.detect.file_signs import LEFT_OUT, FileScan, Strength
+from bot.detect.file_signs import LEFT_OUT, STRONG, FileScan, Strength, strong_signs
 from bot.detect.filekinds import is_build, is_test, language_of
 
 # A backend that is only named needs this share of the leading backend's lines, or this many lines.
@@ -18,7 +18,6 @@ _MIN_JOB_LINES = 3
 # The share of the changed test lines that a backend needs when nothing else names it.
 _MIN_TEST_SHARE = 1 / 10
 _MIN_TEST_SHARE_BESIDE_CODE = 1 / 2
-_STRONG = (Strength.OWN, Strength.BORROWABLE, Strength.NAMED)
 # A vendored or generated update that touches more backends than this is about none of them.
 _MAX_LAST_RESORTS = 2
 _MACHINE = re.compile(r"x86|aarch64|arm64|ppc64|s390x|riscv64", re.I)
@@ -26,7 +25,7 @@ _MACHINE = re.compile(r"x86|aarch64|arm64|ppc64|s390x|riscv64", re.I)
 
 def direct_backends(scans: list[FileScan], titled: Collection[str], catalogue: Catalogue) -> tuple[str, ...]:
     """`titled` are the backends that the title names."""
-    lines = _lines(scans, *_STRONG)
+    lines = _lines(scans, *STRONG)
     passing = {backend for backend in lines if _is_passing_in_tests(backend, scans, catalogue)}
     lines = Counter({backend: count for backend, count in lines.items() if backend not in passing})
     certain = _lines(scans, Strength.OWN).keys() - passing
@@ -50,23 +49,22 @@ def direct_backends(scans: list[FileScan], titled: Collection[str], catalogue: C
 
 
 def _is_only_a_host(processor: str, scans: list[FileScan]) -> bool:
-    signs = [one for scan in scans for one in scan.signs if one.evidence.backend == processor]
     return all(
         (language_of(path) in ("yaml", "script") or path.startswith("."))
         and _MACHINE.search(one.evidence.subject or path)
-        for one in signs
-        if one.strength in _STRONG and (path := one.evidence.path)
+        for one in strong_signs(scans, processor)
+        if (path := one.evidence.path)
     )
 
 
 def _is_passing_in_tests(backend: str, scans: list[FileScan], catalogue: Catalogue) -> bool:
     """Whether only shared tests name the backend, on a small share of the lines of the edits that do."""
-    naming = [scan for scan in scans if scan.lines_by_backend(*_STRONG)[backend]]
+    naming = [scan for scan in scans if scan.lines_by_backend(*STRONG)[backend]]
     if not all(is_test(scan.path) and not catalogue.backends_of_path(scan.path) for scan in naming):
         return False
     named = total = 0
     for scan in naming:
-        signs = [one for one in scan.signs if one.evidence.backend == backend and one.strength in _STRONG]
+        signs = list(strong_signs([scan], backend))
         if any(sign.evidence.reason == LEFT_OUT for sign in signs):
             return False
         lines = set().union(*(sign.lines for sign in signs))

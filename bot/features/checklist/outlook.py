@@ -3,7 +3,14 @@
 from dataclasses import replace
 
 from bot.features.checklist.dispatcher import sent_inputs
-from bot.features.checklist.rules.outlook import NO_OUTLOOK, CiOutlook, look_ahead, needing_a_job, needs_outlook
+from bot.features.checklist.rules.outlook import (
+    NO_OUTLOOK,
+    CiOutlook,
+    having_a_job,
+    look_ahead,
+    needing_a_job,
+    needs_outlook,
+)
 from bot.features.ci.readings import know_jobs, pull_events
 from bot.features.ci.rules.blocking import without_what_never_blocks
 from bot.features.ci.rules.known_jobs import KnownJob
@@ -26,8 +33,8 @@ async def gather_outlook(visit: Visit, detection: Detection, ci: CiState) -> CiO
     jobs = await know_jobs(visit, without_what_never_blocks(ci, visit.config.ci, sent).jobs, sent)
     seen = {backend for backend in jobless if any(_makes_required(job, backend) for job in jobs)}
     # A pull request must not get by with deleting its job.
-    on_base = await ask_workflows(visit, FileView.BASE, lambda reader: look_ahead(reader, pull, detection))
-    return replace(outlook, with_job=outlook.with_job | on_base.with_job | seen)
+    on_base = await ask_workflows(visit, FileView.BASE, lambda reader: having_a_job(reader, pull, jobless))
+    return replace(outlook, with_job=outlook.with_job | on_base | seen)
 
 
 def _makes_required(known: KnownJob, backend: str) -> bool:

@@ -1,6 +1,6 @@
 """What a repository's workflows say about the items of a change, before any job has run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -34,14 +34,17 @@ def needing_a_job(detection: Detection, backends: Mapping[str, Backend]) -> list
 
 
 def look_ahead(reader: CiReader, pull: Event, detection: Detection) -> CiOutlook:
-    unsure = needing_a_job(detection, reader.catalogue.backends)
     shipped = detection.build_paths.items()
     releases = {backend: release_workflow_of(reader, backend, paths) for backend, paths in shipped}
     return CiOutlook(
-        with_job=frozenset(backend for backend in unsure if _has_job(reader, pull, backend)),
+        with_job=having_a_job(reader, pull, needing_a_job(detection, reader.catalogue.backends)),
         not_asked=frozenset(backend for backend in detection.compiled if not _is_worth_asking(reader, pull, backend)),
         release_workflows={backend: workflow for backend, workflow in releases.items() if workflow},
     )
+
+
+def having_a_job(reader: CiReader, pull: Event, backends: Iterable[str]) -> frozenset[str]:
+    return frozenset(backend for backend in backends if _has_job(reader, pull, backend))
 
 
 def _is_worth_asking(reader: CiReader, pull: Event, backend: str) -> bool:
